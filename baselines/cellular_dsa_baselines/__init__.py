@@ -1,0 +1,1 @@
+"""Studies, the reproduction, deep baselines and the command line."""

@@ -1,0 +1,1 @@
+"""Dynamic spectrum access in cellular networks."""
