@@ -1,0 +1,163 @@
+"""The rules that span several settings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import limits
+from .combining import IMPLIES, derived, without_effect
+from .errors import ScenarioError
+from .keys import DEFAULTS, values_of
+from .layout import hotspot_sizes, listed_users
+from .propagation import FREQUENCY_RANGE_GHZ
+
+if TYPE_CHECKING:
+    from .model import Scenario
+
+PROBE_DISTANCES_M = np.geomspace(10, 20_000, 64, dtype=np.float32).reshape(8, 8)
+
+
+def check_scenario(scenario: Scenario) -> None:
+    """Raise `ScenarioError` at the first rule that is broken."""
+    _check_choices(scenario)
+    _check_size(scenario)
+    _check_layout(scenario)
+    _check_radio(scenario)
+    _check_matrix(scenario)
+    _check_traffic(scenario)
+    _check_schedule(scenario)
+
+
+def _check_choices(scenario: Scenario) -> None:
+    values = values_of(scenario)
+    for key, (choice, value) in IMPLIES.items():
+        if values[choice] == value and values[key] is None:
+            raise ScenarioError(f"{choice} {value!r} needs {key}")
+    if scenario.layout.kind == "schematic" and scenario.propagation.model != "matrix":
+        raise ScenarioError("layout.kind 'schematic' needs propagation.loss_matrix_db")
+    expected = DEFAULTS | derived(values)
+    for key, reason in without_effect(values).items():
+        if values[key] != expected[key]:
+            raise ScenarioError(f"{key} has no effect {reason}")
+
+
+def _check_size(scenario: Scenario) -> None:
+    stations = scenario.n_stations
+    for what, size, limit in (
+        ("stations", stations, limits.MAX_STATIONS),
+        ("links (n_users x stations)", scenario.n_users * stations, limits.MAX_LINKS),
+        ("stations x n_channels", stations * scenario.n_channels, limits.MAX_STATION_CHANNELS),
+    ):
+        if size > limit:
+            raise ScenarioError(f"{size:,} {what} are over the limit of {limit:,}")
+
+
+def _check_layout(scenario: Scenario) -> None:
+    layout = scenario.layout
+    if layout.kind == "hex" and layout.wrap_around and layout.rows % 2:
+        raise ScenarioError("layout.rows must be even for a hexagonal grid to wrap around")
+    if layout.users is None:
+        return
+    if layout.users.in_degrees != bool(layout.sites and layout.sites.in_degrees):
+        raise ScenarioError("layout.users and the stations must both be in metres or in degrees")
+    try:
+        listed_users(layout)
+    except ScenarioError as error:
+        raise ScenarioError(f"layout.users: {error}") from None
+
+
+def _check_radio(scenario: Scenario) -> None:
+    radio, propagation = scenario.radio, scenario.propagation
+    if radio.admission_sinr_db < radio.drop_sinr_db:
+        raise ScenarioError(
+            f"radio.admission_sinr_db ({radio.admission_sinr_db:g}) must be at least "
+            f"radio.drop_sinr_db ({radio.drop_sinr_db:g})"
+        )
+    low, high = FREQUENCY_RANGE_GHZ.get(propagation.model, (0, np.inf))
+    if not low <= radio.frequency_ghz <= high:
+        raise ScenarioError(
+            f"radio.frequency_ghz must be from {low:g} to {high:g} for {propagation.model!r}"
+        )
+    if propagation.function is not None:
+        propagation.function(PROBE_DISTANCES_M.copy(), radio.frequency_ghz)
+
+
+def _check_matrix(scenario: Scenario) -> None:
+    layout, matrix = scenario.layout, scenario.propagation.loss_matrix_db
+    if matrix is None:
+        return
+    if matrix.loss_db.shape != (scenario.n_users, scenario.n_stations):
+        raise ScenarioError(
+            f"propagation.loss_matrix_db has shape {matrix.loss_db.shape}, but the layout has "
+            f"{scenario.n_users} users and {scenario.n_stations} stations"
+        )
+    names = scenario.station_names
+    is_named = (layout.sites and layout.sites.names) or set(matrix.headings) == set(names)
+    if matrix.headings and is_named and matrix.headings != names:
+        heading, name = next((a, b) for a, b in zip(matrix.headings, names, strict=True) if a != b)
+        raise ScenarioError(f"{matrix.path}: column {heading!r} stands where {name!r} belongs")
+    needs_positions = (
+        scenario.mobility.speed_kmh
+        or scenario.traffic.hotspots
+        or scenario.propagation.shadowing_correlation_m
+    )
+    if needs_positions and layout.users is None and layout.user_positions_m is None:
+        raise ScenarioError(
+            "with a loss matrix, mobility, hotspots and correlated shadowing need the users' "
+            "positions: give layout.users or layout.user_positions_m"
+        )
+
+
+def _check_traffic(scenario: Scenario) -> None:
+    traffic, layout = scenario.traffic, scenario.layout
+    if traffic.trace is not None and traffic.trace.user.max() >= scenario.n_users:
+        raise ScenarioError(
+            f"traffic.trace names user {traffic.trace.user.max()}, "
+            f"but the users are 0 to {scenario.n_users - 1}"
+        )
+    if traffic.trace is None and scenario.load_erlangs > traffic.mean_holding_s * 1e6:
+        raise ScenarioError(
+            "load_erlangs / traffic.mean_holding_s is over a million calls a second"
+        )
+    if traffic.daily_profile and not any(traffic.daily_profile):
+        raise ScenarioError("traffic.daily_profile needs a value above 0")
+    if sum(hotspot.share for hotspot in traffic.hotspots) > 1 + 1e-9:
+        raise ScenarioError("the shares of traffic.hotspots add up to more than 1")
+    draws_users = layout.users is None and layout.user_positions_m is None
+    sizes = hotspot_sizes(scenario)
+    for index, hotspot in enumerate(traffic.hotspots):
+        key = f"traffic.hotspots[{index}]"
+        if (hotspot.station is None) == (hotspot.centre_m is None):
+            raise ScenarioError(f"{key} needs either station or centre_m")
+        if hotspot.station is not None:
+            _check_stations(scenario, key, (hotspot.station,))
+        if draws_users and sizes[index] == 0:
+            raise ScenarioError(f"{key}.share is less than one user; raise it or n_users")
+
+
+def _check_schedule(scenario: Scenario) -> None:
+    schedule = scenario.schedule
+    for index, phase in enumerate(schedule.phases):
+        key = f"schedule.phases[{index}]"
+        if phase.on is not None and phase.off is not None:
+            raise ScenarioError(f"{key} takes on or off, not both")
+        _check_stations(scenario, key, phase.on or phase.off or ())
+    for index, outage in enumerate(schedule.outages):
+        _check_stations(scenario, f"schedule.outages[{index}]", outage.stations)
+    count = float(len(schedule.phases))
+    if schedule.phases and schedule.repeat and schedule.outages:
+        last_hour = max(outage.start_hours + (outage.hours or 0) for outage in schedule.outages)
+        count *= 1 + last_hour / sum(phase.hours for phase in schedule.phases)
+    if count + 2 * len(schedule.outages) > limits.MAX_PHASES:
+        raise ScenarioError(
+            f"schedule has over {limits.MAX_PHASES:,} phases before it settles or repeats"
+        )
+
+
+def _check_stations(scenario: Scenario, key: str, stations: tuple[int | str, ...]) -> None:
+    try:
+        scenario.station_numbers(stations)
+    except ScenarioError as error:
+        raise ScenarioError(f"{key}: {error}") from None

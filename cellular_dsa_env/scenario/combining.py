@@ -1,0 +1,110 @@
+"""How settings bear on one another: which imply others, and which leave others without effect."""
+
+from .errors import ScenarioError
+from .keys import DEFAULTS, Flat
+
+MATRIX = "propagation.loss_matrix_db"
+TRACE = "traffic.trace"
+USER_LISTS = ("layout.users", "layout.user_positions_m")
+
+# A choice, and for each setting that depends on it, the values under which that has an effect.
+APPLIES_TO = {
+    "layout.kind": {
+        "layout.rows": ("grid", "hex"),
+        "layout.columns": ("grid", "hex"),
+        "layout.n_stations": ("random",),
+        "layout.spacing_m": ("grid", "hex", "random", "schematic"),
+        "layout.sites": ("sites",),
+        "layout.station_positions_m": ("positions",),
+        "layout.margin_m": ("sites", "positions"),
+    },
+    "propagation.model": {
+        "layout.wrap_around": ("papers", "winner-d1", "uma", "function"),
+        "radio.frequency_ghz": ("papers", "winner-d1", "uma", "function"),
+        "propagation.line_of_sight": ("winner-d1", "uma"),
+        "propagation.station_height_m": ("winner-d1", "uma"),
+        "propagation.user_height_m": ("winner-d1", "uma"),
+        "propagation.function": ("function",),
+        MATRIX: ("matrix",),
+    },
+    "traffic.holding": {"traffic.holding_cv": ("lognormal", "gamma")},
+}
+# Giving one of these makes the choice as well.
+IMPLIES = {
+    "layout.n_stations": ("layout.kind", "random"),
+    "layout.sites": ("layout.kind", "sites"),
+    "layout.station_positions_m": ("layout.kind", "positions"),
+    "propagation.function": ("propagation.model", "function"),
+    MATRIX: ("propagation.model", "matrix"),
+}
+
+
+def merge(inherited: Flat, changes: Flat) -> Flat:
+    """Apply changes. An inherited setting that loses its effect goes; a new one is an error."""
+    merged = {**DEFAULTS, **inherited, **_implied(inherited, changes), **changes}
+    unused, fixed = without_effect(merged), derived(merged)
+    for key, reason in unused.items():
+        if changes.get(key) not in (None, (), fixed.get(key)):
+            raise ScenarioError(f"{key} has no effect {reason}")
+    return merged | {key: DEFAULTS[key] for key in unused} | fixed
+
+
+def derived(values: Flat) -> Flat:
+    """The values that follow from the user's data."""
+    fixed: Flat = {}
+    if values[MATRIX] is not None and values["propagation.model"] == "matrix":
+        fixed["n_users"] = len(values[MATRIX].loss_db)
+    for key in USER_LISTS:
+        if values[key] is not None:
+            fixed["n_users"] = len(values[key])
+    if (trace := values[TRACE]) is not None:
+        fixed["load_erlangs"] = trace.load_erlangs
+        fixed["traffic.mean_holding_s"] = float(trace.duration_s.mean())
+    return fixed
+
+
+def without_effect(values: Flat) -> dict[str, str]:
+    """The keys that make no difference in this combination, each with the reason."""
+    unused = {
+        key: f"when {choice} is {values[choice]!r}"
+        for choice, dependants in APPLIES_TO.items()
+        for key, relevant in dependants.items()
+        if values[choice] not in relevant
+    }
+    lists_users = any(values[key] is not None for key in USER_LISTS)
+    if lists_users or values["propagation.model"] == "matrix":
+        unused["n_users"] = "when a list of positions or a loss matrix gives the users"
+    if lists_users and not values["layout.wrap_around"]:
+        unused["layout.margin_m"] = "when the users' positions are given"
+    if all(values[key] is not None for key in USER_LISTS):
+        unused["layout.users"] = "beside layout.user_positions_m"
+    if not _has_shadowing(values):
+        unused["propagation.shadowing_correlation_m"] = "without propagation.shadowing_db"
+    if values[TRACE] is not None:
+        drawn = [key for key in values if key.startswith("traffic.") and key != TRACE]
+        unused |= dict.fromkeys(["load_erlangs", *drawn], "when traffic.trace gives the calls")
+    if values["mobility.speed_kmh"] == 0:
+        moving = ["mobility.moving_share", "mobility.hysteresis_db"]
+        unused |= dict.fromkeys(moving, "while mobility.speed_kmh is 0")
+    if not values["schedule.phases"]:
+        unused["schedule.repeat"] = "without schedule.phases"
+    return unused
+
+
+def _has_shadowing(values: Flat) -> bool:
+    model, spread_db = values["propagation.model"], values["propagation.shadowing_db"]
+    if model in ("winner-d1", "uma") and values["propagation.line_of_sight"] == "random":
+        return True  # line of sight is correlated in the same way
+    return model not in ("function", "matrix") if spread_db is None else bool(spread_db)
+
+
+def _implied(inherited: Flat, changes: Flat) -> Flat:
+    given = {key for key, value in changes.items() if value is not None}
+    implied: Flat = dict(IMPLIES[key] for key in IMPLIES if key in given)
+    if given.intersection(USER_LISTS):
+        implied |= dict.fromkeys(USER_LISTS)
+    # A matrix replaces a made-up layout, unless that is described along with it.
+    made_up = inherited.get("layout.kind") not in ("sites", "positions")
+    if MATRIX in given and made_up and not given & {"layout.rows", "layout.columns"}:
+        implied.setdefault("layout.kind", "schematic")
+    return implied

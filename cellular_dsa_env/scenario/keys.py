@@ -1,0 +1,146 @@
+"""Settings as one flat mapping from dotted keys, and the ways in which a key may be written."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import numpy as np
+from pydantic import ValidationError
+
+from .data import Data
+from .errors import ScenarioError, suggestion
+from .settings import Hotspot, Outage, ScheduledPhase, Section, Settings
+
+Flat = dict[str, Any]
+Model = TypeVar("Model", bound=Settings)
+
+SECTIONS = {
+    name: field.annotation
+    for name, field in Settings.model_fields.items()
+    if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+}
+FIELDS = {name: field for name, field in Settings.model_fields.items() if name not in SECTIONS} | {
+    f"{name}.{leaf}": field
+    for name, section in SECTIONS.items()
+    for leaf, field in section.model_fields.items()
+}
+DEFAULTS = {key: field.default for key, field in FIELDS.items()}
+LEAVES = {key.rpartition(".")[2]: key for key in FIELDS}
+DATA_TYPES = {
+    key: kind
+    for key, field in FIELDS.items()
+    for kind in get_args(field.annotation)
+    if isinstance(kind, type) and issubclass(kind, Data)
+}
+LIST_ITEMS: dict[str, type[Section]] = {
+    "hotspots": Hotspot,
+    "phases": ScheduledPhase,
+    "outages": Outage,
+}
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """Split `KEY=VALUE`. The value is read as TOML, or else stands as the text that it is."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not key or not equals:
+        raise ScenarioError(f"a setting is written KEY=VALUE, not {text!r}")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def read_changes(changes: Mapping[str, Any], folder: Path) -> Flat:
+    """Each change under its dotted key, checked on its own, with the files that it names read."""
+    flat: Flat = {}
+    for written, value in _flatten(changes):
+        key = _full_key(written)
+        if key in flat:
+            raise ScenarioError(f"{key} is given twice")
+        if key in DATA_TYPES and isinstance(value, str | Path):
+            value = DATA_TYPES[key].locate(str(value), folder)
+        flat[key] = value if key == "propagation.loss_matrix_db" else _without_numpy(value)
+    checked = values_of(validated(Settings, flat))
+    return {key: checked[key] for key in flat}
+
+
+def values_of(settings: Settings) -> Flat:
+    """Every setting under its dotted key."""
+    flat = {name: value for name, value in vars(settings).items() if name in FIELDS}
+    for name in SECTIONS:
+        flat |= {f"{name}.{leaf}": value for leaf, value in vars(getattr(settings, name)).items()}
+    return flat
+
+
+def nested(flat: Flat) -> dict[str, Any]:
+    """The tables that dotted keys stand for."""
+    tables: dict[str, Any] = {}
+    for key, value in flat.items():
+        section, _, leaf = key.rpartition(".")
+        (tables.setdefault(section, {}) if section else tables)[leaf] = value
+    return tables
+
+
+def validated(model: type[Model], flat: Flat) -> Model:
+    """The model with these values, or the first thing wrong with them in one line."""
+    try:
+        return model.model_validate(nested(flat))
+    except ValidationError as error:
+        raise ScenarioError(" ".join(_describe(error).splitlines())) from None
+
+
+def _flatten(changes: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    pairs: list[tuple[str, Any]] = []
+    for key, value in changes.items():
+        if key not in SECTIONS:
+            pairs.append((key, value))
+        elif isinstance(value, Section):
+            pairs += [(f"{key}.{leaf}", getattr(value, leaf)) for leaf in value.model_fields_set]
+        elif isinstance(value, Mapping):
+            pairs += [(f"{key}.{leaf}", item) for leaf, item in value.items()]
+        else:
+            leaves = ", ".join(SECTIONS[key].model_fields)
+            raise ScenarioError(f"{key} is a section, not a single value; it holds {leaves}")
+    return pairs
+
+
+def _full_key(written: str) -> str:
+    if written in FIELDS or written in LEAVES:
+        return LEAVES.get(written, written)
+    leaf = written.rpartition(".")[2]
+    if leaf in LEAVES:
+        home = LEAVES[leaf].rpartition(".")[0]
+        hint = f"; {leaf} belongs " + (f"in [{home}]" if home else "above the first section")
+    else:
+        longer = [key for key in LEAVES if key.startswith(f"{leaf}_")]
+        choices = longer or (FIELDS if "." in written else [*LEAVES, *SECTIONS, "extends"])
+        hint = suggestion(written.lower(), choices) or suggestion(leaf, longer)
+    raise ScenarioError(f"unknown key {written!r}{hint}")
+
+
+def _without_numpy(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_without_numpy(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _without_numpy(item) for key, item in value.items()}
+    return value
+
+
+def _describe(error: ValidationError) -> str:
+    # A misspelt key also makes the right one missing, and is the more useful to hear of.
+    first = min(error.errors(), key=lambda entry: entry["type"] != "extra_forbidden")
+    place = [part for part in first["loc"] if part not in ("int", "str")]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)[1:]
+    if first["type"] == "extra_forbidden":
+        choices = LIST_ITEMS[str(place[1])].model_fields
+        return f"unknown key {key!r}{suggestion(str(place[-1]), choices)}"
+    if first["type"] == "value_error":
+        cause = str(first["ctx"]["error"])
+        return f"{key}: {cause}" if key else cause
+    if first["type"] == "missing":
+        return f"{key} is missing"
+    rule = first["msg"].removeprefix("Input ").replace("a valid tuple", "a list")
+    return f"{key}: {rule}, not {first['input']!r:.60}"

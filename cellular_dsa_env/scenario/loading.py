@@ -1,0 +1,64 @@
+"""Scenarios from presets and TOML files."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from .combining import merge
+from .errors import ScenarioError, suggestion
+from .keys import Flat, read_changes, validated
+from .model import FORMAT_VERSION, Scenario
+
+PRESETS = ("grid4", "grid9", "grid9-dynamic", "grid49")
+PRESET_FOLDER = Path(__file__).parent / "presets"
+
+
+def load_scenario(source: str | Path | Scenario, /, **overrides: Any) -> Scenario:
+    """Load a preset by its name, or a TOML file by its path, and change some settings.
+
+    An override is a key alone (`rows=3`), a dotted key (`**{"layout.rows": 3}`) or a section
+    (`layout={"rows": 3}`). Anything wrong raises `ScenarioError`.
+    """
+    if isinstance(source, Scenario):
+        return source.with_changes(**overrides) if overrides else source
+    inherited = _read_file(_find(source, Path()), ())
+    return validated(Scenario, merge(inherited, read_changes(overrides, Path())))
+
+
+def _find(source: object, folder: Path) -> Path:
+    if not isinstance(source, str | Path):
+        raise ScenarioError(f"a scenario is a preset's name or a file's path, not {source!r:.60}")
+    if source in PRESETS:
+        return PRESET_FOLDER / f"{source}.toml"
+    path = folder / Path(source).expanduser()
+    if not path.is_file():
+        hint = "" if path.suffix else suggestion(str(source), PRESETS)
+        hint = hint or f"; the presets are {', '.join(PRESETS)}"
+        raise ScenarioError(f"there is no preset or scenario file {str(source)!r}{hint}")
+    return path
+
+
+def _read_file(path: Path, extended_by: tuple[Path, ...]) -> Flat:
+    if path.resolve() in extended_by:
+        raise ScenarioError(f"{path} extends itself")
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _check_version(document.pop("format_version", FORMAT_VERSION))
+        inherited: Flat = {}
+        if "extends" in document:
+            parent = _find(document.pop("extends"), path.parent)
+            inherited = _read_file(parent, (*extended_by, path.resolve()))
+        own_title = {"name": path.stem, "description": ""}
+        return merge(inherited | own_title, read_changes(document, path.parent))
+    except UnicodeDecodeError:
+        raise ScenarioError(f"{path} is not UTF-8 text, as TOML must be") from None
+    except (OSError, tomllib.TOMLDecodeError, ScenarioError) as error:
+        raise ScenarioError(f"{path}: {error}") from None
+
+
+def _check_version(version: object) -> None:
+    if version != FORMAT_VERSION:
+        raise ScenarioError(
+            f"format_version is {version!r}, but this release reads version {FORMAT_VERSION}; "
+            "a newer file needs a newer cellular-dsa-env"
+        )

@@ -1,0 +1,106 @@
+"""`Scenario`: settings that are valid together, and what follows from them."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import tomli_w
+from pydantic import model_validator
+
+from . import checks
+from .combining import merge, without_effect
+from .data import Data, digest_of
+from .errors import ScenarioError, suggestion
+from .keys import Flat, nested, read_changes, validated, values_of
+from .settings import Section, Settings
+
+FORMAT_VERSION = 1
+
+
+class Scenario(Settings):
+    """A frozen description of a network and its traffic. Make one with `load_scenario`."""
+
+    @model_validator(mode="after")
+    def _check_as_a_whole(self) -> Self:
+        checks.check_scenario(self)
+        return self
+
+    @property
+    def n_stations(self) -> int:
+        """How many stations there are, on or off."""
+        layout, matrix = self.layout, self.propagation.loss_matrix_db
+        if layout.kind == "schematic" and matrix is not None:
+            return int(matrix.loss_db.shape[1])
+        listed = layout.sites or layout.station_positions_m
+        return len(listed) if listed else layout.n_stations or layout.rows * layout.columns
+
+    @property
+    def station_names(self) -> tuple[str, ...]:
+        """The names in the site list, or else `bs_0`, `bs_1`, ..."""
+        if self.layout.sites and self.layout.sites.names:
+            return self.layout.sites.names
+        return tuple(f"bs_{station}" for station in range(self.n_stations))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a run should tell the user about how the scenario's data was read."""
+        notes = self.layout.sites.notes if self.layout.sites else ()
+        if (trace := self.traffic.trace) is not None:
+            first_h, last_h = trace.time_s[[0, -1]] / 3600
+            notes += (f"The trace's calls arrive from hour {first_h:.4g} to hour {last_h:.4g}.",)
+        return notes
+
+    def station_numbers(self, stations: Iterable[int | str]) -> list[int]:
+        """The numbers of stations that are given by number or by name."""
+        names = self.station_names
+        numbers = []
+        for station in stations:
+            if isinstance(station, str) and station not in names:
+                raise ScenarioError(f"no station is named {station!r}{suggestion(station, names)}")
+            number = names.index(station) if isinstance(station, str) else station
+            if not 0 <= number < len(names):
+                raise ScenarioError(f"there is no station {number}: they are 0 to {len(names) - 1}")
+            numbers.append(number)
+        return numbers
+
+    def with_changes(self, /, **overrides: Any) -> "Scenario":
+        """A copy with other settings, written as for `load_scenario`."""
+        return validated(Scenario, merge(values_of(self), read_changes(overrides, Path())))
+
+    def to_toml(self) -> str:
+        """A scenario file with every setting that has an effect. It loads back equal."""
+        values = {key: _as_toml(value) for key, value in self._effective_values().items()}
+        return tomli_w.dumps({"format_version": FORMAT_VERSION, **nested(values)})
+
+    def fingerprint(self) -> str:
+        """A hash of the settings and of the contents of the data and code that they name."""
+        values = {
+            key: value.digest if isinstance(value, Data) else _as_toml(value)
+            for key, value in self._effective_values().items()
+        }
+        if (function := self.propagation.function) is not None:
+            # The source alone would miss a change in a constant that the function looks up.
+            loss_db = function(checks.PROBE_DISTANCES_M.copy(), self.radio.frequency_ghz)
+            values["probe"] = np.round(loss_db.astype(float), 2).tolist()
+        return digest_of(json.dumps(values, sort_keys=True))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scenario) and self.fingerprint() == other.fingerprint()
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint())
+
+    def _effective_values(self) -> Flat:
+        values = values_of(self)
+        unused = without_effect(values)
+        return {k: v for k, v in values.items() if k not in unused and v not in (None, ())}
+
+
+def _as_toml(value: Any) -> Any:
+    if isinstance(value, Data):
+        return value.as_setting()
+    if isinstance(value, Section):
+        return {key: _as_toml(item) for key, item in vars(value).items() if item is not None}
+    return [_as_toml(item) for item in value] if isinstance(value, tuple) else value

@@ -1,0 +1,130 @@
+"""Lists of sites and of users, in metres or in latitude and longitude."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .data import Data, digest_of
+from .errors import ScenarioError
+from .limits import MAX_COORDINATE_M
+from .tables import Table, inline_table, read_csv
+
+METRES = ("x_m", "easting", "easting_m"), ("y_m", "northing", "northing_m")
+DEGREES = (
+    ("longitude", "lon", "lng", "long", "longitude_deg", "lon_deg"),
+    ("latitude", "lat", "latitude_deg", "lat_deg"),
+)
+NO_UNIT = ("x",), ("y",)
+NAMES = ("name", "site_name", "station", "site", "site_id", "id", "cell")
+WANTED = "x_m and y_m, or latitude and longitude"
+MAX_REACH_M = 500_000  # the projection stretches distances by 0.1% this far from its centre
+SMALLEST_SPREAD_M = 10
+
+
+class Places(Data):
+    """Points on a map. `coordinates` holds x and y, or longitude and latitude."""
+
+    def __init__(self, source: Any) -> None:
+        if isinstance(source, str):
+            table = read_csv(Path(source), _is_header, WANTED)
+        else:
+            known = ("name", "x_m", "y_m", "latitude", "longitude")
+            table = inline_table(source, known, ("x_m", "y_m"))
+        self.coordinates, self.in_degrees = _read_coordinates(table)
+        self.names: tuple[str, ...] = ()
+        self._tidy(table)
+        self.coordinates.flags.writeable = False
+        self.digest = digest_of(self.coordinates, repr((self.in_degrees, self.names)))
+
+    def _tidy(self, table: Table) -> None:
+        """Users need nothing more: they have no names, and may share a position."""
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def as_setting(self) -> list[dict[str, Any]]:
+        keys = ("longitude", "latitude") if self.in_degrees else ("x_m", "y_m")
+        rows = [dict(zip(keys, point, strict=True)) for point in self.coordinates.tolist()]
+        if not self.names:
+            return rows
+        return [{"name": name, **row} for name, row in zip(self.names, rows, strict=True)]
+
+
+class Sites(Places):
+    """Masts. Rows at one position are one mast, as the sectors and carriers of a site are."""
+
+    def _tidy(self, table: Table) -> None:
+        kept = np.sort(np.unique(self.coordinates, axis=0, return_index=True)[1])
+        if len(kept) < len(self):
+            self.notes += (
+                f"The {len(self)} rows of the site list make {len(kept)} stations, "
+                "because rows at one position are one mast.",
+            )
+        self.coordinates = self.coordinates[kept]
+        column = table.find(*NAMES)
+        if column is not None:
+            given = [table.columns[column][row] or f"bs_{i}" for i, row in enumerate(kept)]
+            self.names = _numbered_apart(given)
+            if list(self.names) != given:
+                self.notes += ("Sites that share a name were numbered, as in 'Hill (2)'.",)
+        self.xy_m = self.in_metres(self)
+
+    def in_metres(self, places: Places) -> NDArray[np.float64]:
+        """Positions on these sites' map: for degrees, metres east and north of their centre."""
+        if not places.in_degrees:
+            return places.coordinates.copy()
+        from pyproj import Proj
+
+        longitudes, latitudes = self.coordinates.T
+        # Measured from the first site, so that a network may straddle the 180th meridian.
+        longitude = longitudes[0] + np.median((longitudes - longitudes[0] + 180) % 360 - 180)
+        projection = Proj(proj="aeqd", lon_0=longitude, lat_0=np.median(latitudes), ellps="WGS84")
+        xy_m = np.column_stack(projection(*places.coordinates.T))
+        reach_m = np.hypot(*xy_m.T)
+        if reach_m.max() > MAX_REACH_M:
+            longitude, latitude = places.coordinates[reach_m.argmax()]
+            raise ScenarioError(
+                f"latitude {latitude:g}, longitude {longitude:g} is {reach_m.max() / 1000:.0f} km "
+                f"from the centre of the sites; the limit is {MAX_REACH_M // 1000} km"
+            )
+        return xy_m
+
+
+def _is_header(headings: set[str]) -> bool:
+    return any(headings & set(x) and headings & set(y) for x, y in (METRES, DEGREES, NO_UNIT))
+
+
+def _read_coordinates(table: Table) -> tuple[NDArray[np.float64], bool]:
+    for unit in (METRES, DEGREES, NO_UNIT):
+        x, y = (table.find(*names) for names in unit)
+        if x is not None and y is not None:
+            break
+    else:
+        raise table.error(f"give {WANTED}")
+    values = table.numbers([x, y], small=unit is DEGREES) + 0.0  # -0.0 becomes 0.0
+    limits = (180, 90) if unit is DEGREES else (MAX_COORDINATE_M, MAX_COORDINATE_M)
+    for column, limit, numbers in zip((x, y), limits, values.T, strict=True):
+        table.check(np.abs(numbers) <= limit, column, f"is not between {-limit:g} and {limit:g}")
+    if table.path and unit is not DEGREES and np.abs(values).max() <= 180:
+        looks_like_degrees = 0 < np.ptp(values, axis=0).max() < SMALLEST_SPREAD_M
+        if looks_like_degrees or unit is NO_UNIT:
+            raise table.error(
+                f"{table.headings[x]} and {table.headings[y]} look like degrees; head them "
+                "longitude and latitude, or give metres under x_m and y_m"
+            )
+    return values, unit is DEGREES
+
+
+def _numbered_apart(names: list[str]) -> tuple[str, ...]:
+    unique: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for name in names:
+        candidate = name
+        while candidate in unique:
+            copies[name] += 1
+            candidate = f"{name} ({copies[name] + 1})"
+        unique[candidate] = None
+    return tuple(unique)
