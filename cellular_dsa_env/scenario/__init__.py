@@ -1,13 +1,13 @@
 """Describing a world (`Scenario`) and drawing it (`draw_network`, `CallSource`, `Timetable`)."""
 
-from .calls import CallBlock, CallSource
-from .errors import ScenarioError
-from .keys import parse_setting
-from .loading import PRESETS, load_scenario
-from .model import Scenario
-from .network import Network, draw_network
-from .streams import Stream, random_stream
-from .timetable import Fate, Phase, Timetable
+from cellular_dsa_env.scenario.calls import CallBlock, CallSource
+from cellular_dsa_env.scenario.errors import ScenarioError
+from cellular_dsa_env.scenario.keys import parse_setting
+from cellular_dsa_env.scenario.loading import PRESETS, load_scenario
+from cellular_dsa_env.scenario.model import Scenario
+from cellular_dsa_env.scenario.network import Network, draw_network
+from cellular_dsa_env.scenario.streams import Stream, random_stream
+from cellular_dsa_env.scenario.timetable import Fate, Phase, Timetable
 
 __all__ = [
     "PRESETS",

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import ScenarioError
-from .layout import Area, hotspot_centre_m
-from .model import Scenario
-from .movement import N_HEADINGS
-from .network import Network
-from .streams import Stream, random_stream
+from cellular_dsa_env.scenario.errors import ScenarioError
+from cellular_dsa_env.scenario.layout import Area, hotspot_centre_m
+from cellular_dsa_env.scenario.model import Scenario
+from cellular_dsa_env.scenario.movement import N_HEADINGS
+from cellular_dsa_env.scenario.network import Network
+from cellular_dsa_env.scenario.streams import Stream, random_stream
 
 BLOCK_SIZE = 8192
 DAY_S = 86_400.0

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from . import limits
-from .combining import IMPLIES, derived, without_effect
-from .errors import ScenarioError
-from .keys import DEFAULTS, values_of
-from .layout import hotspot_sizes, listed_users
-from .propagation import FREQUENCY_RANGE_GHZ
+from cellular_dsa_env.scenario import limits
+from cellular_dsa_env.scenario.combining import IMPLIES, derived, without_effect
+from cellular_dsa_env.scenario.errors import ScenarioError
+from cellular_dsa_env.scenario.keys import DEFAULTS, values_of
+from cellular_dsa_env.scenario.layout import hotspot_sizes, listed_users
+from cellular_dsa_env.scenario.propagation import FREQUENCY_RANGE_GHZ
 
 if TYPE_CHECKING:
-    from .model import Scenario
+    from cellular_dsa_env.scenario.model import Scenario
 
 PROBE_DISTANCES_M = np.geomspace(10, 20_000, 64, dtype=np.float32).reshape(8, 8)
 

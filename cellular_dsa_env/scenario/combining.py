@@ -1,7 +1,7 @@
 """How settings bear on one another: which imply others, and which leave others without effect."""
 
-from .errors import ScenarioError
-from .keys import DEFAULTS, Flat
+from cellular_dsa_env.scenario.errors import ScenarioError
+from cellular_dsa_env.scenario.keys import DEFAULTS, Flat
 
 MATRIX = "propagation.loss_matrix_db"
 TRACE = "traffic.trace"

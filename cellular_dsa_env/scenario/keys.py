@@ -8,9 +8,9 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from pydantic import ValidationError
 
-from .data import Data
-from .errors import ScenarioError, suggestion
-from .settings import Hotspot, Outage, ScheduledPhase, Section, Settings
+from cellular_dsa_env.scenario.data import Data
+from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
+from cellular_dsa_env.scenario.settings import Hotspot, Outage, ScheduledPhase, Section, Settings
 
 Flat = dict[str, Any]
 Model = TypeVar("Model", bound=Settings)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import ScenarioError
-from .settings import Hotspot, Layout
+from cellular_dsa_env.scenario.errors import ScenarioError
+from cellular_dsa_env.scenario.settings import Hotspot, Layout
 
 if TYPE_CHECKING:
-    from .model import Scenario
+    from cellular_dsa_env.scenario.model import Scenario
 
 Points = NDArray[np.float64]
 LONE_STATION_MARGIN_M = 1000.0

@@ -4,12 +4,12 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from .combining import merge
-from .errors import ScenarioError, suggestion
-from .keys import Flat, read_changes, validated
-from .model import FORMAT_VERSION, Scenario
+from cellular_dsa_env.scenario.combining import merge
+from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
+from cellular_dsa_env.scenario.keys import Flat, read_changes, validated
+from cellular_dsa_env.scenario.model import FORMAT_VERSION, Scenario
 
-PRESETS = ("grid4", "grid9", "grid9-dynamic", "grid49")
+PRESETS = ("grid4", "grid9", "grid9-dynamic", "grid49", "hex-city", "daily-cycle", "stadium")
 PRESET_FOLDER = Path(__file__).parent / "presets"
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import tomli_w
 from pydantic import model_validator
 
-from . import checks
-from .combining import merge, without_effect
-from .data import Data, digest_of
-from .errors import ScenarioError, suggestion
-from .keys import Flat, nested, read_changes, validated, values_of
-from .settings import Section, Settings
+from cellular_dsa_env.scenario import checks
+from cellular_dsa_env.scenario.combining import merge, without_effect
+from cellular_dsa_env.scenario.data import Data, digest_of
+from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
+from cellular_dsa_env.scenario.keys import Flat, nested, read_changes, validated, values_of
+from cellular_dsa_env.scenario.settings import Section, Settings
 
 FORMAT_VERSION = 1
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .layout import Area, Points
+from cellular_dsa_env.scenario.layout import Area, Points
 
 # Along and across each strip, in units of the area's sides, so that strips close on a torus.
 DIRECTIONS = (((1, 0), (0, 1)), ((0, 1), (1, 0)), ((1, 1), (-1, 1)), ((1, -1), (1, 1)))

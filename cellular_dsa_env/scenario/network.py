@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from .layout import Area, Points, place_stations, place_users
-from .model import Scenario
-from .movement import build_legs
-from .propagation import Floats, Loss, path_loss
-from .shadowing import CorrelatedField, IndependentField
-from .streams import Stream, random_stream
+from cellular_dsa_env.scenario.layout import Area, Points, place_stations, place_users
+from cellular_dsa_env.scenario.model import Scenario
+from cellular_dsa_env.scenario.movement import build_legs
+from cellular_dsa_env.scenario.propagation import Floats, Loss, path_loss
+from cellular_dsa_env.scenario.shadowing import CorrelatedField, IndependentField
+from cellular_dsa_env.scenario.streams import Stream, random_stream
 
 CHUNK_LINKS = 2**14  # temporary arrays this small stay in the cache and are not paged in afresh
 CHUNK_MIN_USERS = 64

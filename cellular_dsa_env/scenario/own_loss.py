@@ -11,10 +11,10 @@ import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
-from .data import MAX_INLINE_VALUES, Data, digest_of
-from .errors import ScenarioError
-from .limits import MAX_LINKS
-from .tables import read_csv
+from cellular_dsa_env.scenario.data import MAX_INLINE_VALUES, Data, digest_of
+from cellular_dsa_env.scenario.errors import ScenarioError
+from cellular_dsa_env.scenario.limits import MAX_LINKS
+from cellular_dsa_env.scenario.tables import read_csv
 
 NO_PATH_DB = 1000  # stands for an infinite loss
 NOT_A_LOSS = "is not a loss in dB, 0 or more (inf if there is no path)"

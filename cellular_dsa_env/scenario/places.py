@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .data import Data, digest_of
-from .errors import ScenarioError
-from .limits import MAX_COORDINATE_M
-from .tables import Table, inline_table, read_csv
+from cellular_dsa_env.scenario.data import Data, digest_of
+from cellular_dsa_env.scenario.errors import ScenarioError
+from cellular_dsa_env.scenario.limits import MAX_COORDINATE_M
+from cellular_dsa_env.scenario.tables import Table, inline_table, read_csv
 
 METRES = ("x_m", "easting", "easting_m"), ("y_m", "northing", "northing_m")
 DEGREES = (

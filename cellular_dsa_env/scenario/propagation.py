@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .settings import Propagation
+from cellular_dsa_env.scenario.settings import Propagation
 
 Floats = NDArray[np.float32]
 

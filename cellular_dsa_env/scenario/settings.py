@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
-from . import limits
-from .own_loss import LossFunction, LossMatrix
-from .places import Places, Sites
-from .trace import Trace
+from cellular_dsa_env.scenario import limits
+from cellular_dsa_env.scenario.own_loss import LossFunction, LossMatrix
+from cellular_dsa_env.scenario.places import Places, Sites
+from cellular_dsa_env.scenario.trace import Trace
 
 
 def _refuse_bool(value: Any) -> Any:

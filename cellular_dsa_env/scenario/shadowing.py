@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .layout import Area, Points
-from .propagation import Floats
+from cellular_dsa_env.scenario.layout import Area, Points
+from cellular_dsa_env.scenario.propagation import Floats
 
 N_WAVES = 128
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import ScenarioError, suggestion
-from .limits import MAX_CSV_BYTES
+from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
+from cellular_dsa_env.scenario.limits import MAX_CSV_BYTES
 
 HEADER_SEARCH_LINES = 50
 MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")

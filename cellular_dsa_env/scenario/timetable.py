@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .model import Scenario
+from cellular_dsa_env.scenario.model import Scenario
 
 
 class Fate(IntEnum):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .data import MAX_INLINE_VALUES, Data, digest_of
-from .limits import MAX_USERS
-from .tables import inline_table, read_csv
+from cellular_dsa_env.scenario.data import MAX_INLINE_VALUES, Data, digest_of
+from cellular_dsa_env.scenario.limits import MAX_USERS
+from cellular_dsa_env.scenario.tables import inline_table, read_csv
 
 COLUMNS = ("time_s", "user", "duration_s")
 MAX_SECONDS = 1e9  # 31 years, and less than any present-day Unix time
