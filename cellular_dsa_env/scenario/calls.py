@@ -39,7 +39,7 @@ class CallSource:
         self._cumulative_shares = _cumulative_call_shares(scenario, network)
         self._rng = random_stream(seed, Stream.TRAFFIC)
         self._moving_share = scenario.mobility.moving_share
-        moves = scenario.mobility.speed_kmh > 0
+        moves = scenario.mobility.speed_kmh > 0 and self._moving_share > 0
         self._movement_rng = random_stream(seed, Stream.MOVEMENT) if moves else None
         self._peak_time_s = 0.0  # the last call's time, had the load always been at its peak
         self._n_replayed = 0
@@ -54,11 +54,8 @@ class CallSource:
         elif self._peak_rate_per_s < 1e-100:  # nothing in any run; the times would overflow
             time_s, user, duration_s = np.empty(0), np.empty(0, np.int32), np.empty(0)
         else:
-            time_s, user, duration_s = (
-                self._draw_times(),
-                self._draw_users(),
-                self._draw_durations(),
-            )
+            time_s, user = self._draw_times(), self._draw_users()
+            duration_s = self._draw_durations()
         return CallBlock(time_s, user, duration_s, self._draw_first_legs(user))
 
     def _draw_times(self) -> Seconds:
@@ -90,7 +87,7 @@ class CallSource:
                 return mean_s * self._rng.lognormal(-variance / 2, math.sqrt(variance), BLOCK_SIZE)
 
     def _draw_first_legs(self, user: Indices) -> Indices:
-        if self._movement_rng is None or self._moving_share == 0:
+        if self._movement_rng is None:
             return np.full(len(user), -1, np.int32)
         # One draw decides whether a call moves and, scaled up, where it heads.
         draw = self._movement_rng.random(len(user))
@@ -106,15 +103,15 @@ def _stretch_over_days(peak_time_s: Seconds, profile: tuple[float, ...]) -> Seco
     days = peak_time_s / elapsed_s[-1]
     whole_days = np.floor(days)
     slot_starts = np.linspace(0, 1, len(profile) + 1)
-    return DAY_S * (
-        whole_days + np.interp(days - whole_days, elapsed_s / elapsed_s[-1], slot_starts)
-    )
+    time_of_day = np.interp(days - whole_days, elapsed_s / elapsed_s[-1], slot_starts)
+    time_s: Seconds = DAY_S * (whole_days + time_of_day)
+    return time_s
 
 
 def _cumulative_call_shares(scenario: Scenario, network: Network) -> NDArray[np.float64] | None:
     """Hotspots make listed users call more often. Drawn users crowd there, and all call alike."""
     layout, hotspots = scenario.layout, scenario.traffic.hotspots
-    if not hotspots or (layout.users is None and layout.user_positions_m is None):
+    if not hotspots or not layout.lists_users:
         return None
     low_m, high_m = np.reshape(network.bounds_m, (2, 2))
     area = Area(low_m, high_m - low_m, layout.wrap_around)
@@ -126,5 +123,5 @@ def _cumulative_call_shares(scenario: Scenario, network: Network) -> NDArray[np.
         if not inside.any():
             raise ScenarioError(f"traffic.hotspots[{index}] has no user within its radius_m")
         shares[inside] += hotspot.share / inside.sum()
-    cumulative = shares.cumsum()
+    cumulative: NDArray[np.float64] = shares.cumsum()
     return cumulative / float(cumulative[-1])

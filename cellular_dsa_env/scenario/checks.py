@@ -10,7 +10,7 @@ from cellular_dsa_env.scenario import limits
 from cellular_dsa_env.scenario.combining import IMPLIES, derived, without_effect
 from cellular_dsa_env.scenario.errors import ScenarioError
 from cellular_dsa_env.scenario.keys import DEFAULTS, values_of
-from cellular_dsa_env.scenario.layout import hotspot_sizes, listed_users
+from cellular_dsa_env.scenario.layout import hotspot_sizes
 from cellular_dsa_env.scenario.propagation import FREQUENCY_RANGE_GHZ
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def check_scenario(scenario: Scenario) -> None:
     _check_radio(scenario)
     _check_matrix(scenario)
     _check_traffic(scenario)
+    _check_hotspots(scenario)
     _check_schedule(scenario)
 
 
@@ -62,10 +63,8 @@ def _check_layout(scenario: Scenario) -> None:
         return
     if layout.users.in_degrees != bool(layout.sites and layout.sites.in_degrees):
         raise ScenarioError("layout.users and the stations must both be in metres or in degrees")
-    try:
-        listed_users(layout)
-    except ScenarioError as error:
-        raise ScenarioError(f"layout.users: {error}") from None
+    if layout.sites is not None:
+        layout.sites.check_reach(layout.users, "layout.users: ")
 
 
 def _check_radio(scenario: Scenario) -> None:
@@ -103,7 +102,7 @@ def _check_matrix(scenario: Scenario) -> None:
         or scenario.traffic.hotspots
         or scenario.propagation.shadowing_correlation_m
     )
-    if needs_positions and layout.users is None and layout.user_positions_m is None:
+    if needs_positions and not layout.lists_users:
         raise ScenarioError(
             "with a loss matrix, mobility, hotspots and correlated shadowing need the users' "
             "positions: give layout.users or layout.user_positions_m"
@@ -111,7 +110,7 @@ def _check_matrix(scenario: Scenario) -> None:
 
 
 def _check_traffic(scenario: Scenario) -> None:
-    traffic, layout = scenario.traffic, scenario.layout
+    traffic = scenario.traffic
     if traffic.trace is not None and traffic.trace.user.max() >= scenario.n_users:
         raise ScenarioError(
             f"traffic.trace names user {traffic.trace.user.max()}, "
@@ -123,17 +122,20 @@ def _check_traffic(scenario: Scenario) -> None:
         )
     if traffic.daily_profile and not any(traffic.daily_profile):
         raise ScenarioError("traffic.daily_profile needs a value above 0")
-    if sum(hotspot.share for hotspot in traffic.hotspots) > 1 + 1e-9:
+
+
+def _check_hotspots(scenario: Scenario) -> None:
+    hotspots = scenario.traffic.hotspots
+    if sum(hotspot.share for hotspot in hotspots) > 1 + 1e-9:
         raise ScenarioError("the shares of traffic.hotspots add up to more than 1")
-    draws_users = layout.users is None and layout.user_positions_m is None
     sizes = hotspot_sizes(scenario)
-    for index, hotspot in enumerate(traffic.hotspots):
+    for index, hotspot in enumerate(hotspots):
         key = f"traffic.hotspots[{index}]"
         if (hotspot.station is None) == (hotspot.centre_m is None):
             raise ScenarioError(f"{key} needs either station or centre_m")
         if hotspot.station is not None:
             _check_stations(scenario, key, (hotspot.station,))
-        if draws_users and sizes[index] == 0:
+        if sizes[index] == 0 and not scenario.layout.lists_users:
             raise ScenarioError(f"{key}.share is less than one user; raise it or n_users")
 
 
@@ -157,6 +159,14 @@ def _check_schedule(scenario: Scenario) -> None:
 
 
 def _check_stations(scenario: Scenario, key: str, stations: tuple[int | str, ...]) -> None:
+    names = scenario.layout.sites.names if scenario.layout.sites else ()
+    for station in stations:
+        # In a list whose ids run from 1, the number 3 would silently be the site called 4.
+        if isinstance(station, int) and str(station) in names[:station] + names[station + 1 :]:
+            raise ScenarioError(
+                f"{key}: the site named '{station}' is not station number {station}; "
+                "give these stations by name, in quotes"
+            )
     try:
         scenario.station_numbers(stations)
     except ScenarioError as error:

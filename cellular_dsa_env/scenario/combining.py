@@ -8,7 +8,7 @@ TRACE = "traffic.trace"
 USER_LISTS = ("layout.users", "layout.user_positions_m")
 
 # A choice, and for each setting that depends on it, the values under which that has an effect.
-APPLIES_TO = {
+APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
     "layout.kind": {
         "layout.rows": ("grid", "hex"),
         "layout.columns": ("grid", "hex"),

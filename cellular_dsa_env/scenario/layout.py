@@ -25,6 +25,12 @@ class Area(NamedTuple):
     size_m: Points
     wraps: bool
 
+    @property
+    def bounds_m(self) -> tuple[float, float, float, float]:
+        """xmin, ymin, xmax, ymax."""
+        (x, y), (width, height) = self.corner_m, self.size_m
+        return float(x), float(y), float(x + width), float(y + height)
+
     def fold(self, xy_m: Points) -> Points:
         """Bring points inside: round the torus, or mirrored at the edge."""
         offset_m = xy_m - self.corner_m
@@ -79,9 +85,8 @@ def _with_margin(xy_m: Points, layout: Layout) -> tuple[Points, Area]:
 
 def listed_users(layout: Layout) -> Points | None:
     """The users' positions, if the scenario gives them."""
-    if layout.users is not None:
-        sites = layout.sites
-        return sites.in_metres(layout.users) if sites else layout.users.coordinates.copy()
+    if (users := layout.users) is not None:
+        return (layout.sites or users).in_metres(users.coordinates)
     return None if layout.user_positions_m is None else np.array(layout.user_positions_m)
 
 
@@ -123,7 +128,8 @@ def _draw_users(
 def _in_disc(unit: Points) -> Points:
     """Map points that are uniform in the unit square to ones uniform in the unit disc."""
     angle = 2 * np.pi * unit[:, 1]
-    return np.sqrt(unit[:, :1]) * np.column_stack([np.cos(angle), np.sin(angle)])
+    in_disc: Points = np.sqrt(unit[:, :1]) * np.column_stack([np.cos(angle), np.sin(angle)])
+    return in_disc
 
 
 def hotspot_sizes(scenario: Scenario) -> list[int]:

@@ -54,16 +54,18 @@ class Scenario(Settings):
 
     def station_numbers(self, stations: Iterable[int | str]) -> list[int]:
         """The numbers of stations that are given by number or by name."""
-        names = self.station_names
-        numbers = []
-        for station in stations:
-            if isinstance(station, str) and station not in names:
+        return [self._station_number(station) for station in stations]
+
+    def _station_number(self, station: int | str) -> int:
+        if isinstance(station, str):
+            names = self.station_names
+            if station not in names:
                 raise ScenarioError(f"no station is named {station!r}{suggestion(station, names)}")
-            number = names.index(station) if isinstance(station, str) else station
-            if not 0 <= number < len(names):
-                raise ScenarioError(f"there is no station {number}: they are 0 to {len(names) - 1}")
-            numbers.append(number)
-        return numbers
+            return names.index(station)
+        last = self.n_stations - 1
+        if not 0 <= station <= last:
+            raise ScenarioError(f"there is no station {station}: they are 0 to {last}")
+        return station
 
     def with_changes(self, /, **overrides: Any) -> "Scenario":
         """A copy with other settings, written as for `load_scenario`."""

@@ -55,9 +55,8 @@ def draw_network(scenario: Scenario, seed: int) -> Network:
     station_xy_m, area = place_stations(scenario, rng)
     user_xy_m, area = place_users(scenario, station_xy_m, area, rng)
     snr = _draw_snr(scenario, station_xy_m, user_xy_m, area, rng)
-    xmin, ymin, xmax, ymax = *area.corner_m.tolist(), *(area.corner_m + area.size_m).tolist()
     legs = build_legs(user_xy_m, area, scenario.mobility.speed_kmh)
-    return Network(station_xy_m, user_xy_m, (xmin, ymin, xmax, ymax), snr, *legs)
+    return Network(station_xy_m, user_xy_m, area.bounds_m, snr, *legs)
 
 
 def _draw_snr(

@@ -37,7 +37,7 @@ class LossMatrix(Data):
         if not values.min() >= 0:
             user, station = np.unravel_index(values.argmin(), values.shape)
             raise ScenarioError(f"{values.min()} for user {user}, station {station} {NOT_A_LOSS}")
-        self.loss_db = np.empty(values.shape, np.float32)
+        self.loss_db: NDArray[np.float32] = np.empty(values.shape, np.float32)
         np.minimum(values, np.float32(NO_PATH_DB), out=self.loss_db)
         self.loss_db.flags.writeable = False
         self.digest = digest_of(self.loss_db, repr(values.shape))

@@ -34,6 +34,7 @@ class Places(Data):
             known = ("name", "x_m", "y_m", "latitude", "longitude")
             table = inline_table(source, known, ("x_m", "y_m"))
         self.coordinates, self.in_degrees = _read_coordinates(table)
+        self.origin, self.lines = table.origin, np.array(table.lines)  # for messages
         self.names: tuple[str, ...] = ()
         self._tidy(table)
         self.coordinates.flags.writeable = False
@@ -44,6 +45,18 @@ class Places(Data):
 
     def __len__(self) -> int:
         return len(self.coordinates)
+
+    def in_metres(self, coordinates: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Positions on this list's map: for degrees, metres east and north of its centre."""
+        if not self.in_degrees:
+            return coordinates.copy()
+        from pyproj import Proj
+
+        longitudes, latitudes = self.coordinates.T
+        # Measured from the first site, so that a network may straddle the 180th meridian.
+        longitude = longitudes[0] + np.median((longitudes - longitudes[0] + 180) % 360 - 180)
+        projection = Proj(proj="aeqd", lon_0=longitude, lat_0=np.median(latitudes), ellps="WGS84")
+        return np.column_stack(projection(*coordinates.T))
 
     def as_setting(self) -> list[dict[str, Any]]:
         keys = ("longitude", "latitude") if self.in_degrees else ("x_m", "y_m")
@@ -63,34 +76,29 @@ class Sites(Places):
                 f"The {len(self)} rows of the site list make {len(kept)} stations, "
                 "because rows at one position are one mast.",
             )
-        self.coordinates = self.coordinates[kept]
+        self.coordinates, self.lines = self.coordinates[kept], self.lines[kept]
         column = table.find(*NAMES)
         if column is not None:
             given = [table.columns[column][row] or f"bs_{i}" for i, row in enumerate(kept)]
             self.names = _numbered_apart(given)
             if list(self.names) != given:
                 self.notes += ("Sites that share a name were numbered, as in 'Hill (2)'.",)
-        self.xy_m = self.in_metres(self)
+        self.xy_m = self.in_metres(self.coordinates)
+        self.check_reach(self)
 
-    def in_metres(self, places: Places) -> NDArray[np.float64]:
-        """Positions on these sites' map: for degrees, metres east and north of their centre."""
+    def check_reach(self, places: Places, prefix: str = "") -> None:
+        """Refuse degrees so far from these sites that one flat map cannot hold them."""
         if not places.in_degrees:
-            return places.coordinates.copy()
-        from pyproj import Proj
-
-        longitudes, latitudes = self.coordinates.T
-        # Measured from the first site, so that a network may straddle the 180th meridian.
-        longitude = longitudes[0] + np.median((longitudes - longitudes[0] + 180) % 360 - 180)
-        projection = Proj(proj="aeqd", lon_0=longitude, lat_0=np.median(latitudes), ellps="WGS84")
-        xy_m = np.column_stack(projection(*places.coordinates.T))
-        reach_m = np.hypot(*xy_m.T)
-        if reach_m.max() > MAX_REACH_M:
-            longitude, latitude = places.coordinates[reach_m.argmax()]
+            return
+        reach_m = np.hypot(*self.in_metres(places.coordinates).T)
+        row = reach_m.argmax()
+        if reach_m[row] > MAX_REACH_M:
+            longitude, latitude = places.coordinates[row]
             raise ScenarioError(
-                f"latitude {latitude:g}, longitude {longitude:g} is {reach_m.max() / 1000:.0f} km "
-                f"from the centre of the sites; the limit is {MAX_REACH_M // 1000} km"
+                f"{prefix}{places.origin} {places.lines[row]}: latitude {latitude:g}, longitude "
+                f"{longitude:g} is {reach_m[row] / 1000:.0f} km from the centre of the sites; "
+                f"the limit is {MAX_REACH_M // 1000} km"
             )
-        return xy_m
 
 
 def _is_header(headings: set[str]) -> bool:

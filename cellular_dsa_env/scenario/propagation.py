@@ -47,7 +47,8 @@ def path_loss(
 
 def papers_loss_db(d: Floats, f_ghz: float) -> Floats:
     """WINNER II D1's first line-of-sight branch, which the papers use at every distance."""
-    return 21.5 * np.log10(d) + (44.2 + 20 * math.log10(f_ghz / 5))
+    log_d: Floats = np.log10(d)
+    return np.float32(21.5) * log_d + np.float32(44.2 + 20 * math.log10(f_ghz / 5))
 
 
 def winner_d1(d: Floats, f_ghz: float, h_bs: float, h_ue: float) -> tuple[Loss, Loss, Floats]:

@@ -47,15 +47,20 @@ class Layout(Section):
     users: Places | None = None
     user_positions_m: Positions | None = None
 
+    @property
+    def lists_users(self) -> bool:
+        """Whether the users' positions are given, and so not drawn."""
+        return self.users is not None or self.user_positions_m is not None
+
 
 class Radio(Section):
     """The uplink's budget and thresholds."""
 
-    tx_power_dbm: Real = Field(23.0, ge=-100, le=70)
-    noise_dbm: Real = Field(-100.0, ge=-300, le=70)
-    frequency_ghz: Real = Field(2.6, ge=0.01, le=300)
-    admission_sinr_db: Real = Field(5.0, ge=-300, le=300)
-    drop_sinr_db: Real = Field(1.8, ge=-300, le=300)
+    tx_power_dbm: Real = Field(default=23.0, ge=-100, le=70)
+    noise_dbm: Real = Field(default=-100.0, ge=-300, le=70)
+    frequency_ghz: Real = Field(default=2.6, ge=0.01, le=300)
+    admission_sinr_db: Real = Field(default=5.0, ge=-300, le=300)
+    drop_sinr_db: Real = Field(default=1.8, ge=-300, le=300)
 
 
 class Propagation(Section):
@@ -63,10 +68,10 @@ class Propagation(Section):
 
     model: Literal["papers", "winner-d1", "uma", "function", "matrix"] = "papers"
     shadowing_db: Annotated[Real, Field(ge=0, le=30)] | None = None
-    shadowing_correlation_m: Real = Field(0.0, ge=0, le=1e6)
+    shadowing_correlation_m: Real = Field(default=0.0, ge=0, le=1e6)
     line_of_sight: Literal["random", "always", "never"] = "random"
     station_height_m: Annotated[Real, Field(ge=10, le=150)] | None = None
-    user_height_m: Real = Field(1.5, ge=1.5, le=10)
+    user_height_m: Real = Field(default=1.5, ge=1.5, le=10)
     function: LossFunction | None = None
     loss_matrix_db: LossMatrix | None = None
 
@@ -83,9 +88,9 @@ class Hotspot(Section):
 class Traffic(Section):
     """When and where calls start, and how long they last."""
 
-    mean_holding_s: Real = Field(60.0, gt=0, le=1e9)
+    mean_holding_s: Real = Field(default=60.0, gt=0, le=1e9)
     holding: Literal["exponential", "fixed", "lognormal", "gamma"] = "exponential"
-    holding_cv: Real = Field(1.0, ge=0.01, le=10)
+    holding_cv: Real = Field(default=1.0, ge=0.01, le=10)
     daily_profile: tuple[Annotated[Real, Field(ge=0, le=1e12)], ...] = ()
     hotspots: tuple[Hotspot, ...] = ()
     trace: Trace | None = None
@@ -94,9 +99,9 @@ class Traffic(Section):
 class Mobility(Section):
     """How calls move. At speed 0 they do not."""
 
-    speed_kmh: Real = Field(0.0, ge=0, le=1e5)
+    speed_kmh: Real = Field(default=0.0, ge=0, le=1e5)
     moving_share: Share = 1.0
-    hysteresis_db: Real = Field(3.0, ge=0, le=300)
+    hysteresis_db: Real = Field(default=3.0, ge=0, le=300)
 
 
 class ScheduledPhase(Section):
@@ -135,11 +140,11 @@ class Service(Section):
 class Settings(Section):
     """Settings that are each valid alone. A `Scenario` is valid as a whole."""
 
-    name: str = Field("scenario", min_length=1)
+    name: str = Field(default="scenario", min_length=1)
     description: str = ""
-    n_channels: Whole = Field(20, ge=1, le=limits.MAX_CHANNELS)
-    n_users: Whole = Field(200, ge=1, le=limits.MAX_USERS)
-    load_erlangs: Real = Field(10.0, ge=0, le=limits.MAX_LOAD_ERLANGS)
+    n_channels: Whole = Field(default=20, ge=1, le=limits.MAX_CHANNELS)
+    n_users: Whole = Field(default=200, ge=1, le=limits.MAX_USERS)
+    load_erlangs: Real = Field(default=10.0, ge=0, le=limits.MAX_LOAD_ERLANGS)
     episode_hours: Hours = 24.0
     layout_seed: Annotated[Whole, Field(ge=0)] | None = None
     layout: Layout = Field(default_factory=Layout)

@@ -33,6 +33,11 @@ class Table:
     path: Path | None = None
     delimiter: str = ","
 
+    @property
+    def origin(self) -> str:
+        """What stands before the number of a line in a message."""
+        return f"{self.path}, line" if self.path else "row"
+
     def find(self, *names: str) -> int | None:
         """The column headed by the first of these names that the table has."""
         headings = [plain_heading(heading) for heading in self.headings]
@@ -71,9 +76,8 @@ class Table:
         return ScenarioError(f"{self.path}: {cause}" if self.path else cause)
 
     def cell_error(self, row: int, column: int, complaint: str) -> ScenarioError:
-        place = f"{self.path}, line" if self.path else "row"
         cell = f"{self.headings[column]} {self.columns[column][row]!r}"
-        return ScenarioError(f"{place} {self.lines[row]}: {cell} {complaint}")
+        return ScenarioError(f"{self.origin} {self.lines[row]}: {cell} {complaint}")
 
     def _decimal_mark(self, columns: Sequence[int], small: bool) -> str:
         """The table's one decimal mark. 1.234 alone does not tell it: that may be 1234."""

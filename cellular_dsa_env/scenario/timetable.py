@@ -45,14 +45,11 @@ class Timetable:
         self._cycle_states = _cycle_states(scenario)
         self._offsets_s = [0.0, *itertools.accumulate(3600 * p.hours for p in schedule.phases)]
         self._repeats = schedule.repeat and len(schedule.phases) > 1
-        self._outages = [
-            (
-                3600 * outage.start_hours,
-                3600 * (outage.start_hours + (outage.hours or math.inf)),
-                _switched_off(scenario, outage.stations, outage.calls),
-            )
-            for outage in schedule.outages
-        ]
+        outages = schedule.outages
+        self._outage_starts_s = 3600 * np.array([outage.start_hours for outage in outages])
+        lengths_s = 3600 * np.array([outage.hours or math.inf for outage in outages])
+        self._outage_ends_s = self._outage_starts_s + lengths_s
+        self._outage_states = [_switched_off(scenario, o.stations, o.calls) for o in outages]
         self._opening = self._opening_phases()
 
         # After the opening, one more cycle shows every pattern that can still appear.
@@ -86,14 +83,15 @@ class Timetable:
 
     def _state(self, time_s: float, step: int) -> State:
         state = self._cycle_states[step % len(self._cycle_states)]
-        for start_s, end_s, outage in self._outages:
-            if start_s <= time_s + SAME_INSTANT_S < end_s:
-                state = np.maximum(state, outage)
+        time_s += SAME_INSTANT_S
+        is_under_way = (self._outage_starts_s <= time_s) & (time_s < self._outage_ends_s)
+        for outage in is_under_way.nonzero()[0]:
+            state = np.maximum(state, self._outage_states[outage])
         return state
 
     def _opening_phases(self) -> list[tuple[float, int]]:
         """The starts of the phases until outages, and a schedule that is run once, are over."""
-        edges_s = {edge for *span, _ in self._outages for edge in span if edge < math.inf}
+        edges_s = {*self._outage_starts_s.tolist(), *self._outage_ends_s.tolist()} - {math.inf}
         if not self._repeats:
             edges_s.add(self._step_start_s(len(self._cycle_states) - 1))
         starts, step = [(0.0, 0)], 0
