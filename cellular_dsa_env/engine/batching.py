@@ -1,0 +1,44 @@
+"""One step of many worlds in one compiled call."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.engine.compiling import entry_point, inlined
+from cellular_dsa_env.engine.loop import WAITING, advance, check_action, submit
+from cellular_dsa_env.engine.reporting import Masks, View, report_caller, write_feedback
+from cellular_dsa_env.engine.structs import Struct
+from cellular_dsa_env.engine.world import NONE, Floats32, Ints, Records, World
+
+
+class Worlds(Struct):
+    """The worlds of a vector env."""
+
+    worlds: tuple[World, ...]
+    view: View
+    resting: NDArray[np.bool_]  # (world,) sits the next step out
+    status: Ints  # (world,) why its loop returned
+
+
+@entry_point
+def step_worlds(batch: Worlds, actions: Ints, rows: Floats32, masks: Masks, feedback: Records) -> int:
+    """Returns how many worlds are not WAITING. Python settles those, and reports on them."""
+    for index, action in enumerate(actions):  # all first, so that a bad one changes nothing
+        if not 0 <= action < masks.shape[1]:
+            check_action(batch.worlds[index], action)
+    unsettled = 0
+    for index, action in enumerate(actions):
+        world = batch.worlds[index]
+        if not batch.resting[index]:
+            submit(world, action)
+            batch.status[index] = advance(world)
+            unsettled += batch.status[index] != WAITING
+            _report(world, batch.view, index, rows, masks, feedback)
+    return unsettled
+
+
+@inlined
+def _report(
+    world: World, view: View, index: int, rows: Floats32, masks: Masks, feedback: Records
+) -> None:
+    report_caller(world, view, rows[index], masks[index])
+    write_feedback(world, view, NONE, feedback[index])

@@ -1,0 +1,69 @@
+"""How this project compiles functions, and where it keeps the machine code."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Division by zero gives inf, as in numpy, which spares a branch.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a helper for an agent's methods to call, with bounds checks."""
+    return cast(Function, numba.njit(function, boundscheck=True, forceinline=True, **_OPTIONS))
+
+
+def checked(function: Callable[..., Any]) -> Any:
+    """Compile an agent's method, with bounds checks, for the event loop to call."""
+    return numba.njit(function, boundscheck=True, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a hot piece of the engine into its callers, which must be compiled too."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(function, **options))
+
+
+def outlined(function: Function) -> Function:
+    """As `inlined`, for a rarer piece that is not worth a copy in each caller."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls, and keep it on disk for later processes."""
+    return cast(Function, with_disk_cache(numba.njit(function, **_OPTIONS)))
+
+
+def with_disk_cache(dispatcher: Any, variant: str = "") -> Any:
+    """Cache a numba function in a folder named after all the source that it can call.
+
+    numba's own key misses edits to a callee in another file. Each `variant` has a folder of
+    its own, because processes that add different signatures to one cache at once can mix them up.
+    """
+    root = numba.config.CACHE_DIR
+    source = _source_digest(Path(inspect.getfile(dispatcher.py_func)).parent)
+    folder = Path(root or platformdirs.user_cache_dir("cellular-dsa-env"), source, variant)
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
+            dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = root
+    return dispatcher
+
+
+@functools.cache
+def _source_digest(folder: Path) -> str:
+    digest = hashlib.sha256(f"bounds checks: {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,129 @@
+"""The event loop that every interface shares."""
+
+from cellular_dsa_env.engine.compiling import entry_point, inlined
+from cellular_dsa_env.engine.handover import evict_oldest, move
+from cellular_dsa_env.engine.ledger import LOG_FLUSH_ENTRIES
+from cellular_dsa_env.engine.lifecycle import (
+    arrive,
+    attempt,
+    conclude,
+    drops_to_come,
+    finish,
+    has_free_record,
+)
+from cellular_dsa_env.engine.lowering import invoke
+from cellular_dsa_env.engine.observing import caller_snr_db, show_request
+from cellular_dsa_env.engine.timers import ROOT
+from cellular_dsa_env.engine.world import NONE, Seat, World
+
+# Why the loop returned. Plain ints, which cost less than an enum on the way to Python.
+WAITING = 0  # a request awaits a decision from outside
+RUNNING = 1  # for no reason but that Python sees Ctrl-C only between calls
+OUT_OF_STEPS = 2
+OUT_OF_TIME = 3  # it is `pause_s`
+OUT_OF_ARRIVALS = 4
+OUT_OF_RECORDS = 5
+LOG_FULL = 6
+
+EVENTS_PER_CALL = 4096
+
+
+class InvalidActionError(ValueError):
+    """An action is neither a channel nor the refusal."""
+
+    def __str__(self) -> str:
+        station, action, refuse = self.args
+        return (
+            f"station {station} chose {action!r}, but an action is a whole number: "
+            f"a channel from 0 to {refuse - 1}, or {refuse} to refuse"
+        )
+
+
+@entry_point
+def advance(world: World) -> int:
+    """Run events, with the compiled agents deciding, until something else is needed."""
+    for _ in range(EVENTS_PER_CALL):
+        if world.waiting_call == NONE:
+            status = _run_next_event(world)
+            if status != RUNNING:
+                return status
+            if world.waiting_call == NONE:
+                continue
+        if world.steps >= world.step_limit:
+            return OUT_OF_STEPS
+        seat = world.seats[world.waiting_station]
+        if seat.external:
+            return WAITING
+        _serve(world, seat)
+    return RUNNING
+
+
+@entry_point
+def submit(world: World, action: int) -> None:
+    """Decide the waiting request from outside, if there is one."""
+    check_action(world, action)
+    world.n_reported_drops = 0
+    if world.waiting_call == NONE:
+        return
+    outcome = attempt(world, action)
+    world.decided_station = world.waiting_station
+    world.decided_outcome = outcome.value
+    world.decided_handover = world.waiting_handover
+    world.decided_snr_db = caller_snr_db(world)
+    world.drops_caused = drops_to_come(world, action, outcome)
+    conclude(world, action, outcome)
+    world.steps += 1
+
+
+@inlined
+def _run_next_event(world: World) -> int:
+    """At one instant, ends and moves come first, then the pause, evictions and arrivals."""
+    if world.n_logged >= LOG_FLUSH_ENTRIES:
+        return LOG_FULL
+    if world.evicting:
+        evict_oldest(world)
+        return RUNNING
+    if world.next_arrival == world.arrival_s.size:
+        return OUT_OF_ARRIVALS
+    arrival_s, due_s = world.arrival_s[world.next_arrival], world.due_s[ROOT]
+    if due_s <= min(arrival_s, world.pause_s):
+        world.now_s = due_s
+        index = world.due_call[ROOT]
+        if world.calls[index].end_s <= due_s:
+            finish(world, index)
+        else:
+            move(world, index)
+        return RUNNING
+    if arrival_s >= world.pause_s:
+        world.now_s = world.pause_s
+        return OUT_OF_TIME
+    if not has_free_record(world):
+        return OUT_OF_RECORDS
+    world.now_s = arrival_s
+    arrive(world)
+    return RUNNING
+
+
+@inlined
+def _serve(world: World, seat: Seat) -> None:
+    """Let a compiled agent decide the waiting request, and learn from the outcome."""
+    call = seat.call
+    show_request(world, call, seat.needs)
+    action = invoke(seat.choose, (seat.memory, call, world.rng))
+    check_action(world, action)
+    outcome = attempt(world, action)
+    if seat.learn:  # before `conclude`, so that `call` still shows what `choose` saw
+        if seat.needs.drops_caused:
+            call.drops_caused = drops_to_come(world, action, outcome)
+        invoke(seat.learn, (seat.memory, call, action, outcome))
+        call.drops_caused = 0
+    conclude(world, action, outcome)
+    world.steps += world.every_request_is_a_step
+
+
+@inlined
+def check_action(world: World, action: int) -> None:
+    """Compiled code checks no bounds, so no action is used before it has passed here."""
+    n_channels = world.busy.shape[1]
+    if not 0 <= action <= n_channels:
+        raise InvalidActionError(world.waiting_station, action, n_channels)

@@ -1,0 +1,41 @@
+"""When each call next ends or moves: a tournament tree with one leaf for each call record.
+
+Node 1 is the root, and holds the earliest timer. An update always climbs the whole tree, which
+costs less than the branches that a heap would mispredict.
+"""
+
+import numpy as np
+
+from cellular_dsa_env.engine.compiling import inlined
+from cellular_dsa_env.engine.world import NONE, Floats, Ints32, World
+
+ROOT = 1
+
+
+def build_timers(leaves_s: Floats) -> tuple[Floats, Ints32]:
+    """The tree, as `due_s` and `due_call`, over a number of timers that is a power of two."""
+    size = len(leaves_s)
+    due_s = np.concatenate([np.full(size, np.inf), leaves_s])
+    due_call = np.concatenate([np.full(size, NONE), np.arange(size)]).astype(np.int32)
+    while size > 1:
+        winners = np.arange(size, 2 * size, 2) + due_s[size : 2 * size].reshape(-1, 2).argmin(1)
+        due_s[size // 2 : size], due_call[size // 2 : size] = due_s[winners], due_call[winners]
+        size //= 2
+    return due_s, due_call
+
+
+@inlined
+def set_timer(world: World, index: int, time_s: float) -> None:
+    """Set the timer of the call in record `index`. Infinity cancels it."""
+    # Times are never negative, so they order as their bits do, and integers compare branch-free.
+    due, due_call = world.due_s.view(np.int64), world.due_call
+    earliest, earliest_call = np.float64(time_s).view(np.int64), np.int32(index)
+    node = np.uint64(due.size // 2 + index)
+    due[node], due_call[node] = earliest, earliest_call
+    one = np.uint64(1)
+    while node > one:
+        rival, rival_call = due[node ^ one], due_call[node ^ one]
+        earliest_call ^= (earliest_call ^ rival_call) & -np.int32(rival < earliest)
+        earliest = min(earliest, rival)
+        node >>= one
+        due[node], due_call[node] = earliest, earliest_call

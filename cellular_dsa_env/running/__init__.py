@@ -1,0 +1,1 @@
+"""The Python side of a run, which `simulate` and every env share."""

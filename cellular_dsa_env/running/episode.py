@@ -1,0 +1,173 @@
+"""One run. The compiled loop handles calls; this class does the rare chores between its calls."""
+
+import copy
+import math
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from cellular_dsa_env.agent import NEEDS, Agent
+from cellular_dsa_env.engine import loop
+from cellular_dsa_env.engine.building import build_world, double_records
+from cellular_dsa_env.engine.world import NONE, Ints32, Records
+from cellular_dsa_env.result import Result
+from cellular_dsa_env.running import timeline
+from cellular_dsa_env.running.plan import HOUR_S, MAX_LOGGED_CALLS, Plan
+from cellular_dsa_env.running.recorder import Recorder
+from cellular_dsa_env.running.team import Team
+from cellular_dsa_env.scenario import (
+    CallSource,
+    Scenario,
+    Stream,
+    Timetable,
+    draw_network,
+    random_stream,
+)
+from cellular_dsa_env.tally import Tally
+
+MAX_CHORES_WITHOUT_A_STEP = 5000  # some ten million calls
+MAX_LOGGED_EVENTS = 5 * MAX_LOGGED_CALLS  # handovers cannot be foreseen
+
+
+class Episode:
+    """A world, with the traffic and the phases that it has yet to meet.
+
+    Stations without a compiled agent decide outside: `loop.submit` a decision, then `settle`.
+    A copy or a pickle continues identically.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        plan: Plan,
+        seed: int,
+        agents: Sequence[Agent | None],
+        observe: Collection[str] = (),
+        recorder: Recorder | None = None,
+    ) -> None:
+        plan.check(scenario)
+        rng = random_stream(seed, Stream.AGENTS)
+        self.scenario, self.plan, self.seed = scenario, plan, seed
+        self.network = draw_network(scenario, seed)
+        self.timetable = Timetable(scenario)
+        self.team = Team(agents, scenario, self.network, len(self.timetable.patterns))
+        self.needs = tuple(need for need in NEEDS if need in {*observe, *self.team.needs})
+        self.world = build_world(
+            scenario,
+            self.network,
+            self.team.seats,
+            rng,
+            sensing="sensing" in self.needs,
+            logging=plan.log_calls,
+        )
+        self.world.step_limit = int(plan.max_cycles or 2**63 - 1)
+        self.end_s = plan.end_hours(scenario) * HOUR_S
+        self.ended = False
+        self.on_progress: Callable[[float], None] | None = None
+        timeline.open_timeline(self.world, plan, self.end_s)
+        self._calls = CallSource(scenario, self.network, seed)
+        self._recorder = recorder or Recorder()
+        self._phases_begun, self._phase_end_s = 0, 0.0
+        self._serving_by_pattern: dict[int, Ints32] = {}
+        self._log: list[Records] = []
+        self._keep_appointments()
+
+    def settle(self, status: int = loop.RUNNING) -> None:
+        """Go on from a return of `loop.advance` until a request waits outside, or to the end."""
+        world, steps, chores = self.world, self.world.steps, 0
+        while status != loop.WAITING:
+            self._do_chore(status)
+            if self.ended:
+                return
+            if self.on_progress is not None:
+                self.on_progress(max(world.now_s / self.end_s, world.steps / world.step_limit))
+            chores, steps = (chores + 1) * (world.steps == steps), world.steps
+            if chores > MAX_CHORES_WITHOUT_A_STEP and self.end_s == math.inf:
+                raise ValueError(
+                    "no calls reach a station that takes steps, so max_cycles would never be "
+                    "reached: give hours too"
+                )
+            status = loop.advance(world)
+
+    def result(self) -> Result:
+        """The counts so far. Later steps do not change it."""
+        world = self.world
+        self._flush_log()
+        in_progress = (world.calls["station"] != NONE) & world.calls["counted"]
+        edges_hours, bin_counts = timeline.read_timeline(world)
+        return Result(
+            scenario=self.scenario,
+            seed=self.seed,
+            hours=world.now_s / HOUR_S,
+            warmup_hours=self.plan.warmup_hours,
+            agents=tuple(copy.deepcopy(self.team.agents)),
+            needs=self.needs,
+            by_station=Tally(world.station_counts.copy()),
+            by_user=Tally(world.user_counts.copy()),
+            by_time=Tally(bin_counts),
+            bin_edges_hours=edges_hours,
+            finished=world.finished,
+            active=int(in_progress.sum()),
+            station_xy_m=self.network.station_xy_m,
+            user_xy_m=self.network.user_xy_m,
+            recorded=self._recorder.stacked(),
+            recorded_hours=np.array(self._recorder.hours),
+            log=np.concatenate(self._log) if self.plan.log_calls else None,
+        )
+
+    def _do_chore(self, status: int) -> None:
+        match status:
+            case loop.OUT_OF_STEPS:
+                self.ended = True
+            case loop.OUT_OF_TIME:
+                self._keep_appointments()
+            case loop.OUT_OF_ARRIVALS:
+                self._draw_arrivals()
+            case loop.OUT_OF_RECORDS:
+                double_records(self.world)
+            case loop.LOG_FULL:
+                self._flush_log()
+
+    def _keep_appointments(self) -> None:
+        """Do whatever is due now, and tell the loop when to pause next."""
+        world, now_s = self.world, self.world.now_s
+        if now_s >= self._recorder.next_s:
+            self._recorder.take(self.team, self.end_s)
+        world.counting = now_s >= world.timeline_start_s
+        if now_s >= self.end_s and self._phases_begun:
+            self.ended = True
+            return
+        if now_s >= self._phase_end_s:
+            self._begin_phase()
+        if now_s >= timeline.timeline_end_s(world):
+            timeline.widen_timeline(world)
+        next_bins_s = timeline.timeline_end_s(world) if world.counting else world.timeline_start_s
+        world.pause_s = min(self.end_s, self._phase_end_s, self._recorder.next_s, next_bins_s)
+
+    def _begin_phase(self) -> None:
+        world, phase = self.world, self.timetable.phase(self._phases_begun)
+        self._phases_begun += 1
+        self._phase_end_s = phase.end_s
+        on = self.timetable.patterns[phase.pattern]
+        if phase.pattern not in self._serving_by_pattern:
+            self._serving_by_pattern[phase.pattern] = self.network.serving_stations(on)
+        world.serving_station = self._serving_by_pattern[phase.pattern]
+        world.pattern, world.stations_on[:], world.fate[:] = phase.pattern, on, phase.fate
+        world.evicting = bool(phase.fate.any())
+
+    def _draw_arrivals(self) -> None:
+        world, block = self.world, self._calls.next_block()
+        world.next_arrival = 0
+        if len(block.time_s):
+            world.arrival_s, world.arrival_user = block.time_s, block.user
+            world.arrival_duration_s, world.arrival_leg = block.duration_s, block.first_leg
+        else:
+            world.arrival_s = np.array([np.inf])
+            self.ended = self.end_s == math.inf
+
+    def _flush_log(self) -> None:
+        world = self.world
+        self._log.append(world.log[: world.n_logged].copy())
+        world.n_logged = 0
+        if sum(map(len, self._log)) > MAX_LOGGED_EVENTS:
+            raise ValueError(f"the log has passed its limit of {MAX_LOGGED_EVENTS:,} events")

@@ -1,0 +1,80 @@
+"""How long a run lasts, and what it keeps."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from cellular_dsa_env.scenario import Scenario
+
+HOUR_S = 3600.0
+MAX_HOURS = 1e9
+MAX_LOGGED_CALLS = 10_000_000
+MAX_TIMELINE_BINS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run ends after `hours` or `max_cycles` steps. With neither, the scenario says when."""
+
+    hours: float | None = None
+    warmup_hours: float = 0.0
+    max_cycles: int | None = None
+    bin_hours: float | None = None
+    log_calls: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("hours", "bin_hours"):
+            if getattr(self, name) is not None:
+                check_hours(name, getattr(self, name))
+        check_hours("warmup_hours", self.warmup_hours, may_be_zero=True)
+        steps: object = self.max_cycles
+        if steps is not None and not (_is(steps, Integral) and 0 < steps < 2**63):  # type: ignore[operator]
+            raise ValueError(f"max_cycles must be a whole number above 0, not {steps!r}")
+
+    def end_hours(self, scenario: Scenario) -> float:
+        """When the run ends at the latest."""
+        if self.hours is not None:
+            return self.hours
+        return scenario.episode_hours if self.max_cycles is None else math.inf
+
+    def check(self, scenario: Scenario) -> None:
+        """Refuse a run that would count nothing, or whose output would be too large."""
+        hours = self.end_hours(scenario)
+        if self.warmup_hours >= hours:
+            raise ValueError(
+                f"the warm-up of {self.warmup_hours:g} h must be shorter than the run of {hours:g} h"
+            )
+        counted_hours = hours - self.warmup_hours
+        if self.bin_hours and MAX_TIMELINE_BINS < counted_hours / self.bin_hours < math.inf:
+            raise ValueError(
+                f"bin_hours={self.bin_hours:g} would give the timeline more than "
+                f"{MAX_TIMELINE_BINS:,} rows"
+            )
+        if self.log_calls:
+            calls = min(_expected_calls(scenario, counted_hours), self.max_cycles or math.inf)
+            if calls > MAX_LOGGED_CALLS:
+                raise ValueError(
+                    f"the log would hold about {calls:,.0f} calls, but its limit is "
+                    f"{MAX_LOGGED_CALLS:,}: shorten the run or lengthen the warm-up"
+                )
+
+
+def check_hours(name: str, hours: object, may_be_zero: bool = False) -> None:
+    """Refuse anything but a sane number of hours."""
+    lowest = 0 if may_be_zero else 1e-9
+    if not (_is(hours, Real) and lowest <= hours <= MAX_HOURS):  # type: ignore[operator]
+        bound = "0 or more" if may_be_zero else "above 0"
+        raise ValueError(f"{name} must be a number {bound}, up to {MAX_HOURS:g}, not {hours!r}")
+
+
+def _is(value: object, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def _expected_calls(scenario: Scenario, hours: float) -> float:
+    traffic = scenario.traffic
+    if traffic.trace is not None:
+        return len(traffic.trace.time_s)
+    profile = traffic.daily_profile or (1.0,)
+    mean_load_erlangs = scenario.load_erlangs * sum(profile) / len(profile) / max(profile)
+    return mean_load_erlangs and mean_load_erlangs * hours * HOUR_S / traffic.mean_holding_s

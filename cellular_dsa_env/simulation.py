@@ -1,0 +1,95 @@
+"""`simulate`: a whole run in one call."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cellular_dsa_env.agent import CompiledAgent
+from cellular_dsa_env.engine.loop import advance, submit
+from cellular_dsa_env.engine.methods import AgentError
+from cellular_dsa_env.engine.reporting import View, report_caller
+from cellular_dsa_env.engine.world import NONE
+from cellular_dsa_env.observation import BLOCKS, ObservationLayout
+from cellular_dsa_env.result import Result
+from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.running.plan import Plan
+from cellular_dsa_env.running.player import Player
+from cellular_dsa_env.running.recorder import Recorder
+from cellular_dsa_env.running.team import Agents, one_per_station
+from cellular_dsa_env.scenario import Scenario, load_scenario
+
+
+def simulate(
+    scenario: Scenario | str | Path,
+    agent: Agents,
+    *,
+    hours: float | None = None,
+    warmup_hours: float = 0.0,
+    seed: int = 0,
+    max_cycles: int | None = None,
+    bin_hours: float | None = None,
+    log_calls: bool = False,
+    record: str | Sequence[str] = (),
+    record_every_hours: float = 1.0,
+    progress: Callable[[float], None] | None = None,
+) -> Result:
+    """Run agents on a scenario.
+
+    Args:
+        scenario: A scenario, a preset's name or a TOML file.
+        agent: One agent for every station to copy, or a list with one for each. They are left
+            as they are. Pass an earlier `result.agents` to go on from what those have learned.
+        hours: How long to run, warm-up included. By default the scenario's `episode_hours`,
+            or no limit if `max_cycles` is given.
+        warmup_hours: Calls that arrive before this time are left out of the result.
+        seed: Fixes the layout, the traffic and the agents' randomness.
+        max_cycles: Stop after this many channel requests.
+        bin_hours: The width of the timeline's bins. By default an hour, doubled as often as it
+            takes to stay within 1,024 bins.
+        log_calls: Keep every call, for `result.calls` and `result.events`.
+        record: Attributes of the agents, such as `"q"`, to keep in `result.recorded`.
+        record_every_hours: The time between those snapshots.
+        progress: Called now and then with the share of the run that is done.
+    """
+    scenario = load_scenario(scenario)
+    agents = one_per_station(agent, scenario.n_stations)
+    if None in agents:
+        raise AgentError(f"station {agents.index(None)} has no agent")
+    plan = Plan(hours, warmup_hours, max_cycles, bin_hours, log_calls)
+    episode = Episode(scenario, plan, seed, agents, recorder=Recorder(record, record_every_hours))
+    episode.world.every_request_is_a_step = True
+    episode.on_progress = progress
+    if all(isinstance(each, CompiledAgent) for each in agents):
+        episode.settle()
+    else:
+        _run_with_python_agents(episode)
+    if not episode.world.counting:
+        raise ValueError(f"the run ended before its warm-up of {warmup_hours:g} h did")
+    return episode.result()
+
+
+def _run_with_python_agents(episode: Episode) -> None:
+    world, scenario = episode.world, episode.scenario
+    layout = ObservationLayout(scenario, [need for need in episode.needs if need in BLOCKS])
+    view = View(offsets=layout.offsets, stations=np.arange(scenario.n_stations))
+    player = Player(episode.team, layout, world.rng)
+    row, mask = np.empty(layout.size, np.float32), np.empty(layout.n_channels + 1, np.int8)
+
+    def deliver_feedback() -> int:
+        """Tell the agents of the last step, and return the next caller, whose row is ready."""
+        caller, decider, outcome, _, drops_caused, n_drops = report_caller(world, view, row, mask)
+        if decider != NONE:
+            player.learn(outcome, drops_caused)
+        for station, channel in world.drop_report[:n_drops].tolist() if n_drops else ():
+            if channel != NONE:
+                player.on_drop(station, channel)
+        return caller
+
+    episode.settle()
+    caller = deliver_feedback()
+    while not episode.ended:
+        submit(world, player.choose(caller, row.copy()))
+        if status := advance(world):
+            episode.settle(status)
+        caller = deliver_feedback()
