@@ -12,6 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from cellular_dsa_env.engine.methods import AgentError
 from cellular_dsa_env.engine.world import Call, Outcome
+from cellular_dsa_env.scenario import Scenario
 from cellular_dsa_env.scenario.errors import suggestion
 
 NEEDS = ("sensing", "station_id", "topology", "would_drop", "drops_caused", "site_plan")
@@ -87,6 +88,9 @@ class Agent:
         for name, value in parameters.items():
             setattr(self, name, _validate(type(self), name, value))
 
+    def check_fit(self, scenario: Scenario, seed: int) -> None:
+        """Raise `AgentError` if the agent was made for another network. It must change nothing."""
+
     def start(self, station: Station) -> None:
         """Set up this station's state. Always plain Python, and run once."""
 
@@ -105,14 +109,14 @@ class Agent:
     @property
     def parameters(self) -> dict[str, Any]:
         """Every parameter with its value, the arguments of a subclass's `__init__` included."""
-        declared = {name: getattr(self, name) for name in _parameter_types(type(self))}
+        declared = {name: getattr(self, name) for name in parameter_types(type(self))}
         return self._bound_arguments(with_defaults=True) | declared
 
     def with_parameters(self, **changes: Any) -> Self:
         """A new agent of this class, yet to learn anything, with some parameters changed."""
         for name in changes.keys() - self.parameters.keys():
             raise _unknown_parameter(type(self), name, self.parameters)
-        declared = _parameter_types(type(self))
+        declared = parameter_types(type(self))
         own = {name: value for name, value in vars(self).items() if name in declared}
         arguments = self._bound_arguments(with_defaults=False)
         accepted = inspect.signature(type(self).__init__).parameters
@@ -153,7 +157,8 @@ class CompiledAgent(Agent):
 
 
 @functools.cache
-def _parameter_types(cls: type[Agent]) -> dict[str, Any]:
+def parameter_types(cls: type[Agent]) -> dict[str, Any]:
+    """The type of each parameter that a class of agent declares."""
     hints = typing.get_type_hints(cls, include_extras=True)
     defaults = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
     types = {
@@ -169,7 +174,7 @@ def _parameter_types(cls: type[Agent]) -> dict[str, Any]:
 
 
 def _validate(cls: type[Agent], name: str, value: Any) -> Any:
-    types = _parameter_types(cls)
+    types = parameter_types(cls)
     if name not in types:
         raise _unknown_parameter(cls, name, types)
     try:
@@ -184,7 +189,7 @@ def _validate(cls: type[Agent], name: str, value: Any) -> Any:
 def _adapter(cls: type[Agent], name: str) -> TypeAdapter[Any]:
     # Inside a tuple, since pydantic takes no config for a model or a dataclass on its own.
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-    return TypeAdapter(tuple[_parameter_types(cls)[name]], config=config)  # type: ignore[misc]
+    return TypeAdapter(tuple[parameter_types(cls)[name]], config=config)  # type: ignore[misc]
 
 
 def _unknown_parameter(cls: type[Agent], name: str, known: dict[str, Any]) -> AgentError:

@@ -31,7 +31,9 @@ class WoLFQ(CompiledAgent, cache=True):
 
 
 @compiled
-def learn_from_attempt(agent: WoLFQ, q: NDArray[np.float64], channel: int, outcome: Outcome) -> None:
+def learn_from_attempt(
+    agent: WoLFQ, q: NDArray[np.float64], channel: int, outcome: Outcome
+) -> None:
     """Equation 2, Q'(c) = Q(c) + alpha (r - Q(c)), if a channel was tried."""
     if outcome == Outcome.ACCEPTED:
         q[channel] += agent.success_rate * (1.0 - q[channel])

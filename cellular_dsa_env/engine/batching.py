@@ -20,7 +20,9 @@ class Worlds(Struct):
 
 
 @entry_point
-def step_worlds(batch: Worlds, actions: Ints, rows: Floats32, masks: Masks, feedback: Records) -> int:
+def step_worlds(
+    batch: Worlds, actions: Ints, rows: Floats32, masks: Masks, feedback: Records
+) -> int:
     """Returns how many worlds are not WAITING. Python settles those, and reports on them."""
     for index, action in enumerate(actions):  # all first, so that a bad one changes nothing
         if not 0 <= action < masks.shape[1]:

@@ -6,7 +6,13 @@ from cellular_dsa_env.engine.compiling import inlined, outlined
 from cellular_dsa_env.engine.ledger import record
 from cellular_dsa_env.engine.lowering import invoke, prefetch
 from cellular_dsa_env.engine.observing import note_drop, note_request
-from cellular_dsa_env.engine.radio import (count_victims, interference_at, join_channel, leave_channel, reaches)
+from cellular_dsa_env.engine.radio import (
+    count_victims,
+    interference_at,
+    join_channel,
+    leave_channel,
+    reaches,
+)
 from cellular_dsa_env.engine.timers import set_timer
 from cellular_dsa_env.engine.world import NONE, Event, Outcome, World
 

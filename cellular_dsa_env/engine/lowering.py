@@ -90,7 +90,9 @@ def _get_array(context: Any, builder: Any, kind: Any, struct: Any, offset: int) 
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)
     data = builder.load(_slot(builder, struct, offset, item_type.as_pointer()))
-    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    )
     return array._getvalue()
 
 
@@ -121,13 +123,13 @@ class _RefuseTruncation(rewrites.Rewrite):
     def match(self, function: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
         for store in block.find_insts(SetAttr):
             target, value = typemap[store.target.name], typemap[store.value.name]
-            if isinstance(target, StructType) and isinstance(value, types.Float):
-                if target.fields[store.attr][0] != types.float64:
-                    raise errors.TypingError(
-                        f"{store.attr} began as a whole number but is given a float: "
-                        "start it as a float, such as 0.0",
-                        loc=store.loc,
-                    )
+            stores_float = isinstance(target, StructType) and isinstance(value, types.Float)
+            if stores_float and target.fields[store.attr][0] != types.float64:
+                raise errors.TypingError(
+                    f"{store.attr} began as a whole number but is given a float: "
+                    "start it as a float, such as 0.0",
+                    loc=store.loc,
+                )
         return False
 
 

@@ -110,7 +110,9 @@ def _call_type(needs: tuple[str, ...]) -> StructType:
     for name, (kind, _) in blank_call(0)._numba_type_.fields.items():
         hidden = name in FIELD_NEEDS and FIELD_NEEDS[name] not in needs
         is_array = isinstance(kind, types.Array)
-        fields.append((f"_{name}" if hidden else name, kind.copy(readonly=True) if is_array else kind))
+        fields.append(
+            (f"_{name}" if hidden else name, kind.copy(readonly=True) if is_array else kind)
+        )
     return StructType("Call", tuple(fields), frozen=True)
 
 

@@ -18,7 +18,9 @@ MAX_DB = 256.0
 
 
 @inlined
-def note_request(world: World, station: int, channel: int, outcome: Outcome, handover: bool) -> None:
+def note_request(
+    world: World, station: int, channel: int, outcome: Outcome, handover: bool
+) -> None:
     """Fade a decision's outcome into the station's averages."""
     accepted = outcome == Outcome.ACCEPTED
     if accepted:

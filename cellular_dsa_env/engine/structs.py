@@ -119,7 +119,11 @@ def _encode(value: Any) -> tuple[Any, list[int], object]:
     if isinstance(value, np.random.Generator):
         interface = value.bit_generator.ctypes
         pointers = [getattr(interface, name) for name in GENERATOR_POINTERS.values()]
-        return GENERATOR, [ctypes.cast(each, ctypes.c_void_p).value or 0 for each in pointers], value
+        return (
+            GENERATOR,
+            [ctypes.cast(each, ctypes.c_void_p).value or 0 for each in pointers],
+            value,
+        )
     return types.uintp, [value.address], value
 
 

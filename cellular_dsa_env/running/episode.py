@@ -14,7 +14,7 @@ from cellular_dsa_env.result import Result
 from cellular_dsa_env.running import timeline
 from cellular_dsa_env.running.plan import HOUR_S, MAX_LOGGED_CALLS, Plan
 from cellular_dsa_env.running.recorder import Recorder
-from cellular_dsa_env.running.team import Team
+from cellular_dsa_env.running.team import Team, check_fit
 from cellular_dsa_env.scenario import (
     CallSource,
     Scenario,
@@ -47,6 +47,7 @@ class Episode:
     ) -> None:
         plan.check(scenario)
         rng = random_stream(seed, Stream.AGENTS)
+        check_fit(agents, scenario, seed)
         self.scenario, self.plan, self.seed = scenario, plan, seed
         self.network = draw_network(scenario, seed)
         self.timetable = Timetable(scenario)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.agent import Agent, CompiledAgent, SitePlan, Station, _parameter_types
+from cellular_dsa_env.agent import Agent, CompiledAgent, SitePlan, Station, parameter_types
 from cellular_dsa_env.engine.methods import AgentError, Memory, Method, blank_call
 from cellular_dsa_env.engine.structs import Opaque, fields_of
 from cellular_dsa_env.engine.world import Blocks, Seat
@@ -30,6 +30,12 @@ def one_per_station(agents: Agents | None, n_stations: int) -> list[Agent | None
     if len(agents) != n_stations:
         raise AgentError(f"there are {n_stations} stations, but {len(agents)} agents were given")
     return list(agents)
+
+
+def check_fit(agents: Sequence[Agent | None], scenario: Scenario, seed: int) -> None:
+    """Let each distinct agent refuse the network, on a copy so that it learns nothing from it."""
+    for agent in {id(agent): agent for agent in agents if agent}.values():
+        copy.copy(agent).check_fit(scenario, seed)
 
 
 class Team:
@@ -105,7 +111,7 @@ def _start(agent: Agent, station: Station) -> None:
 
 
 def _memory_of(agent: CompiledAgent) -> Memory:
-    declared = {name: getattr(agent, name) for name in _parameter_types(type(agent))}
+    declared = {name: getattr(agent, name) for name in parameter_types(type(agent))}
     fields: dict[str, Any] = {}
     for name, value in (declared | vars(agent)).items():
         if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
@@ -122,7 +128,9 @@ def _site_plan(scenario: Scenario, network: Network) -> SitePlan:
     squares = np.zeros((scenario.n_stations,) * 2, np.float32)
     for position_m, size_m in zip(network.station_xy_m.T, (xmax - xmin, ymax - ymin), strict=True):
         gap_m = abs(position_m[:, None] - position_m)
-        squares += (np.minimum(gap_m, size_m - gap_m) if scenario.layout.wrap_around else gap_m) ** 2
+        squares += (
+            np.minimum(gap_m, size_m - gap_m) if scenario.layout.wrap_around else gap_m
+        ) ** 2
     return SitePlan(np.sqrt(squares))
 
 

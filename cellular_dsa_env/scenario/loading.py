@@ -43,6 +43,8 @@ def _read_file(path: Path, extended_by: tuple[Path, ...]) -> Flat:
         raise ScenarioError(f"{path} extends itself")
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if not document:
+            raise ScenarioError("the file holds no settings")
         _check_version(document.pop("format_version", FORMAT_VERSION))
         inherited: Flat = {}
         if "extends" in document:

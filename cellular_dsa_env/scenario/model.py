@@ -46,11 +46,8 @@ class Scenario(Settings):
     @property
     def notes(self) -> tuple[str, ...]:
         """What a run should tell the user about how the scenario's data was read."""
-        notes = self.layout.sites.notes if self.layout.sites else ()
-        if (trace := self.traffic.trace) is not None:
-            first_h, last_h = trace.time_s[[0, -1]] / 3600
-            notes += (f"The trace's calls arrive from hour {first_h:.4g} to hour {last_h:.4g}.",)
-        return notes
+        files = (value for value in values_of(self).values() if isinstance(value, Data))
+        return tuple(note for file in files for note in file.notes)
 
     def station_numbers(self, stations: Iterable[int | str]) -> list[int]:
         """The numbers of stations that are given by number or by name."""

@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 import runpy
 from collections.abc import Callable
 from pathlib import Path
@@ -14,10 +15,13 @@ from numpy.typing import NDArray
 from cellular_dsa_env.scenario.data import MAX_INLINE_VALUES, Data, digest_of
 from cellular_dsa_env.scenario.errors import ScenarioError
 from cellular_dsa_env.scenario.limits import MAX_LINKS
-from cellular_dsa_env.scenario.tables import read_csv
+from cellular_dsa_env.scenario.places import COORDINATE_HEADINGS
+from cellular_dsa_env.scenario.tables import Table, plain_heading, read_csv
 
 NO_PATH_DB = 1000  # stands for an infinite loss
 NOT_A_LOSS = "is not a loss in dB, 0 or more (inf if there is no path)"
+WANTED = "'user' and, to its right, one heading for each station"
+NUMBER = re.compile(r"[-+\d.,e]+|inf(inity)?", re.IGNORECASE)
 
 
 class LossMatrix(Data):
@@ -31,7 +35,7 @@ class LossMatrix(Data):
         elif self.path.suffix.lower() == ".npy":
             values = _as_matrix(lambda: np.lib.format.open_memmap(source, mode="r"))
         else:
-            values, self.headings = _read_matrix(self.path)
+            values = self._read_csv(self.path)
         if values.size > MAX_LINKS:
             raise ScenarioError(f"{values.size:,} links are over the limit of {MAX_LINKS:,}")
         if not values.min() >= 0:
@@ -47,6 +51,32 @@ class LossMatrix(Data):
             return str(self.path)
         return self.loss_db.astype(str).astype(float).tolist()  # 80.1, not 80.0999984741211
 
+    def _read_csv(self, path: Path) -> NDArray[np.float64]:
+        table = read_csv(path, lambda headings: "user" in headings and len(headings) > 1, WANTED)
+        user = table.require("user")
+        after_user = range(user + 1, len(table.headings))
+        stations = [column for column in after_user if _may_be_station(table, column)]
+        if not stations:
+            raise table.error(f"the header must hold {WANTED}")
+        self.headings = tuple(table.headings[column] for column in stations)
+        if unread := sorted(set(table.headings) - {"", table.headings[user], *self.headings}):
+            self.notes = (f"These columns of the loss matrix were not read: {', '.join(unread)}.",)
+
+        users = table.numbers([user])[:, 0]
+        rank = users.argsort(kind="stable").argsort()
+        table.check(users == rank, user, "breaks the numbering: list each of 0, 1, 2, ... once")
+        values = table.numbers(stations, small=True)
+        for column, loss_db in zip(stations, values.T, strict=True):
+            table.check(loss_db >= 0, column, NOT_A_LOSS)
+        return values[users.argsort()]
+
+
+def _may_be_station(table: Table, column: int) -> bool:
+    """Not the users' positions, which ray tracers export too, nor a column without numbers."""
+    if plain_heading(table.headings[column]) in COORDINATE_HEADINGS:
+        return False
+    return any(NUMBER.fullmatch(cell) for cell in table.columns[column])
+
 
 def _as_matrix(read: Callable[[], Any]) -> NDArray[Any]:
     try:
@@ -56,23 +86,6 @@ def _as_matrix(read: Callable[[], Any]) -> NDArray[Any]:
     if values.ndim != 2 or values.size == 0 or values.dtype.kind not in "fiu":
         raise ScenarioError("give real numbers, a row for each user and a column for each station")
     return values
-
-
-def _read_matrix(path: Path) -> tuple[NDArray[np.float64], tuple[str, ...]]:
-    wanted = "'user' and then one heading for each station"
-    table = read_csv(path, lambda headings: "user" in headings and len(headings) > 1, wanted)
-    first = table.require("user")
-    after_user = range(first + 1, len(table.headings))
-    stations = [i for i in after_user if table.headings[i] or any(table.columns[i])]
-    if not stations:
-        raise table.error(f"the header must hold {wanted}")
-    users = table.numbers([first])[:, 0]
-    rank = users.argsort(kind="stable").argsort()
-    table.check(users == rank, first, "breaks the numbering: list each of 0, 1, 2, ... once")
-    values = table.numbers(stations, small=True)
-    for column, loss_db in zip(stations, values.T, strict=True):
-        table.check(loss_db >= 0, column, NOT_A_LOSS)
-    return values[users.argsort()], tuple(table.headings[i] for i in stations)
 
 
 class LossFunction(Data):

@@ -1,6 +1,7 @@
 """Lists of sites and of users, in metres or in latitude and longitude."""
 
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ DEGREES = (
     ("latitude", "lat", "latitude_deg", "lat_deg"),
 )
 NO_UNIT = ("x",), ("y",)
+HEIGHTS = ("z", "z_m", "height", "height_m")
+COORDINATE_HEADINGS = frozenset(chain(*METRES, *DEGREES, *NO_UNIT, HEIGHTS))
 NAMES = ("name", "site_name", "station", "site", "site_id", "id", "cell")
 WANTED = "x_m and y_m, or latitude and longitude"
 MAX_REACH_M = 500_000  # the projection stretches distances by 0.1% this far from its centre

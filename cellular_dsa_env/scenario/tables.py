@@ -15,6 +15,7 @@ from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
 from cellular_dsa_env.scenario.limits import MAX_CSV_BYTES
 
 HEADER_SEARCH_LINES = 50
+TOTALS = {"total", "totals", "grand_total", "sum"}
 MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -137,6 +138,8 @@ def _read_rows(path: Path, lines: list[str], start: int) -> Table:
         raise ScenarioError(f"{path}, line {number}: {error}") from None
     if not rows:
         raise ScenarioError(f"{path} has no rows under its header")
+    if TOTALS.intersection(map(plain_heading, rows[-1])):
+        raise ScenarioError(f"{path}, line {numbers[-1]}: this looks like totals; delete the row")
     return Table(headings, list(zip(*rows, strict=True)), numbers, path, delimiter)
 
 

@@ -35,6 +35,8 @@ class Trace(Data):
         self.time_s = time_s[order]
         self.user = user[order].astype(np.int32)
         self.duration_s = duration_s[order]
+        first_h, last_h = self.time_s[[0, -1]] / 3600
+        self.notes = (f"The trace's calls arrive from hour {first_h:.4g} to hour {last_h:.4g}.",)
         self.digest = digest_of(self.time_s, self.user, self.duration_s)
 
     @property

@@ -1,0 +1,37 @@
+# Every target sets up its own virtual environment. Only Python and make are needed.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-bounds test-frameworks lint format docs benchmark leaderboard
+
+run: .venv/.installed  ## Reproduce both papers into results/papers
+	$(BIN)/cellular-dsa reproduce --out results/papers
+
+test: .venv/.dev-installed  ## The test suite
+	$(BIN)/pytest -n auto --dist loadfile
+
+test-bounds: .venv/.dev-installed  ## The test suite, with bounds checks in the engine too
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --dist loadfile
+
+lint: .venv/.dev-installed  ## Style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dev-installed
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+docs: .venv/.dev-installed  ## The docs site, in site/
+	$(BIN)/mkdocs build --strict
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev-installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/.installed

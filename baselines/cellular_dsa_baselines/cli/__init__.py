@@ -1,0 +1,27 @@
+"""The `cellular-dsa` command. Each subcommand imports its heavy libraries only when it runs."""
+
+import sys
+
+import typer
+
+from cellular_dsa_baselines.cli import run, show
+
+app = typer.Typer(
+    help="Dynamic spectrum access in cellular networks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run.run)
+app.command("list")(show.list_all)
+app.command()(show.show)
+
+
+def main() -> None:
+    """Run the command. Bad input gives one line; a fault in a user's agent, its traceback."""
+    try:
+        app()
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

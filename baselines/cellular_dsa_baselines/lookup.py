@@ -1,0 +1,60 @@
+"""Agents by the names that the command line uses."""
+
+import importlib
+import re
+import sys
+from pathlib import Path
+
+from cellular_dsa_agents import AGENTS
+from cellular_dsa_env import Agent, AgentError
+from cellular_dsa_env.scenario import parse_setting
+from cellular_dsa_env.scenario.errors import suggestion
+
+
+def load_agent(spec: str | Path | Agent) -> Agent:
+    """The agent for a shipped name, `module:Class`, `file.py:Class` or a trained model's folder.
+
+    Parameters follow after commas, as in `wolf,success_rate=0.1,failure_rate=0.1`.
+    """
+    if isinstance(spec, Agent):
+        return spec
+    if not isinstance(spec, str | Path):
+        raise AgentError(f"{spec!r:.60} is not an agent: pass an instance, such as QCAC()")
+    name, *settings = re.split(r",\s*(?=\w+=)", str(spec))
+    parameters = dict(map(parse_setting, settings))
+    if name in AGENTS and isinstance(spec, str):
+        return AGENTS[name](**parameters)
+    if Path(name).is_dir():
+        from cellular_dsa_baselines.deep import load_model
+
+        model = load_model(name)
+        return model.with_parameters(**parameters) if parameters else model
+    if ":" in name:
+        try:
+            return _import_class(name)(**parameters)
+        except TypeError as error:
+            raise AgentError(f"{name} cannot be made: {error}") from error
+    hint = suggestion(name, AGENTS) or (
+        f"; give one of {', '.join(AGENTS)}, or module:Class, or a trained model's folder"
+    )
+    raise AgentError(f"there is no agent {name!r}{hint}")
+
+
+def _import_class(name: str) -> type[Agent]:
+    place, _, class_name = name.rpartition(":")
+    path = Path(place)
+    folder, module_name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), place)
+    if str(folder.resolve()) not in sys.path:
+        sys.path.insert(0, str(folder.resolve()))
+    try:
+        module = importlib.import_module(module_name)
+    except (ImportError, SyntaxError) as error:
+        raise AgentError(f"cannot import {place}: {error}") from error
+    if path.suffix == ".py" and Path(module.__file__ or "").resolve() != path.resolve():
+        raise AgentError(f"cannot import {place}: the name {module_name!r} is taken, so rename it")
+    agent_class = getattr(module, class_name, None)
+    if agent_class is None:
+        raise AgentError(f"{place} has no {class_name!r}{suggestion(class_name, vars(module))}")
+    if not (isinstance(agent_class, type) and issubclass(agent_class, Agent)):
+        raise AgentError(f"{name} is not a subclass of cellular_dsa_env.Agent")
+    return agent_class
