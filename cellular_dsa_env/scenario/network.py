@@ -15,7 +15,7 @@ from cellular_dsa_env.scenario.propagation import Floats, Loss, path_loss
 from cellular_dsa_env.scenario.shadowing import CorrelatedField, IndependentField
 from cellular_dsa_env.scenario.streams import Stream, random_stream
 
-CHUNK_LINKS = 2**14  # temporary arrays this small stay in the cache and are not paged in afresh
+CHUNK_VALUES = 2**14  # temporary arrays this small stay in the cache and are not paged in afresh
 CHUNK_MIN_USERS = 64
 SNR_RANGE_DB = 375  # float32 holds no more
 
@@ -70,7 +70,7 @@ def _draw_snr(
     shadowing = _field(scenario, area, rng)
     sight = _field(scenario, area, rng.spawn(1)[0])
     snr = np.empty((len(user_xy_m), len(station_xy_m)), np.float32)
-    for users in _chunks(*snr.shape):
+    for users in _chunks(len(snr), shadowing.values_per_user):
         xy_m = user_xy_m[users]
         if settings.loss_matrix_db is not None:
             loss = Loss(settings.loss_matrix_db.loss_db[users], 0.0)
@@ -96,6 +96,6 @@ def _field(
     return IndependentField(scenario.n_stations, rng)
 
 
-def _chunks(n_users: int, n_stations: int) -> Iterator[slice]:
-    size = max(CHUNK_MIN_USERS, CHUNK_LINKS // n_stations)
+def _chunks(n_users: int, values_per_user: int) -> Iterator[slice]:
+    size = max(CHUNK_MIN_USERS, CHUNK_VALUES // values_per_user)
     return (slice(start, start + size) for start in range(0, n_users, size))

@@ -47,8 +47,7 @@ def path_loss(
 
 def papers_loss_db(d: Floats, f_ghz: float) -> Floats:
     """WINNER II D1's first line-of-sight branch, which the papers use at every distance."""
-    log_d: Floats = np.log10(d)
-    return np.float32(21.5) * log_d + np.float32(44.2 + 20 * math.log10(f_ghz / 5))
+    return np.float32(21.5) * _log10(d) + np.float32(44.2 + 20 * math.log10(f_ghz / 5))
 
 
 def winner_d1(d: Floats, f_ghz: float, h_bs: float, h_ue: float) -> tuple[Loss, Loss, Floats]:
@@ -56,7 +55,7 @@ def winner_d1(d: Floats, f_ghz: float, h_bs: float, h_ue: float) -> tuple[Loss, 
 
     WINNER II D1.1.2, Tables 4-4 and 4-7.
     """
-    log_d, log_f = np.log10(d), math.log10(f_ghz / 5)
+    log_d, log_f = _log10(d), math.log10(f_ghz / 5)
     is_near = d < 4 * h_bs * h_ue * f_ghz * 1e9 / SPEED_OF_LIGHT_M_S
     far_db = 40 * log_d + (10.5 - 18.5 * math.log10(h_bs * h_ue) + 1.5 * log_f)
     clear = Loss(
@@ -73,7 +72,7 @@ def uma(d: Floats, f_ghz: float, h_bs: float, h_ue: float) -> tuple[Loss, Loss, 
 
     3GPP TR 38.901, Tables 7.4.1-1 and 7.4.2-1.
     """
-    log_d3 = np.log10(d * d + (h_bs - h_ue) ** 2) / 2
+    log_d3 = _log10(d * d + (h_bs - h_ue) ** 2) / 2
     f_db = 20 * math.log10(f_ghz)
     breakpoint_m = 4 * (h_bs - 1) * (h_ue - 1) * f_ghz * 1e9 / SPEED_OF_LIGHT_M_S
     near_db = 22 * log_d3 + (28 + f_db)
@@ -83,3 +82,10 @@ def uma(d: Floats, f_ghz: float, h_bs: float, h_ue: float) -> tuple[Loss, Loss, 
     within_18_m = np.minimum(18 / d, 1)
     p_clear = within_18_m + np.exp(-d / 63) * (1 - within_18_m)
     return Loss(clear_db, 4.0), Loss(obstructed_db, 6.0), p_clear
+
+
+def _log10(values: Floats) -> Floats:
+    """Three times as fast as `np.log10`, which numpy vectorises on few processors."""
+    logs: Floats = np.log(values)
+    logs *= np.float32(1 / math.log(10))
+    return logs

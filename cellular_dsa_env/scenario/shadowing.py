@@ -14,14 +14,14 @@ class IndependentField:
     """A new draw for each pair of user and station."""
 
     def __init__(self, n_stations: int, rng: np.random.Generator) -> None:
-        self._n_stations = n_stations
+        self.values_per_user = n_stations
         self._rng = rng
 
     def normal(self, user_xy_m: Points) -> Floats:
-        return self._rng.standard_normal((len(user_xy_m), self._n_stations), np.float32)
+        return self._rng.standard_normal((len(user_xy_m), self.values_per_user), np.float32)
 
     def uniform(self, user_xy_m: Points) -> Floats:
-        return self._rng.random((len(user_xy_m), self._n_stations), np.float32)
+        return self._rng.random((len(user_xy_m), self.values_per_user), np.float32)
 
 
 class CorrelatedField:
@@ -34,6 +34,7 @@ class CorrelatedField:
     def __init__(
         self, n_stations: int, rng: np.random.Generator, correlation_m: float, area: Area
     ) -> None:
+        self.values_per_user = max(n_stations, N_WAVES)
         # In the plane, the share of the spectrum above k is 1 / sqrt(1 + (k correlation_m)^2).
         above = (np.arange(N_WAVES) + 1 - rng.random(N_WAVES)) / N_WAVES
         wave_number = np.sqrt(above**-2 - 1) / correlation_m
@@ -43,13 +44,15 @@ class CorrelatedField:
         if area.wraps:  # a whole number of cycles across the area leaves no seam
             cycles_per_m = np.rint(cycles_per_m * area.size_m[:, None]) / area.size_m[:, None]
         self._cycles_per_m = cycles_per_m
-        self._amplitudes = rng.standard_normal((2 * N_WAVES, n_stations), np.float32)
+        self._amplitudes = rng.standard_normal((2, N_WAVES, n_stations), np.float32)
         self._amplitudes /= math.sqrt(N_WAVES)
 
     def normal(self, user_xy_m: Points) -> Floats:
         cycles = user_xy_m @ self._cycles_per_m
-        phase = (cycles - np.rint(cycles)).astype(np.float32) * (2 * math.pi)
-        values: Floats = np.hstack([np.cos(phase), np.sin(phase)]) @ self._amplitudes
+        cycles -= np.rint(cycles)  # what is left fits float32, whose sines are far faster
+        phase = cycles.astype(np.float32) * (2 * math.pi)
+        in_phase, quadrature = self._amplitudes
+        values: Floats = np.cos(phase) @ in_phase + np.sin(phase) @ quadrature
         return values
 
     def uniform(self, user_xy_m: Points) -> Floats:
