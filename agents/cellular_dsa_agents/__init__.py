@@ -1,14 +1,40 @@
 """The reference agents. They use only what a user's agent may use."""
 
+from cellular_dsa_agents.all_knowing import AllKnowing
 from cellular_dsa_agents.case_based import CaseBasedQ
+from cellular_dsa_agents.first_free import FirstFree
+from cellular_dsa_agents.fixed_reuse import FixedReuse
+from cellular_dsa_agents.guard_channel import GuardChannel
 from cellular_dsa_agents.qcac import QCAC
 from cellular_dsa_agents.random_choice import RandomChoice
+from cellular_dsa_agents.segregation import Segregation
 from cellular_dsa_agents.sensing import Sensing
+from cellular_dsa_agents.thompson import ThompsonSampling
+from cellular_dsa_agents.ucb import DiscountedUCB
 from cellular_dsa_agents.wolf import WoLFQ
 from cellular_dsa_env import Agent
 
 AGENTS: dict[str, type[Agent]] = {
-    agent.name: agent for agent in (WoLFQ, QCAC, CaseBasedQ, Sensing, RandomChoice)
+    agent.name: agent
+    for agent in (
+        *(WoLFQ, QCAC, CaseBasedQ, Sensing, RandomChoice),
+        *(FirstFree, FixedReuse, GuardChannel, Segregation, DiscountedUCB, ThompsonSampling),
+        AllKnowing,
+    )
 }
 
-__all__ = ["AGENTS", "QCAC", "CaseBasedQ", "RandomChoice", "Sensing", "WoLFQ"]
+__all__ = [
+    "AGENTS",
+    "QCAC",
+    "AllKnowing",
+    "CaseBasedQ",
+    "DiscountedUCB",
+    "FirstFree",
+    "FixedReuse",
+    "GuardChannel",
+    "RandomChoice",
+    "Segregation",
+    "Sensing",
+    "ThompsonSampling",
+    "WoLFQ",
+]
