@@ -6,14 +6,29 @@ from cellular_dsa_env.engine.compiling import compiled
 from cellular_dsa_env.engine.loop import InvalidActionError
 from cellular_dsa_env.engine.methods import AgentError
 from cellular_dsa_env.engine.world import Call, Outcome
+from cellular_dsa_env.envs.aec import AECEnv
+from cellular_dsa_env.envs.base import ResetNeededError
+from cellular_dsa_env.envs.parallel import ParallelEnv
+from cellular_dsa_env.envs.playing import play
+from cellular_dsa_env.envs.registry import ENV_IDS, register_envs
+from cellular_dsa_env.envs.single import SingleAgentEnv
+from cellular_dsa_env.envs.vector import VectorEnv
 from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.result import Result
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario
 from cellular_dsa_env.simulation import simulate
 from cellular_dsa_env.tally import Tally
 
+# The names by which PettingZoo knows the two kinds of env in a module
+parallel_env = ParallelEnv
+env = AECEnv
+
+register_envs()
+
 __all__ = [
+    "ENV_IDS",
     "PRESETS",
+    "AECEnv",
     "Agent",
     "AgentError",
     "Call",
@@ -21,14 +36,21 @@ __all__ = [
     "InvalidActionError",
     "ObservationLayout",
     "Outcome",
+    "ParallelEnv",
+    "ResetNeededError",
     "Result",
     "Scenario",
     "ScenarioError",
+    "SingleAgentEnv",
     "SitePlan",
     "Station",
     "Tally",
+    "VectorEnv",
     "best_free_channel",
     "compiled",
+    "env",
     "load_scenario",
+    "parallel_env",
+    "play",
     "simulate",
 ]

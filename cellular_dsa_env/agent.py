@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import types
 import typing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -157,26 +158,26 @@ class CompiledAgent(Agent):
 
 
 @functools.cache
-def parameter_types(cls: type[Agent]) -> dict[str, Any]:
+def parameter_types(cls: type) -> dict[str, Any]:
     """The type of each parameter that a class of agent declares."""
     hints = typing.get_type_hints(cls, include_extras=True)
     defaults = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
-    types = {
+    kinds = {
         name: hints.get(name, type(value))
         for name, value in defaults.items()
         if not name.startswith("_") and (name in hints or isinstance(value, int | float | str))
     }
     return {
         name: kind
-        for name, kind in types.items()
+        for name, kind in kinds.items()
         if name not in Agent.__annotations__ and typing.get_origin(kind) is not ClassVar
     }
 
 
 def _validate(cls: type[Agent], name: str, value: Any) -> Any:
-    types = parameter_types(cls)
-    if name not in types:
-        raise _unknown_parameter(cls, name, types)
+    known = parameter_types(cls)
+    if name not in known:
+        raise _unknown_parameter(cls, name, known)
     try:
         value = _adapter(cls, name).validate_python((value,))[0]
     except ValidationError as error:
@@ -186,10 +187,11 @@ def _validate(cls: type[Agent], name: str, value: Any) -> Any:
 
 
 @functools.cache
-def _adapter(cls: type[Agent], name: str) -> TypeAdapter[Any]:
+def _adapter(cls: type, name: str) -> TypeAdapter[Any]:
     # Inside a tuple, since pydantic takes no config for a model or a dataclass on its own.
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-    return TypeAdapter(tuple[parameter_types(cls)[name]], config=config)  # type: ignore[misc]
+    one_value: Any = types.GenericAlias(tuple, parameter_types(cls)[name])
+    return TypeAdapter(one_value, config=config)
 
 
 def _unknown_parameter(cls: type[Agent], name: str, known: dict[str, Any]) -> AgentError:

@@ -13,7 +13,7 @@ from cellular_dsa_env.engine.world import Floats, Records
 from cellular_dsa_env.scenario import Scenario
 from cellular_dsa_env.tally import Tally
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # pandas takes longer to import than most runs take
     from pandas import DataFrame
 
 WORST_SERVED_SHARE = 0.05
@@ -129,27 +129,37 @@ class Result:
     @cached_property
     def stations(self) -> "DataFrame":
         """One row for each station."""
-        return _frames().station_frame(self)
+        from cellular_dsa_env.frames import station_frame
+
+        return station_frame(self)
 
     @cached_property
     def users(self) -> "DataFrame":
         """One row for each user."""
-        return _frames().user_frame(self)
+        from cellular_dsa_env.frames import user_frame
+
+        return user_frame(self)
 
     @cached_property
     def timeline(self) -> "DataFrame":
         """One row for each bin of time. A drop is in the bin in which it happened."""
-        return _frames().time_frame(self)
+        from cellular_dsa_env.frames import time_frame
+
+        return time_frame(self)
 
     @cached_property
     def events(self) -> "DataFrame":
         """One row for each request, drop and end of a call, in order. Needs `log_calls`."""
-        return _frames().event_frame(self)
+        from cellular_dsa_env.frames import event_frame
+
+        return event_frame(self)
 
     @cached_property
     def calls(self) -> "DataFrame":
         """One row for each call, with its outcome and how it ended. Needs `log_calls`."""
-        return _frames().call_frame(self)
+        from cellular_dsa_env.frames import call_frame
+
+        return call_frame(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The totals as plain values, ready for JSON. NaN becomes None."""
@@ -173,9 +183,3 @@ class Result:
             f"<Result of {self.scenario.name}: {self.offered:,} calls, BP {self.blocking:.2%}, "
             f"DP {self.dropping:.3%}, {self.serviceable_share:.0%} of stations serviceable>"
         )
-
-
-def _frames() -> Any:
-    from cellular_dsa_env import frames  # pandas takes longer to import than most runs take
-
-    return frames

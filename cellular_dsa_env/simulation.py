@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from cellular_dsa_env.agent import CompiledAgent
-from cellular_dsa_env.engine.loop import advance, submit
 from cellular_dsa_env.engine.methods import AgentError
-from cellular_dsa_env.engine.reporting import View, report_caller
+from cellular_dsa_env.engine.reporting import View
 from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.result import Result
+from cellular_dsa_env.running.controls import Controls
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.plan import Plan
 from cellular_dsa_env.running.player import Player
@@ -74,22 +74,16 @@ def _run_with_python_agents(episode: Episode) -> None:
     layout = ObservationLayout(scenario, [need for need in episode.needs if need in BLOCKS])
     view = View(offsets=layout.offsets, stations=np.arange(scenario.n_stations))
     player = Player(episode.team, layout, world.rng)
-    row, mask = np.empty(layout.size, np.float32), np.empty(layout.n_channels + 1, np.int8)
-
-    def deliver_feedback() -> int:
-        """Tell the agents of the last step, and return the next caller, whose row is ready."""
-        caller, decider, outcome, _, drops_caused, n_drops = report_caller(world, view, row, mask)
+    controls = Controls(episode, view)
+    mask = np.empty(layout.n_channels + 1, np.int8)
+    episode.settle()
+    while True:
+        row = np.empty(layout.size, np.float32)
+        caller, decider, outcome, _, drops_caused, n_drops = controls.report_caller(row, mask)
         if decider != NONE:
             player.learn(outcome, drops_caused)
-        for station, channel in world.drop_report[:n_drops].tolist() if n_drops else ():
-            if channel != NONE:
-                player.on_drop(station, channel)
-        return caller
-
-    episode.settle()
-    caller = deliver_feedback()
-    while not episode.ended:
-        submit(world, player.choose(caller, row.copy()))
-        if status := advance(world):
-            episode.settle(status)
-        caller = deliver_feedback()
+        for station, channel in controls.drops(n_drops) if n_drops else ():
+            player.on_drop(station, channel)
+        if episode.ended:
+            return
+        controls.decide(player.choose(caller, row))

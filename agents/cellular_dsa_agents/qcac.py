@@ -55,7 +55,8 @@ def control_admission(agent: QCAC, call: Call, outcome: Outcome) -> None:
     """Algorithm 1, which tunes the threshold after each new call."""
     if call.handover:
         return
-    blocking = _measure_blocking(agent, outcome != Outcome.ACCEPTED)
+    _measure_blocking(agent, outcome != Outcome.ACCEPTED)
+    blocking = agent.measured_blocking
     if agent.arrivals < agent.start_after_calls:
         return
     if blocking > agent.band_high:
@@ -66,10 +67,9 @@ def control_admission(agent: QCAC, call: Call, outcome: Outcome) -> None:
 
 
 @compiled
-def _measure_blocking(agent: QCAC, blocked: bool) -> float:
+def _measure_blocking(agent: QCAC, blocked: bool) -> None:
     oldest = agent.arrivals % len(agent.window)
     agent.blocked_in_window += blocked - agent.window[oldest]
     agent.window[oldest] = blocked
     agent.arrivals += 1
     agent.measured_blocking = agent.blocked_in_window / min(agent.arrivals, len(agent.window))
-    return agent.measured_blocking

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.compiling import entry_point, inlined
-from cellular_dsa_env.engine.loop import WAITING, advance, check_action, submit
+from cellular_dsa_env.engine.compiling import entry_point
+from cellular_dsa_env.engine.loop import WAITING, advance, check_action, pass_turn, submit
 from cellular_dsa_env.engine.reporting import Masks, View, report_caller, write_feedback
 from cellular_dsa_env.engine.structs import Struct
 from cellular_dsa_env.engine.world import NONE, Floats32, Ints, Records, World
@@ -14,7 +14,7 @@ class Worlds(Struct):
     """The worlds of a vector env."""
 
     worlds: tuple[World, ...]
-    view: View
+    outlook: View  # numba reserves the name `view`
     resting: NDArray[np.bool_]  # (world,) sits the next step out
     status: Ints  # (world,) why its loop returned
 
@@ -29,18 +29,14 @@ def step_worlds(
             check_action(batch.worlds[index], action)
     unsettled = 0
     for index, action in enumerate(actions):
-        world = batch.worlds[index]
-        if not batch.resting[index]:
+        world, status = batch.worlds[index], WAITING
+        if batch.resting[index]:
+            pass_turn(world)
+        else:
             submit(world, action)
-            batch.status[index] = advance(world)
-            unsettled += batch.status[index] != WAITING
-            _report(world, batch.view, index, rows, masks, feedback)
+            status = advance(world)
+        batch.status[index] = status
+        unsettled += status != WAITING
+        report_caller(world, batch.outlook, rows[index], masks[index])
+        write_feedback(world, batch.outlook, NONE, feedback[index])
     return unsettled
-
-
-@inlined
-def _report(
-    world: World, view: View, index: int, rows: Floats32, masks: Masks, feedback: Records
-) -> None:
-    report_caller(world, view, rows[index], masks[index])
-    write_feedback(world, view, NONE, feedback[index])

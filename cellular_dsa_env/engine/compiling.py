@@ -43,6 +43,15 @@ def entry_point(function: Function) -> Function:
     return cast(Function, with_disk_cache(numba.njit(function, **_OPTIONS)))
 
 
+def bind(function: Any, first: tuple[Any, ...], rest_like: tuple[Any, ...]) -> Callable[..., Any]:
+    """An entry point with its first arguments fixed, without numba's type check on each call.
+
+    The check costs more than most steps do. Callers must pass the very types of `rest_like`.
+    """
+    code = function.compile(tuple(map(numba.typeof, first + rest_like)))
+    return functools.partial(code, *first)
+
+
 def with_disk_cache(dispatcher: Any, variant: str = "") -> Any:
     """Cache a numba function in a folder named after all the source that it can call.
 

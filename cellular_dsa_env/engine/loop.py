@@ -14,7 +14,7 @@ from cellular_dsa_env.engine.lifecycle import (
 from cellular_dsa_env.engine.lowering import invoke
 from cellular_dsa_env.engine.observing import caller_snr_db, show_request
 from cellular_dsa_env.engine.timers import ROOT
-from cellular_dsa_env.engine.world import NONE, Seat, World
+from cellular_dsa_env.engine.world import NONE, Outcome, Seat, World
 
 # Why the loop returned. Plain ints, which cost less than an enum on the way to Python.
 WAITING = 0  # a request awaits a decision from outside
@@ -62,17 +62,24 @@ def advance(world: World) -> int:
 def submit(world: World, action: int) -> None:
     """Decide the waiting request from outside, if there is one."""
     check_action(world, action)
-    world.n_reported_drops = 0
-    if world.waiting_call == NONE:
+    pass_turn(world)
+    if world.waiting_call == NONE or not world.seats[world.waiting_station].external:
         return
     outcome = attempt(world, action)
     world.decided_station = world.waiting_station
     world.decided_outcome = outcome.value
     world.decided_handover = world.waiting_handover
-    world.decided_snr_db = caller_snr_db(world)
+    world.decided_snr_db = float(caller_snr_db(world))
     world.drops_caused = drops_to_come(world, action, outcome)
     conclude(world, action, outcome)
     world.steps += 1
+
+
+@inlined
+def pass_turn(world: World) -> None:
+    """Forget the last step's feedback."""
+    world.decided_outcome = Outcome.IDLE.value
+    world.drops_caused = world.n_reported_drops = 0
 
 
 @inlined

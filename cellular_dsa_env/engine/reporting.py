@@ -50,11 +50,9 @@ def report_caller(world: World, view: View, row: Floats32, mask: Masks) -> Summa
 
 
 @entry_point
-def report_stations(
-    world: World, view: View, stations: Ints, rows: Floats32, masks: Masks
-) -> Summary:
-    """Observe each of `stations`."""
-    for index, station in enumerate(stations):
+def report_stations(world: World, view: View, rows: Floats32, masks: Masks) -> Summary:
+    """Observe each of the view's stations."""
+    for index, station in enumerate(view.stations):
         write_row(world, view.offsets, station, rows[index])
         write_mask(world, station, masks[index])
     return _summary(world, view, world.waiting_station)

@@ -17,6 +17,7 @@ from cellular_dsa_env.running.recorder import Recorder
 from cellular_dsa_env.running.team import Team, check_fit
 from cellular_dsa_env.scenario import (
     CallSource,
+    Network,
     Scenario,
     Stream,
     Timetable,
@@ -26,6 +27,7 @@ from cellular_dsa_env.scenario import (
 from cellular_dsa_env.tally import Tally
 
 MAX_CHORES_WITHOUT_A_STEP = 5000  # some ten million calls
+MAX_KEPT_PATTERNS = 64  # for which the users' stations are remembered
 MAX_LOGGED_EVENTS = 5 * MAX_LOGGED_CALLS  # handovers cannot be foreseen
 
 
@@ -44,12 +46,13 @@ class Episode:
         agents: Sequence[Agent | None],
         observe: Collection[str] = (),
         recorder: Recorder | None = None,
+        network: Network | None = None,
     ) -> None:
         plan.check(scenario)
         rng = random_stream(seed, Stream.AGENTS)
         check_fit(agents, scenario, seed)
         self.scenario, self.plan, self.seed = scenario, plan, seed
-        self.network = draw_network(scenario, seed)
+        self.network = network or draw_network(scenario, seed)
         self.timetable = Timetable(scenario)
         self.team = Team(agents, scenario, self.network, len(self.timetable.patterns))
         self.needs = tuple(need for need in NEEDS if need in {*observe, *self.team.needs})
@@ -93,7 +96,7 @@ class Episode:
     def result(self) -> Result:
         """The counts so far. Later steps do not change it."""
         world = self.world
-        self._flush_log()
+        log = np.concatenate([*self._log, world.log[: world.n_logged]])
         in_progress = (world.calls["station"] != NONE) & world.calls["counted"]
         edges_hours, bin_counts = timeline.read_timeline(world)
         return Result(
@@ -113,7 +116,7 @@ class Episode:
             user_xy_m=self.network.user_xy_m,
             recorded=self._recorder.stacked(),
             recorded_hours=np.array(self._recorder.hours),
-            log=np.concatenate(self._log) if self.plan.log_calls else None,
+            log=log if self.plan.log_calls else None,
         )
 
     def _do_chore(self, status: int) -> None:
@@ -151,6 +154,8 @@ class Episode:
         self._phase_end_s = phase.end_s
         on = self.timetable.patterns[phase.pattern]
         if phase.pattern not in self._serving_by_pattern:
+            if len(self._serving_by_pattern) == MAX_KEPT_PATTERNS:
+                self._serving_by_pattern.popitem()
             self._serving_by_pattern[phase.pattern] = self.network.serving_stations(on)
         world.serving_station = self._serving_by_pattern[phase.pattern]
         world.pattern, world.stations_on[:], world.fate[:] = phase.pattern, on, phase.fate

@@ -1,7 +1,7 @@
 """How long a run lasts, and what it keeps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 from cellular_dsa_env.scenario import Scenario
@@ -37,12 +37,17 @@ class Plan:
             return self.hours
         return scenario.episode_hours if self.max_cycles is None else math.inf
 
+    def cut_short(self, steps: int, scenario: Scenario) -> "Plan":
+        """The same run, but ending after `steps` at the latest."""
+        hours = None if self.end_hours(scenario) == math.inf else self.end_hours(scenario)
+        return replace(self, hours=hours, max_cycles=min(steps, self.max_cycles or steps))
+
     def check(self, scenario: Scenario) -> None:
         """Refuse a run that would count nothing, or whose output would be too large."""
         hours = self.end_hours(scenario)
         if self.warmup_hours >= hours:
             raise ValueError(
-                f"the warm-up of {self.warmup_hours:g} h must be shorter than the run of {hours:g} h"
+                f"the warm-up ({self.warmup_hours:g} h) must be shorter than the run ({hours:g} h)"
             )
         counted_hours = hours - self.warmup_hours
         if self.bin_hours and MAX_TIMELINE_BINS < counted_hours / self.bin_hours < math.inf:

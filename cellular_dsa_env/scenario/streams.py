@@ -12,6 +12,7 @@ class Stream(IntEnum):
     TRAFFIC = 1
     MOVEMENT = 2
     AGENTS = 3
+    EPISODES = 4
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:

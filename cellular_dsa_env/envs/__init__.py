@@ -1,0 +1,1 @@
+"""Thin views of the one engine, for PettingZoo, Gymnasium and Stable-Baselines3."""

@@ -1,0 +1,121 @@
+"""What the parallel, AEC and single-agent envs have in common."""
+
+import dataclasses
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from cellular_dsa_env.engine.reporting import Masks, View
+from cellular_dsa_env.engine.world import Floats32
+from cellular_dsa_env.envs.rendering import Renderer
+from cellular_dsa_env.envs.seeds import Seeds
+from cellular_dsa_env.envs.setup import Setup
+from cellular_dsa_env.observation import ObservationLayout
+from cellular_dsa_env.result import Result
+from cellular_dsa_env.running.controls import Controls
+from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.scenario import Scenario
+
+
+class ResetNeededError(ResetNeeded, RuntimeError):
+    """The env has no episode under way."""
+
+    @classmethod
+    def for_step(cls, has_begun: bool) -> "ResetNeededError":
+        """The error for a step before the first reset, or after the end."""
+        cause = "the episode is over" if has_begun else "no episode has begun"
+        return cls(f"{cause}: call reset() before step()")
+
+
+class BaseEnv:
+    """An env of one episode at a time. A copy or a pickle continues identically.
+
+    Attributes:
+        scenario: The scenario, with any overrides.
+        layout: The named slices of an observation.
+    """
+
+    def __init__(self, scenario: Scenario | str | Path = "grid49", **arguments: Any) -> None:
+        self.setup = Setup(scenario, **arguments)
+        self.scenario, self.layout = self.setup.scenario, self.setup.layout
+        self.render_mode = self.setup.render_mode
+        self._seeds = Seeds()
+        self._controls: Controls
+        self._has_begun = self._is_running = False
+        self._renderer = Renderer(self.render_mode)
+
+    @property
+    def max_cycles(self) -> int | None:
+        """The most steps in an episode. A new value holds from the next reset."""
+        return self.setup.plan.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int | None) -> None:
+        self.setup.plan = dataclasses.replace(self.setup.plan, max_cycles=steps)
+
+    @property
+    def episode(self) -> Episode:
+        """The episode that is under way, or that has just ended."""
+        if not self._has_begun:
+            raise ResetNeededError("no episode has begun: call reset() first")
+        return self._controls.episode
+
+    def result(self) -> Result:
+        """The episode so far, as `simulate` would report it."""
+        return self.episode.result()
+
+    @cached_property
+    def state_space(self) -> spaces.Box:
+        """The space of `state()`."""
+        layout, n_stations = self._state_layout, self.scenario.n_stations
+        return spaces.Box(np.tile(layout.low, n_stations), np.tile(layout.high, n_stations))
+
+    def state(self) -> Floats32:
+        """The global view: the observations of all stations, controlled or not, end to end."""
+        layout = self._state_layout
+        view = View(offsets=layout.offsets, stations=np.arange(self.scenario.n_stations))
+        return self._observe_all(view, layout)[0].ravel()
+
+    def render(self, mode: str | None = None) -> Any:
+        """A frame, or text, in the env's `render_mode`. RLlib passes that as `mode`."""
+        return self.render_mode and self._renderer.render(self.episode)
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._renderer.close()
+
+    def _begin(self, seed: int | None) -> None:
+        self._controls = self.setup.begin(self._seeds.next(seed))
+        self._has_begun = self._is_running = True
+        if self.render_mode == "human":
+            self.render()
+
+    def _decide(self, action: int) -> bool:
+        """Take a step, and say whether it was the last."""
+        controls = self._controls
+        controls.decide(action)
+        self._is_running = not controls.episode.ended
+        if self.render_mode == "human":
+            self.render()
+        return not self._is_running
+
+    def _observe_all(self, view: View, layout: ObservationLayout) -> tuple[Floats32, Masks]:
+        rows = np.empty((len(view.stations), layout.size), np.float32)
+        masks = np.empty((len(view.stations), layout.n_channels + 1), np.int8)
+        Controls(self.episode, view).report_stations(rows, masks)
+        return rows, masks
+
+    @cached_property
+    def _state_layout(self) -> ObservationLayout:
+        """The other blocks would only repeat what the rows say together."""
+        blocks = [block for block in self.layout.blocks if block in ("sensing", "would_drop")]
+        return ObservationLayout(self.scenario, blocks)
+
+
+def with_mask(row: Floats32, mask: Masks) -> dict[str, Any]:
+    """An observation as `dict_observations` gives it."""
+    return {"observations": row, "action_mask": mask}

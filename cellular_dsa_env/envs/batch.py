@@ -1,0 +1,146 @@
+"""Many episodes stepped in one compiled call: the core of both vector envs."""
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.engine.batching import Worlds, step_worlds
+from cellular_dsa_env.engine.loop import InvalidActionError
+from cellular_dsa_env.engine.reporting import FEEDBACK, Masks
+from cellular_dsa_env.engine.world import NONE, Floats, Floats32, Records
+from cellular_dsa_env.envs.base import ResetNeededError, with_mask
+from cellular_dsa_env.envs.rendering import Renderer
+from cellular_dsa_env.envs.seeds import Seeds
+from cellular_dsa_env.envs.setup import Setup
+from cellular_dsa_env.result import Result
+from cellular_dsa_env.running.controls import Controls
+
+MAX_ENVS = 16_384
+MAX_LINKS = 1_000_000_000  # users x stations, over all the layouts: 4 GB
+ALL_STATIONS = np.array([NONE])
+
+
+class Step(NamedTuple):
+    """Fresh arrays, by env."""
+
+    rows: Floats32
+    masks: Masks
+    rewards: Floats
+    feedback: Records
+    ended: list[int]  # the envs whose episodes this step has ended
+
+
+class Batch:
+    """Env `i` behaves as a single-agent env does. The adapters decide when to reset it.
+
+    Attributes:
+        resting: For each env, whether its episode is over. It then sits out steps.
+        last_results: For each env, the result of the last episode that it finished.
+    """
+
+    def __init__(self, setup: Setup, num_envs: int) -> None:
+        _check_size(setup, num_envs)
+        self.setup, self.num_envs = setup, int(num_envs)
+        self.resting = np.ones(num_envs, np.bool_)
+        self.last_results: list[Result | None] = [None] * num_envs
+        self._seeds = [Seeds() for _ in range(num_envs)]
+        self._renderers = [Renderer(setup.render_mode) for _ in range(num_envs)]
+        self._controls: dict[int, Controls] = {}
+        self._worlds: Worlds | None = None
+
+    def controls(self, index: int) -> Controls:
+        """The controls of one env's current episode."""
+        if index not in self._controls:
+            raise ResetNeededError("no episode has begun: call reset() first")
+        return self._controls[index]
+
+    def reset(self, seeds: dict[int, int | None], rows: Floats32, masks: Masks) -> None:
+        """Begin an episode in each env of `seeds`, and write its first observation."""
+        self._worlds, self._masks = None, masks
+        for index, seed in seeds.items():
+            self._controls[index] = self.setup.begin(self._seeds[index].next(seed))
+            self._controls[index].report_caller(rows[index], masks[index])
+            self.resting[index] = False
+
+    def blanks(self) -> tuple[Floats32, Masks]:
+        """Room for every env's observation and mask."""
+        layout = self.setup.layout
+        rows = np.empty((self.num_envs, layout.size), np.float32)
+        return rows, np.empty((self.num_envs, layout.n_channels + 1), np.int8)
+
+    def step(self, actions: Any) -> Step:
+        """Step each env that is not resting. A bad action leaves all of them unchanged."""
+        worlds = self._worlds or self._gather_worlds()
+        rows, masks = self.blanks()
+        feedback = np.empty(self.num_envs, FEEDBACK)
+        ended = []
+        if step_worlds(worlds, self._checked(actions), rows, masks, feedback):
+            for index in np.flatnonzero(worlds.status).tolist():
+                controls = self._controls[index]
+                controls.episode.settle(worlds.status[index])
+                controls.report_caller(rows[index], masks[index])
+                feedback[index] = controls.feedback(ALL_STATIONS)[0]
+                if controls.episode.ended:
+                    ended.append(index)
+        rewards, self._masks = self.setup.rewards(feedback), masks
+        for index in ended:
+            self.resting[index] = True
+            self.last_results[index] = self._controls[index].episode.result()
+        return Step(rows, masks, rewards, feedback, ended)
+
+    def observations(self, rows: Floats32, masks: Masks) -> Any:
+        """Rows as the user has asked to observe them."""
+        return with_mask(rows, masks) if self.setup.dict_observations else rows
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The masks of the last observations."""
+        self.controls(0)
+        return self._masks.astype(np.bool_)
+
+    def results(self) -> list[Result]:
+        """The current episodes so far, as `simulate` would report them."""
+        return [self.controls(index).episode.result() for index in range(self.num_envs)]
+
+    def render(self) -> list[Any]:
+        """A frame, or text, for each env."""
+        return [each.render(self.controls(i).episode) for i, each in enumerate(self._renderers)]
+
+    def close(self) -> None:
+        """Close the windows, if there are any."""
+        for renderer in self._renderers:
+            renderer.close()
+
+    def _gather_worlds(self) -> Worlds:
+        if len(self._controls) < self.num_envs:
+            raise ResetNeededError.for_step(has_begun=False)
+        self._worlds = Worlds(
+            worlds=tuple(self._controls[index].episode.world for index in range(self.num_envs)),
+            outlook=self.setup.view,
+            resting=self.resting,
+            status=np.zeros(self.num_envs, np.int64),
+        )
+        return self._worlds
+
+    def _checked(self, actions: Any) -> NDArray[np.int64]:
+        """Whole numbers, one for each env. The engine checks their range."""
+        actions = np.asarray(actions)
+        if actions.shape != (self.num_envs,):
+            raise ValueError(f"actions must have the shape ({self.num_envs},), not {actions.shape}")
+        if actions.dtype.kind not in "iu":
+            station = self._controls[0].episode.world.waiting_station
+            raise InvalidActionError(station, actions[0], self.setup.layout.n_channels)
+        return actions.astype(np.int64)
+
+
+def _check_size(setup: Setup, num_envs: object) -> None:
+    if not (isinstance(num_envs, Integral) and 1 <= int(num_envs) <= MAX_ENVS):
+        raise ValueError(f"num_envs must be a whole number from 1 to {MAX_ENVS}, not {num_envs!r}")
+    scenario = setup.scenario
+    n_layouts = int(num_envs) if scenario.layout_seed is None else 1
+    if (links := n_layouts * scenario.n_users * scenario.n_stations) > MAX_LINKS:
+        raise ValueError(
+            f"{num_envs} envs would hold {links:,} links, but the limit is {MAX_LINKS:,}: "
+            "use fewer, or set layout_seed so that they share one layout"
+        )

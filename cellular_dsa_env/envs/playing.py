@@ -1,0 +1,75 @@
+"""`play`: agents that go through `env.step`, as any outside learner does."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from cellular_dsa_env.agent import NEEDS, Agent
+from cellular_dsa_env.engine.methods import AgentError
+from cellular_dsa_env.engine.world import Floats32
+from cellular_dsa_env.envs.parallel import ParallelEnv
+from cellular_dsa_env.result import Result
+from cellular_dsa_env.running.player import Player
+from cellular_dsa_env.running.team import Agents, Team, check_fit, one_per_station
+
+
+def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
+    """Run one episode of a parallel env. For one seed, the counts are those of `simulate`.
+
+    Args:
+        env: A `parallel_env`, wrapped or not, that observes whatever the agents need.
+        agent: One agent for every controlled station to copy, or a list with one for each station.
+        seed: The episode's seed.
+    """
+    core = getattr(env, "unwrapped", env)
+    if not isinstance(core, ParallelEnv):
+        raise ValueError(f"play takes a parallel_env, not {type(core).__name__}")
+    setup = core.setup
+    stations = {f"bs_{station}": station for station in setup.stations}
+    everyone = one_per_station(agent, setup.scenario.n_stations)
+    agents = [None if other else own for own, other in zip(everyone, setup.others, strict=True)]
+    for station in setup.stations:
+        _check_needs(agents[station], station, core)
+
+    observations, _ = env.reset(seed=seed)
+    episode = core.episode
+    check_fit(agents, setup.scenario, episode.seed)
+    team = Team(agents, setup.scenario, episode.network, len(episode.timetable.patterns))
+    player = Player(team, setup.layout, episode.world.rng)
+    listeners = [name for name, station in stations.items() if hasattr(agents[station], "on_drop")]
+    while env.agents:
+        caller, actions = core.caller, {}
+        if caller is not None:
+            row = observations[caller]
+            row = row["observations"] if setup.dict_observations else row
+            actions[caller] = player.choose(stations[caller], _checked_row(row, core))
+        observations, _, _, _, infos = env.step(actions)
+        if caller is not None:
+            player.learn(infos[caller]["outcome"], infos[caller].get("drops_caused", 0))
+        for name in listeners:
+            for channel in infos[name]["dropped_channels"]:
+                player.on_drop(stations[name], channel)
+
+    result = core.result()
+    return dataclasses.replace(
+        result,
+        agents=tuple(own or other for own, other in zip(team.agents, result.agents, strict=True)),
+        needs=tuple(need for need in NEEDS if need in {*team.needs, *result.needs}),
+    )
+
+
+def _check_needs(agent: Agent | None, station: int, env: ParallelEnv) -> None:
+    if agent is None:
+        raise AgentError(f"station {station} has no agent")
+    given = {*env.layout.blocks, "site_plan", "drops_caused" * env.setup.tells_drops_caused}
+    if not given.issuperset(agent.needs):
+        observe = [need for need in agent.needs if need != "site_plan"]
+        raise AgentError(f"{agent.name} needs an env that is made with observe={observe}")
+
+
+def _checked_row(row: Any, env: ParallelEnv) -> Floats32:
+    """Compiled code is about to read it, and a wrapper may have changed it."""
+    if row.shape != (env.layout.size,):
+        raise ValueError(f"a wrapper has changed the shape of the observations to {row.shape}")
+    return np.ascontiguousarray(row, np.float32)

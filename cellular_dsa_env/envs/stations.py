@@ -1,0 +1,50 @@
+"""What the two PettingZoo envs have in common: one agent for each station."""
+
+from pathlib import Path
+from typing import Any
+
+from gymnasium import spaces
+
+from cellular_dsa_env.envs.base import BaseEnv
+from cellular_dsa_env.envs.setup import RENDER_FPS, RENDER_MODES
+from cellular_dsa_env.scenario import Scenario
+
+
+class StationsEnv(BaseEnv):
+    """Station 3 is the agent `bs_3`, whatever its site is called.
+
+    Attributes:
+        caller: The agent with the waiting call; None if there is none.
+    """
+
+    def __init__(self, scenario: Scenario | str | Path = "grid49", **arguments: Any) -> None:
+        super().__init__(scenario, **arguments)
+        self.metadata = {
+            "name": "cellular_dsa_v0",
+            "render_modes": RENDER_MODES,
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": False,
+        }
+        self._names = {station: f"bs_{station}" for station in self.setup.stations}
+        self._stations = {name: station for station, name in self._names.items()}
+        self.possible_agents = list(self._stations)
+        self.agents: list[str] = []
+        self.caller: str | None = None
+        self.observation_spaces = dict.fromkeys(self._stations, self.setup.observation_space())
+        self.action_spaces = {name: self.setup.action_space() for name in self._stations}
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """The same for every station."""
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        """A channel, or `n_channels` to refuse."""
+        return self.action_spaces[agent]
+
+    def _rewards(self, decider: int, reward: float, n_drops: int) -> dict[str, float]:
+        """The last step's rewards. Most stations get 0, and may be left out."""
+        setup = self.setup
+        if setup.reward_fn is None and not (n_drops and setup.view.penalty_per_drop_suffered):
+            return {self._names[decider]: reward} if reward else {}
+        rewards = setup.rewards(self._controls.feedback(setup.view.stations))
+        return dict(zip(self._stations, rewards.tolist(), strict=True))
