@@ -4,6 +4,7 @@ import functools
 import inspect
 import types
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -157,9 +158,7 @@ class CompiledAgent(Agent):
         cls._cache_on_disk = cache
 
 
-@functools.cache
-def parameter_types(cls: type) -> dict[str, Any]:
-    """The type of each parameter that a class of agent declares."""
+def _parameter_types(cls: type) -> dict[str, Any]:
     hints = typing.get_type_hints(cls, include_extras=True)
     defaults = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
     kinds = {
@@ -179,19 +178,23 @@ def _validate(cls: type[Agent], name: str, value: Any) -> Any:
     if name not in known:
         raise _unknown_parameter(cls, name, known)
     try:
-        value = _adapter(cls, name).validate_python((value,))[0]
+        value = _cached_adapter(cls, name).validate_python((value,))[0]
     except ValidationError as error:
         rule = error.errors()[0]["msg"].removeprefix("Input ")
         raise AgentError(f"{cls.name}: {name} {rule}, not {value!r:.60}") from None
     return value
 
 
-@functools.cache
 def _adapter(cls: type, name: str) -> TypeAdapter[Any]:
     # Inside a tuple, since pydantic takes no config for a model or a dataclass on its own.
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     one_value: Any = types.GenericAlias(tuple, parameter_types(cls)[name])
     return TypeAdapter(one_value, config=config)
+
+
+parameter_types: Callable[[type], dict[str, Any]] = functools.cache(_parameter_types)
+"""The type of each parameter that a class of agent declares."""
+_cached_adapter: Callable[[type, str], TypeAdapter[Any]] = functools.cache(_adapter)
 
 
 def _unknown_parameter(cls: type[Agent], name: str, known: dict[str, Any]) -> AgentError:

@@ -48,7 +48,7 @@ def _search(values: NDArray[Any], busy: Floats32, draw: float, at_least: float) 
 
 def _as_rank(value: float, busy: float) -> int:
     """An integer that orders as the value does, with NaN highest and a busy channel lowest."""
-    bits = np.float64(value + 0.0).view(np.int64)
+    bits = int(np.float64(value + 0.0).view(np.int64))
     magnitude = bits & _HIGHEST
     rank = -magnitude if value < 0 else magnitude
     return _LOWEST if busy else rank

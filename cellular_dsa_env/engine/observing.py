@@ -51,7 +51,7 @@ def show_request(world: World, call: Call, needs: Blocks) -> None:
     aim(call, "busy", world.busy[station])
     aim(call, "recent_outcomes", world.recent_outcomes[station])
     aim(call, "recent_drops", world.recent_drops[station])
-    call.snr_db = caller_snr_db(world)
+    call.snr_db = float(caller_snr_db(world))
     call.recent_blocking = world.recent_blocking[station]
     call.handover = world.waiting_handover
     if needs.sensing:

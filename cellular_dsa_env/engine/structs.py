@@ -45,8 +45,8 @@ class Struct:
         own.update({name: value for name, value in fields.items() if not _is_scalar(value)})
         own["_numba_type_"] = numba_type
         own["_address_"] = words.ctypes.data
-        own["_words_"] = memoryview(words)
-        own["_floats_"] = memoryview(words.view(np.float64))
+        own["_words_"] = words.data
+        own["_floats_"] = words.view(np.float64).data
         own["_owners_"] = {name: owner for name, (_, _, owner) in encoded.items()}
 
     def __getattr__(self, name: str) -> Any:

@@ -16,6 +16,7 @@ from cellular_dsa_env.envs.seeds import Seeds
 from cellular_dsa_env.envs.setup import Setup
 from cellular_dsa_env.result import Result
 from cellular_dsa_env.running.controls import Controls
+from cellular_dsa_env.running.plan import is_within
 
 MAX_ENVS = 16_384
 MAX_LINKS = 1_000_000_000  # users x stations, over all the layouts: 4 GB
@@ -123,9 +124,9 @@ class Batch:
         )
         return self._worlds
 
-    def _checked(self, actions: Any) -> NDArray[np.int64]:
+    def _checked(self, given: Any) -> NDArray[np.int64]:
         """Whole numbers, one for each env. The engine checks their range."""
-        actions = np.asarray(actions)
+        actions = np.asarray(given)
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions must have the shape ({self.num_envs},), not {actions.shape}")
         if actions.dtype.kind not in "iu":
@@ -134,8 +135,8 @@ class Batch:
         return actions.astype(np.int64)
 
 
-def _check_size(setup: Setup, num_envs: object) -> None:
-    if not (isinstance(num_envs, Integral) and 1 <= int(num_envs) <= MAX_ENVS):
+def _check_size(setup: Setup, num_envs: int) -> None:
+    if not is_within(num_envs, Integral, 1, MAX_ENVS):
         raise ValueError(f"num_envs must be a whole number from 1 to {MAX_ENVS}, not {num_envs!r}")
     scenario = setup.scenario
     n_layouts = int(num_envs) if scenario.layout_seed is None else 1

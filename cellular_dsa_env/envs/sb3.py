@@ -33,7 +33,7 @@ class SB3VecEnv(VecEnv):
         self.last_results = self._batch.last_results
         self.render_mode = setup.render_mode
         super().__init__(num_envs, setup.observation_space(), setup.action_space())
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 
     def reset(self) -> Any:
         """Begin an episode in every env, with the seeds of the last call of `seed`."""

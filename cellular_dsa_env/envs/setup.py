@@ -2,7 +2,6 @@
 
 import difflib
 import inspect
-import math
 from collections.abc import Callable, Collection, Iterable
 from numbers import Real
 from pathlib import Path
@@ -19,7 +18,7 @@ from cellular_dsa_env.engine.world import Floats, Records
 from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.running.controls import Controls
 from cellular_dsa_env.running.episode import Episode
-from cellular_dsa_env.running.plan import Plan
+from cellular_dsa_env.running.plan import Plan, is_within
 from cellular_dsa_env.running.team import Agents, one_per_station
 from cellular_dsa_env.scenario import Network, Scenario, load_scenario
 
@@ -51,6 +50,8 @@ class Setup:
         **overrides: Settings of the scenario, as for `load_scenario`.
     """
 
+    _pinned_network: Network | None = None
+
     def __init__(
         self,
         scenario: Scenario | str | Path = "grid49",
@@ -72,7 +73,7 @@ class Setup:
         _refuse_misspelt_arguments(overrides)
         _check_choice("drop_blame", drop_blame, ["victim", "culprit"])
         _check_choice("render_mode", render_mode, [*RENDER_MODES, None])
-        if not (isinstance(drop_penalty, Real) and 0 <= drop_penalty < math.inf):
+        if not is_within(drop_penalty, Real, 0, 1e30):
             raise ValueError(f"drop_penalty must be a number, 0 or more, not {drop_penalty!r}")
         if not (reward_fn is None or callable(reward_fn)):
             raise ValueError(f"reward_fn must be a function, not {reward_fn!r}")
@@ -96,17 +97,17 @@ class Setup:
             penalty_per_drop_caused=float(drop_penalty * (drop_blame == "culprit")),
             penalty_per_drop_suffered=float(drop_penalty * (drop_blame == "victim")),
         )
-        self._pinned_network: Network | None = None
 
     def observation_space(self) -> spaces.Space[Any]:
         """What one station observes."""
         box = spaces.Box(self.layout.low, self.layout.high)
         if not self.dict_observations:
             return box
-        mask = spaces.Box(0, 1, (self.layout.n_channels + 1,), np.int8)
+        highest: Any = np.ones(self.layout.n_channels + 1, np.int8)
+        mask = spaces.Box(0, highest, dtype=highest.dtype)
         return spaces.Dict({"observations": box, "action_mask": mask})
 
-    def action_space(self) -> spaces.Discrete[np.int64]:
+    def action_space(self) -> spaces.Space[np.int64]:
         """A channel, or the refusal."""
         return spaces.Discrete(self.layout.n_channels + 1)
 

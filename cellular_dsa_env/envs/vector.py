@@ -76,7 +76,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             seed = [None if seed is None else seed + index for index in range(self.num_envs)]
         chosen = (options or {}).get("reset_mask", [True] * self.num_envs)
         for name, values in ("seed", seed), ("reset_mask", chosen):
-            if np.shape(values) != (self.num_envs,):
+            if len(values) != self.num_envs:
                 raise ValueError(f"{name} must have an entry for each of {self.num_envs} envs")
         rows, masks = self._batch.blanks()
         for index in np.flatnonzero(np.logical_not(chosen)).tolist():

@@ -12,7 +12,7 @@ from cellular_dsa_env.engine.building import build_world, double_records
 from cellular_dsa_env.engine.world import NONE, Ints32, Records
 from cellular_dsa_env.result import Result
 from cellular_dsa_env.running import timeline
-from cellular_dsa_env.running.plan import HOUR_S, MAX_LOGGED_CALLS, Plan
+from cellular_dsa_env.running.plan import HOUR_S, MAX_LOGGED_CALLS, MAX_STEPS, Plan
 from cellular_dsa_env.running.recorder import Recorder
 from cellular_dsa_env.running.team import Team, check_fit
 from cellular_dsa_env.scenario import (
@@ -64,7 +64,7 @@ class Episode:
             sensing="sensing" in self.needs,
             logging=plan.log_calls,
         )
-        self.world.step_limit = int(plan.max_cycles or 2**63 - 1)
+        self.world.step_limit = int(plan.max_cycles or MAX_STEPS)
         self.end_s = plan.end_hours(scenario) * HOUR_S
         self.ended = False
         self.on_progress: Callable[[float], None] | None = None

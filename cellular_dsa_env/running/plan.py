@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
+from typing import Any
 
 from cellular_dsa_env.scenario import Scenario
 
 HOUR_S = 3600.0
 MAX_HOURS = 1e9
+MAX_STEPS = 2**63 - 1
 MAX_LOGGED_CALLS = 10_000_000
 MAX_TIMELINE_BINS = 1_000_000
 
@@ -27,8 +29,8 @@ class Plan:
             if getattr(self, name) is not None:
                 check_hours(name, getattr(self, name))
         check_hours("warmup_hours", self.warmup_hours, may_be_zero=True)
-        steps: object = self.max_cycles
-        if steps is not None and not (_is(steps, Integral) and 0 < steps < 2**63):  # type: ignore[operator]
+        steps = self.max_cycles
+        if steps is not None and not is_within(steps, Integral, 1, MAX_STEPS):
             raise ValueError(f"max_cycles must be a whole number above 0, not {steps!r}")
 
     def end_hours(self, scenario: Scenario) -> float:
@@ -67,13 +69,15 @@ class Plan:
 def check_hours(name: str, hours: object, may_be_zero: bool = False) -> None:
     """Refuse anything but a sane number of hours."""
     lowest = 0 if may_be_zero else 1e-9
-    if not (_is(hours, Real) and lowest <= hours <= MAX_HOURS):  # type: ignore[operator]
+    if not is_within(hours, Real, lowest, MAX_HOURS):
         bound = "0 or more" if may_be_zero else "above 0"
         raise ValueError(f"{name} must be a number {bound}, up to {MAX_HOURS:g}, not {hours!r}")
 
 
-def _is(value: object, kind: type) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool)
+def is_within(value: Any, kind: type, lowest: float, highest: float) -> bool:
+    """Whether a value is a number of this kind, not a bool, and within these bounds."""
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    return is_number and bool(lowest <= value <= highest)
 
 
 def _expected_calls(scenario: Scenario, hours: float) -> float:
