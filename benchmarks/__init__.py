@@ -1,0 +1,1 @@
+"""Every feature, timed through every interface. Run `python -m benchmarks`."""

@@ -1,0 +1,25 @@
+"""`python -m benchmarks [SECTION ...]` prints Markdown tables."""
+
+import sys
+
+from benchmarks import envs, simulation
+
+SECTIONS = {
+    "agents": simulation.time_agents,
+    "networks": simulation.time_networks,
+    "memory": simulation.measure_memory,
+    "steps": envs.time_steps,
+    "vector": envs.time_vector_envs,
+    "options": envs.time_options,
+    "frames": envs.time_resets_and_frames,
+}
+
+
+def main(names: list[str]) -> None:
+    for name in set(names) - set(SECTIONS):
+        sys.exit(f"there is no section {name!r}; there are {', '.join(SECTIONS)}")
+    for name in names or SECTIONS:
+        SECTIONS[name]()
+
+
+main(sys.argv[1:])
