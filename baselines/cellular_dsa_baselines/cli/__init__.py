@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cellular_dsa_baselines.cli import run, show
+from cellular_dsa_baselines.cli import compare, run, show
 
 app = typer.Typer(
     help="Dynamic spectrum access in cellular networks.",
@@ -14,6 +14,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run.run)
+app.command()(compare.compare)
+app.command()(compare.usable_load)
+app.command()(compare.rerun)
 app.command("list")(show.list_all)
 app.command()(show.show)
 

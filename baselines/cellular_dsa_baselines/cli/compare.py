@@ -1,0 +1,238 @@
+"""`cellular-dsa compare`, `usable-load` and `rerun`: studies of many runs."""
+
+import contextlib
+import json
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import cellular_dsa_baselines as baselines
+from cellular_dsa_baselines.cli import options
+from cellular_dsa_baselines.cli.display import print_table, progress_bar
+from cellular_dsa_env.scenario import parse_setting
+
+MAX_FAILURES_SHOWN = 10
+HEADINGS = {
+    "blocking": "BP %",
+    "dropping": "DP %",
+    "serviceable_share": "serviceable %",
+}
+
+Agents = Annotated[
+    list[str],
+    typer.Option(
+        "--agent",
+        metavar="[LABEL=]NAME",
+        help=f"{options.AGENT_HELP}. May be repeated; the first is the baseline.",
+    ),
+]
+Seeds = Annotated[int, typer.Option(metavar="N", help="How many seeds, from 0.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Keep the study there. The same command resumes it."),
+]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="How many processes. By default, one a core.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def compare(
+    scenario_name: options.ScenarioName,
+    agents: Agents,
+    loads: Annotated[
+        list[str] | None,
+        typer.Option("--load", metavar="E,...", help="Offered Erlangs. May be repeated."),
+    ] = None,
+    sweeps: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sweep",
+            metavar="KEY=V,...",
+            help="Values of a setting or of an agent's parameter. May be repeated.",
+        ),
+    ] = None,
+    seeds: Seeds = 10,
+    hours: options.Hours = None,
+    warmup_hours: options.WarmupHours = 0.0,
+    settings: options.Settings = None,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Compare agents over loads, parameters and seeds, on identical traffic."""
+    swept = [*(sweeps or ()), *(["load_erlangs=" + ",".join(loads)] if loads else ())]
+    sweep = _once_each([_read_sweep(text) for text in swept])
+    _once_each([*sweep.items(), *dict(map(parse_setting, settings or ())).items()])
+    study = partial(
+        baselines.compare,
+        options.read_scenario(scenario_name, settings),
+        _once_each([_read_agent(text) for text in agents]),
+        sweep=sweep,
+        seeds=seeds,
+        hours=hours,
+        warmup_hours=warmup_hours,
+    )
+    _conduct(partial(study, workers=workers, scheduler=scheduler), out, as_json)
+
+
+def usable_load(
+    scenario_name: options.ScenarioName,
+    agents: Agents,
+    seeds: Seeds = 10,
+    hours: options.Hours = None,
+    warmup_hours: Annotated[
+        float | None, typer.Option(help="Calls before this time are not counted. By default, half.")
+    ] = None,
+    tolerance: Annotated[float, typer.Option(help="The precision of each search.")] = 0.02,
+    max_load: Annotated[float | None, typer.Option(help="The highest load to try.")] = None,
+    settings: options.Settings = None,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Search for the highest load at which each agent keeps the network serviceable."""
+    study = partial(
+        baselines.usable_load,
+        options.read_scenario(scenario_name, settings),
+        _once_each([_read_agent(text) for text in agents]),
+        seeds=seeds,
+        hours=hours,
+        warmup_hours=warmup_hours,
+        tolerance=tolerance,
+        max_load=max_load,
+    )
+    _conduct(partial(study, workers=workers, scheduler=scheduler), out, as_json)
+
+
+def rerun(
+    manifest: Annotated[Path, typer.Argument(help="A study's manifest.json, or its folder.")],
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Allow the manifest's pickles, which can run any code.")
+    ] = False,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Run a study again from its manifest."""
+    study = partial(baselines.rerun, manifest, trust=trust, workers=workers, scheduler=scheduler)
+    _conduct(study, out, as_json)
+
+
+def _read_agent(text: str) -> tuple[str, str]:
+    labelled = re.fullmatch(r"([^,:/\\=]+)=(.+)", text)
+    is_path = Path(text.partition(",")[0]).exists()
+    return (labelled[1], labelled[2]) if labelled and not is_path else (text, text)
+
+
+def _read_sweep(text: str) -> tuple[str, list[Any]]:
+    """The values are a TOML list without its brackets, or else plain words."""
+    key, _, listed = text.partition("=")
+    if not listed:
+        raise ValueError(f"a sweep is written KEY=VALUE,VALUE, not {text!r}")
+    key, values = parse_setting(f"{key}=[{listed}]")
+    if isinstance(values, str):
+        values = [parse_setting(f"{key}={word}")[1] for word in listed.split(",")]
+    return key, values
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    keys = [key for key, _ in pairs]
+    for key in (key for key in keys if keys.count(key) > 1):
+        raise ValueError(f"{key} is given twice")
+    return dict(pairs)
+
+
+def _conduct(run: Callable[..., Any], out: Path | None, as_json: bool) -> None:
+    from cellular_dsa_baselines.studies.study import FailedRunsWarning
+
+    # Whatever a user's agent prints must not end up in the JSON.
+    with contextlib.redirect_stdout(sys.stderr), progress_bar("runs") as progress:
+        warnings.simplefilter("ignore", FailedRunsWarning)  # they are listed below
+        study = run(out=out, progress=progress)
+    is_comparison = isinstance(study, baselines.Comparison)
+    paired = study.differences(study.agents[0]) if is_comparison else study.ratios()
+    if as_json:
+        name = "differences" if is_comparison else "ratios"
+        tables = {"summary": study.summary, name: paired, "failures": study.failures}
+        rows = {
+            k: json.loads(v.to_json(orient="records", double_precision=15))
+            for k, v in tables.items()
+        }
+        print(json.dumps(rows))
+    else:
+        (_print_comparison if is_comparison else _print_usable_load)(study, paired)
+        for label, needs in study.needs.items():
+            if needs:
+                print(f"Beyond the default observation, {label} saw: {', '.join(needs)}")
+        if out is not None:
+            print(f"The study is in {out}")
+    if len(study.failures):
+        _print_failures(study)
+        raise typer.Exit(1)
+
+
+def _print_comparison(study: Any, differences: Any) -> None:
+    names = ["agent", *study.axes]
+    header = ["agent", "load", *study.axes[1:], *HEADINGS.values()]
+    baseline = f"Minus {study.agents[0]}, on the same traffic"
+    for title, table, sign in ((_title(study), study.summary, ""), (baseline, differences, "+")):
+        rows = []
+        for (label, load, *values), metrics in table.groupby(names, sort=False):
+            by_name = {row.metric: row for row in metrics.itertuples()}
+            formats = f"{sign}.2f", f"{sign}.3f", f"{sign}.0f"
+            cells = [
+                _cell(by_name[name], form, 100)
+                for name, form in zip(HEADINGS, formats, strict=True)
+            ]
+            rows.append([label, f"{load:g}", *values, *cells])
+        if rows:
+            print_table(header, rows, title)
+
+
+def _print_usable_load(study: Any, ratios: Any) -> None:
+    cells = {row.agent: _cell(row, ".2f") for row in ratios.itertuples()}
+    rows = [
+        (row.agent, _cell(row, ".1f"), cells.get(row.agent, ""))
+        for row in study.summary.itertuples()
+    ]
+    print_table(("agent", "usable load, Erlangs", f"times {study.agents[0]}"), rows, _title(study))
+    for row in study.summary.itertuples():
+        if row.note:
+            print(f"{row.agent}: {row.note}")
+
+
+def _print_failures(study: Any) -> None:
+    failures = study.failures
+    for row in failures.head(MAX_FAILURES_SHOWN).to_dict("records"):
+        point = ", ".join(f"{axis}={row[axis]}" for axis in study.axes)
+        where = f"{row['agent']} failed with seed {row['seed']} at {point}"
+        print(f"error: {where}: {row['error']}", file=sys.stderr)
+    print(f"{len(failures)} runs failed, and {len(study.runs)} are kept", file=sys.stderr)
+
+
+def _title(study: Any) -> str:
+    if len(study.seeds) == 1:
+        return f"{study.scenario.name}: one seed, so no intervals"
+    return f"{study.scenario.name}: means over {len(study.seeds)} seeds, with 95% intervals"
+
+
+def _cell(row: Any, form: str, scale: float = 1) -> str:
+    mean, low, high = (format(scale * value, form) for value in (row.mean, row.low, row.high))
+    if "nan" in low:
+        return "-" if "nan" in mean else mean
+    if form.startswith("+"):  # a difference, whose interval is symmetric
+        return f"{mean} +/-{scale * max(row.high - row.mean, row.mean - row.low):{form[1:]}}"
+    return f"{mean} ({low}-{high})"

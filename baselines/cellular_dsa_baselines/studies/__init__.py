@@ -1,0 +1,1 @@
+"""Many runs as one study: planned, shared among workers, stored and summarised."""

@@ -1,0 +1,190 @@
+"""`compare`: agents x loads x swept values x seeds."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cellular_dsa_baselines.studies import design as designing
+from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, point_key
+from cellular_dsa_baselines.studies.intervals import Estimate, difference_interval, share_interval
+from cellular_dsa_baselines.studies.runs import Run
+from cellular_dsa_baselines.studies.session import Progress, Session
+from cellular_dsa_baselines.studies.store import Key
+from cellular_dsa_baselines.studies.study import Study, in_order
+from cellular_dsa_env import Agent, Scenario, Tally, load_scenario
+from cellular_dsa_env.result import WORST_SERVED_SHARE
+
+METRICS = ("blocking", "dropping", "serviceable_share", "worst_users_blocking")
+
+
+class Comparison(Study):
+    """What `compare` found. Intervals are 95% intervals over seeds."""
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each agent, setting and metric: `mean`, `low`, `high`, `std` and `seeds`."""
+        values, trials = self._by_seed
+        summary = _with_estimates(values, share_interval(values, trials))
+        return summary.assign(needs=[" ".join(self.needs[label]) for label in summary["agent"]])
+
+    def differences(self, baseline: str | None = None) -> pd.DataFrame:
+        """Each agent minus the baseline, paired by seed. By default, every pair of agents."""
+        values, trials = self._by_seed
+        agents = values.index.get_level_values("agent")
+        frames = []
+        for label in self.agents if baseline is None else [self._check_label(baseline)]:
+            is_later = agents.isin(self.agents[self.agents.index(label) + 1 :])
+            rows = is_later if baseline is None else agents != label
+            theirs = values[agents == label].droplevel("agent")
+            paired = values[rows] - theirs.reindex(values[rows].droplevel("agent").index).to_numpy()
+            frame = _with_estimates(paired, difference_interval(paired, trials[rows]))
+            frame.insert(1, "baseline", label)
+            frames.append(frame)
+        return pd.concat(frames, ignore_index=True)
+
+    @cached_property
+    def stations(self) -> pd.DataFrame:
+        """One row for each station in each run. `serviceable` is missing without calls."""
+        records = self._records.values()
+        sizes = [len(record.station_counts) for record in records]
+        tally = Tally(np.concatenate([record.station_counts for record in records]))
+        serviceable = np.concatenate([record.station_serviceable for record in records])
+        return self._frame(self._records, sizes).assign(
+            station=np.concatenate([np.arange(size) for size in sizes]),
+            **tally.columns(),
+            serviceable=pd.Series(pd.arrays.BooleanArray(serviceable, tally.offered == 0)),
+        )
+
+    @cached_property
+    def timeline(self) -> pd.DataFrame:
+        """One row for each bin of time in each run."""
+        records = self._records.values()
+        tally = Tally(np.concatenate([record.time_counts for record in records]))
+        return self._frame(self._records, [len(record.time_counts) for record in records]).assign(
+            start_hours=np.concatenate([record.bin_edges_hours[:-1] for record in records]),
+            end_hours=np.concatenate([record.bin_edges_hours[1:] for record in records]),
+            **tally.columns(),
+        )
+
+    @cached_property
+    def _by_seed(self) -> tuple[pd.DataFrame, Any]:
+        """Each metric with a column for each seed, and the number of trials behind each value."""
+        runs = self.runs
+        called = [
+            np.count_nonzero(each.station_counts.any(axis=1)) for each in self._records.values()
+        ]
+        trials = runs["offered"], runs["accepted"], called, WORST_SERVED_SHARE * runs["offered"]
+        rows, settings = pd.MultiIndex.from_frame(runs[["agent", *self.axes]]).factorize()
+        columns = pd.Index(self.seeds).get_indexer(pd.Index(runs["seed"]))
+        table = np.full((2, len(settings), len(METRICS), len(self.seeds)), np.nan)
+        table[0][rows, :, columns] = runs[list(METRICS)]
+        table[1][rows, :, columns] = np.transpose(trials)
+        index = pd.MultiIndex.from_tuples(
+            [(*setting, metric) for setting in settings for metric in METRICS],
+            names=["agent", *self.axes, "metric"],
+        )
+        values, counts = table.reshape(2, len(index), -1)
+        return pd.DataFrame(values, index), counts
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return super()._tables() | {"summary": self.summary, "differences": self.differences()}
+
+    def __repr__(self) -> str:
+        return self.summary.to_string(index=False, max_rows=60, float_format="{:.4g}".format)
+
+
+def compare(
+    scenario: Scenario | str | Path,
+    agents: Agents,
+    *,
+    loads: float | Iterable[float] | None = None,
+    seeds: Seeds = 10,
+    sweep: Mapping[str, Iterable[Any]] | None = None,
+    hours: float | None = None,
+    warmup_hours: float = 0.0,
+    bin_hours: float | None = None,
+    out: str | Path | None = None,
+    plots: bool = True,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Run every agent at every load, swept value and seed, on identical traffic.
+
+    Args:
+        scenario: A scenario, a preset's name or a TOML file.
+        agents: Agents, or specs such as `"wolf,success_rate=0.1"`: in a list, or by label.
+        loads: Offered Erlangs. By default, the scenario's.
+        seeds: How many seeds, from 0, or the seeds themselves.
+        sweep: Values to try for settings of the scenario or parameters of the agents. An agent
+            that lacks a swept parameter runs once, and stands beside each value.
+        hours: The length of a run, warm-up included. By default the scenario's.
+        warmup_hours: Calls that arrive before this time are left out.
+        bin_hours: The width of the timeline's bins.
+        out: A folder for the runs, the manifest and CSV files. The same call resumes from it,
+            and so does one with more agents, loads, values or seeds.
+        plots: Whether to draw plots in that folder too.
+        workers: How many processes. By default one for each core; 1 runs in this process.
+        scheduler: The address of a dask.distributed scheduler, or a cluster, to run on instead.
+        progress: Called now and then with the share of the study that is done.
+    """
+    session, scenario = Session(workers, scheduler), load_scenario(scenario)
+    entries, values = designing.read_agents(agents), designing.read_sweep(loads, sweep)
+    points = designing.points_of(scenario, entries, values)
+    options = {"hours": hours, "warmup_hours": warmup_hours, "bin_hours": bin_hours}
+    design = Design(
+        "compare", scenario, entries, designing.read_seeds(seeds), points, values, options
+    )
+    runs, scenarios, variants = _plan(design)
+
+    def report(_: Key) -> None:
+        if progress is not None:
+            progress((len(session.records) + len(session.failures)) / len(runs))
+
+    with session.keeping(design, out) as folder:
+        # Seed by seed, so that a study that is cut short has as much of one agent as of another.
+        for key in sorted(runs.keys() - session.records.keys(), key=lambda key: key[::-1]):
+            session.request(key, runs[key])
+        session.work(scenarios, variants, report)
+        study = Comparison(
+            needs={label: entry.agent.needs for label, entry in entries.items()},
+            seeds=design.seeds,
+            axes=list(points[0].values),
+            manifest=session.manifest,
+            _records=in_order(session.records, list(runs)),
+            _failures=in_order(session.failures, list(runs)),
+            _scenario=partial(load_scenario, scenario),
+        )
+        study._conclude(folder)
+        if folder is not None and plots:
+            from cellular_dsa_baselines.plots.overview import save_overview
+
+            save_overview(study, folder)
+    return study
+
+
+def _plan(design: Design) -> tuple[dict[Key, Run], list[Scenario], list[Agent]]:
+    """Every run, and the distinct scenarios and agents to which the runs refer."""
+    scenarios = {id(point.scenario): point.scenario for point in design.points}
+    scenario_places = {identity: place for place, identity in enumerate(scenarios)}
+    variants: list[Agent] = []
+    runs = {}
+    for label, (agent, _) in design.entries.items():
+        places: dict[str, int] = {}
+        for point in design.points:
+            own = {k: v for k, v in point.parameters.items() if k in agent.parameters}
+            if (name := point_key(own)) not in places:
+                places[name] = len(variants)
+                variants.append(agent.with_parameters(**own) if own else agent)
+            where, key = (scenario_places[id(point.scenario)], places[name]), point.key
+            for seed in design.seeds:
+                runs[Key(label, key, seed)] = Run(*where, seed, **design.options)
+    return runs, list(scenarios.values()), variants
+
+
+def _with_estimates(values: pd.DataFrame, estimate: Estimate) -> pd.DataFrame:
+    return values.index.to_frame(index=False).assign(**estimate._asdict())

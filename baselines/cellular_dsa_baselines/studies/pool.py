@@ -1,0 +1,157 @@
+"""Sharing runs among workers: this process, this machine's cores, or a dask cluster."""
+
+import contextlib
+import importlib
+import os
+import queue
+import sys
+import uuid
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+import joblib
+from joblib.externals import loky
+
+from cellular_dsa_baselines.studies import worker
+from cellular_dsa_baselines.studies.fingerprint import simulator_digest
+from cellular_dsa_baselines.studies.parcel import pack
+from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
+from cellular_dsa_env import Agent, Scenario
+
+IDLE_S = 300  # workers wait this long for the next study, with everything compiled
+CONNECT_S = 10
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+Outcomes = Generator[tuple[Run, Record | Failure], None, None]
+
+
+def check_workers(workers: int | None, scheduler: object) -> None:
+    """Refuse a number of workers that makes no sense."""
+    if workers is not None and scheduler is not None:
+        raise ValueError("workers has no effect beside scheduler: a cluster has its own")
+    if workers is not None and not (type(workers) is int and workers >= 1):
+        raise ValueError(f"workers must be a whole number, 1 or more, not {workers!r}")
+
+
+def outcomes(
+    waiting: deque[Run],
+    scenarios: Sequence[Scenario],
+    agents: Sequence[Agent],
+    workers: int | None,
+    scheduler: Any,
+) -> Outcomes:
+    """Each run with its outcome, as it ends. The caller may add to `waiting` meanwhile."""
+    workers = workers or joblib.cpu_count()
+    if not waiting or (scheduler is None and workers == 1):
+        while waiting:
+            run = waiting.popleft()
+            yield run, perform(run, scenarios, agents)
+        return
+    parcels = pack(scenarios), pack(agents)
+    pool = _Cores(workers, len(waiting)) if scheduler is None else _Cluster(scheduler)
+    with contextlib.closing(pool):
+        yield from _share(waiting, parcels, pool)
+
+
+def _share(
+    waiting: deque[Run], parcels: tuple[bytes, bytes], pool: "_Cores | _Cluster"
+) -> Outcomes:
+    key = uuid.uuid4().hex
+    ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+    # A worker that dies takes other runs with it. Trying each of them alone shows the culprit.
+    suspects: deque[Run] = deque()
+    alone = False
+
+    def send(run: Run, with_parcels: bool) -> None:
+        future = pool.submit(worker.work, run, key, parcels if with_parcels else None)
+        pool.sent[future] = run
+        future.add_done_callback(ended.put)
+
+    while waiting or suspects or pool.sent:
+        if not pool.sent and (alone := bool(suspects)):
+            send(suspects.popleft(), with_parcels=True)
+        while waiting and not (suspects or alone) and len(pool.sent) < pool.capacity:
+            send(waiting.popleft(), with_parcels=False)
+        future = ended.get()
+        run = pool.sent.pop(future)
+        if future.cancelled():
+            raise ConnectionError("the cluster went away; finished runs are kept")
+        if (crash := future.exception()) is None:
+            if future.result() is None:
+                send(run, with_parcels=True)
+            else:
+                yield run, future.result()
+        elif alone:
+            yield run, Failure("its worker died", Failure.of(crash).traceback)
+        else:
+            suspects.append(run)
+
+
+class _Cores:
+    """Processes that stay for the next study, as long as they would import the same files."""
+
+    _kept: tuple[object, int, Any] | None = None
+
+    def __init__(self, workers: int, n_runs: int) -> None:
+        self.sent: dict[Future[Any], Run] = {}
+        self._context, self._size = (Path.cwd(), sys.path[:], workers), min(workers, n_runs)
+        self.capacity = 4 * self._size
+        kept = _Cores._kept
+        if kept is None or kept[0] != self._context or kept[1] < self._size:
+            self._start()
+            self.submit(worker.warm_up).result()  # one worker compiles, and the others load
+
+    def submit(self, *task: Any) -> Future[Any]:
+        assert _Cores._kept is not None
+        try:
+            future: Future[Any] = _Cores._kept[2].submit(*task)
+        except loky.BrokenProcessPool:
+            self._start()
+            return self.submit(*task)
+        return future
+
+    def close(self) -> None:
+        if self.sent:
+            self._stop()
+
+    def _start(self) -> None:
+        self._stop()
+        executor = loky.ProcessPoolExecutor(
+            self._size,
+            timeout=IDLE_S,
+            initializer=worker.serve,
+            initargs=(os.getpid(),),
+            env=ONE_THREAD,
+        )
+        _Cores._kept = self._context, self._size, executor
+
+    def _stop(self) -> None:
+        if _Cores._kept is not None:
+            _Cores._kept[2].shutdown(kill_workers=True)
+            _Cores._kept = None
+
+
+class _Cluster:
+    """A dask.distributed cluster, by its scheduler's address."""
+
+    capacity = 2000  # enough to keep a large cluster busy, and to make an adaptive one grow
+
+    def __init__(self, scheduler: Any) -> None:
+        try:
+            distributed = importlib.import_module("distributed")
+        except ModuleNotFoundError:
+            raise ModuleNotFoundError('a cluster needs dask: pip install ".[cluster]"') from None
+        self.sent: dict[Future[Any], Run] = {}
+        self._client = distributed.Client(scheduler, timeout=CONNECT_S, set_as_default=False)
+        self.submit = self._client.get_executor(pure=False).submit
+        if self.submit(worker.warm_up).result() != simulator_digest():
+            self.close()
+            raise ValueError(
+                "the cluster has another version of cellular-dsa-env than this machine"
+            )
+
+    def close(self) -> None:
+        self._client.close()

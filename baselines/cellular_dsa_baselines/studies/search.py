@@ -1,0 +1,75 @@
+"""The search for one network's highest serviceable load.
+
+Quality need not fall steadily with load: admission control holds BP near its limit at any load,
+and a learner that sees few calls stays cold. So a failure at one load rules out no higher one.
+The search climbs a ladder of loads until the network is plainly overloaded, and then bisects above
+the highest rung that was serviceable.
+"""
+
+import itertools
+import math
+from collections.abc import Generator
+from typing import NamedTuple
+
+from cellular_dsa_baselines.studies.runs import Record
+
+RUNG = math.sqrt(2)
+MIN_CALLS = 200  # fewer cannot show a DP of 0.5%, and would pass by luck
+WORSENING = 1.1  # by at least this factor from one rung to the next
+
+
+class Bracket(NamedTuple):
+    """The highest load that passed, or 0 if none did, and the next that failed, or inf."""
+
+    serviceable_erlangs: float
+    failing_erlangs: float
+
+
+def search(start: float, ceiling: float, tolerance: float) -> Generator[float, Record, Bracket]:
+    """Yields each load to try, and is sent the record of its run."""
+    tried: dict[float, Record] = {}
+    start = min(start, ceiling)
+    n_rungs = math.ceil(math.log(ceiling / start, RUNG) - 1e-3)
+    upwards = iter([*(_tidy(start * RUNG**rung) for rung in range(n_rungs)), ceiling])
+
+    def any_passed() -> bool:
+        return any(map(_passed, tried.values()))
+
+    for load in upwards:
+        tried[load] = yield load
+        if len(tried) > 1 and _is_overloaded(*list(tried.values())[-2:]):
+            break
+    for load in (_tidy(start / RUNG**rung) for rung in itertools.count(1)):
+        if any_passed() or tried[min(tried)].total.offered < MIN_CALLS:
+            break
+        tried[load] = yield load
+    if not any_passed():
+        for load in upwards:
+            tried[load] = yield load
+    if not any_passed():
+        return Bracket(0.0, min(tried))
+
+    low = max(load for load, record in tried.items() if _passed(record))
+    high = min((load for load in tried if load > low), default=math.inf)
+    while low * (1 + tolerance) < high < math.inf:
+        middle = _tidy(math.sqrt(low * high))
+        low, high = (middle, high) if _passed((yield middle)) else (low, middle)
+    return Bracket(low, high)
+
+
+def _passed(record: Record) -> bool:
+    return record.serviceable and bool(record.total.offered >= MIN_CALLS)
+
+
+def _is_overloaded(lighter: Record, heavier: Record) -> bool:
+    """Two loads in a row fail, and more calls are lost at the heavier."""
+    before, after = lighter.total, heavier.total
+    if lighter.serviceable or heavier.serviceable or before.offered < MIN_CALLS:
+        return False
+    return bool(
+        after.blocking > WORSENING * before.blocking or after.dropping > WORSENING * before.dropping
+    )
+
+
+def _tidy(load: float) -> float:
+    return float(f"{load:.5g}")

@@ -1,0 +1,124 @@
+"""What every kind of study gives back: its runs as data frames."""
+
+import json
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cellular_dsa_baselines.studies.manifest import Manifest
+from cellular_dsa_baselines.studies.runs import Failure, Record
+from cellular_dsa_baselines.studies.store import Key, StudyError, write_text
+from cellular_dsa_env import Scenario, Tally
+from cellular_dsa_env.scenario.errors import suggestion
+
+FORMULA_START = r"^(?=[=+\-@\t\r])"  # a spreadsheet would run a cell that starts so
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The runs of some agents on the same seeds, and so on identical traffic.
+
+    Attributes:
+        needs: For each agent's label, what it saw beyond the default observation.
+        seeds: The seeds that were asked for.
+        axes: The columns that tell one setting from another: the load, and any swept keys.
+        manifest: What is in `manifest.json`, if the study has a folder.
+    """
+
+    needs: dict[str, tuple[str, ...]]
+    seeds: list[int]
+    axes: list[str]
+    manifest: Manifest | None
+    _records: dict[Key, Record]
+    _failures: dict[Key, Failure]
+    _scenario: Callable[[], Scenario]
+
+    @property
+    def agents(self) -> list[str]:
+        """The agents' labels."""
+        return list(self.needs)
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        """The scenario, before any load or swept value is applied."""
+        return self._scenario()
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """One row for each run, with its counts and rates."""
+        records = self._records.values()
+        totals = Tally(np.array([record.total.counts for record in records]))
+        scalars = ("serviceable", "serviceable_share", "worst_users_blocking")
+        columns = {name: [getattr(record, name) for record in records] for name in scalars}
+        return self._frame(self._records).assign(**totals.columns(), **columns)
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """One row for each run that failed, with its error and traceback."""
+        causes = pd.DataFrame(self._failures.values(), columns=list(Failure._fields))
+        return self._frame(self._failures).join(causes)
+
+    def _frame(self, keys: Iterable[Key], repeats: Any = 1) -> pd.DataFrame:
+        """The columns that name these runs."""
+        keys = list(keys)
+        points = {text: json.loads(text) for text in {key.point for key in keys}}
+        axes = {axis: [_cell(points[key.point][axis]) for key in keys] for axis in self.axes}
+        agents, seeds = [key.agent for key in keys], [key.seed for key in keys]
+        frame = pd.DataFrame({"agent": agents, **axes, "seed": seeds})
+        return frame.loc[frame.index.repeat(repeats)].reset_index(drop=True)
+
+    def _check_label(self, label: str) -> str:
+        if label not in self.needs:
+            hint = suggestion(str(label), self.needs) or f"; it has {', '.join(self.needs)}"
+            raise StudyError(f"the study has no agent {label!r}{hint}")
+        return label
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"runs": self.runs}
+
+    def _conclude(self, folder: Path | None) -> None:
+        """Write the tables, and see to it that no failure goes unnoticed."""
+        if folder is not None:
+            (folder / "failures.csv").unlink(missing_ok=True)
+            tables = self._tables() if self._records else {}
+            write_tables(folder, tables | ({"failures": self.failures} if self._failures else {}))
+        if not self._failures:
+            return
+        key, failure = next(iter(self._failures.items()))
+        point = ", ".join(f"{name}={value}" for name, value in json.loads(key.point).items())
+        first = f"{key.agent} with seed {key.seed} at {point}: {failure.error}"
+        if not self._records:
+            error = StudyError(f"every run failed, first {first}")
+            error.add_note(failure.traceback)
+            raise error
+        count = f"{len(self._failures)} of {len(self._failures) + len(self._records)} runs failed"
+        warnings.warn(f"{count}, first {first}", FailedRunsWarning, stacklevel=3)
+
+
+class FailedRunsWarning(RuntimeWarning):
+    """Some runs of a study failed. They are in its `failures`, and the others are kept."""
+
+
+def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    """Write CSV files in which text stays text, even in a spreadsheet."""
+    for name, table in tables.items():
+        texts = table.select_dtypes(include=["object", "string"])
+        safe = table.assign(
+            **{str(k): texts[k].replace(FORMULA_START, "'", regex=True) for k in texts}
+        )
+        write_text(folder / f"{name}.csv", safe.to_csv(index=False, lineterminator="\n"))
+
+
+def in_order(outcomes: Mapping[Key, Any], keys: Sequence[Key]) -> dict[Key, Any]:
+    """Runs end in any order, but a study's rows must not depend on it."""
+    return {key: outcomes[key] for key in keys if key in outcomes}
+
+
+def _cell(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, list | dict | None) else value
