@@ -15,8 +15,10 @@ class EmptyParallelEnv:
 
     def step(self, actions: dict[str, int]) -> tuple[dict[str, Any], ...]:
         rows, masks = np.zeros(self._shapes[0], np.float32), np.ones(self._shapes[1], np.int8)
-        infos = {name: {"action_mask": mask} for name, mask in zip(self.agents, masks)}
-        observations = dict(zip(self.agents, rows))
+        observations: dict[str, Any] = self._zeros.copy()
+        infos: dict[str, Any] = self._zeros.copy()
+        for name, row, mask in zip(self.agents, rows, masks):
+            observations[name], infos[name] = row, {"action_mask": mask}
         return observations, self._zeros.copy(), self._falses.copy(), self._falses.copy(), infos
 
 

@@ -41,7 +41,8 @@ class ObservationLayout:
         self.size: int = ends[-1]
         self.low: Floats32 = np.repeat(low, lengths).astype(np.float32)
         self.high: Floats32 = np.repeat(high, lengths).astype(np.float32)
-        self.offsets = Offsets(**{name: part.start for name, part in self.slices.items()})
+        starts = {name: part.start for name, part in self.slices.items()}
+        self.offsets = Offsets(size=self.size, **starts)
 
     def __getitem__(self, name: str) -> slice:
         return self.slices[name]

@@ -75,15 +75,14 @@ def _run_with_python_agents(episode: Episode) -> None:
     view = View(offsets=layout.offsets, stations=np.arange(scenario.n_stations))
     player = Player(episode.team, layout, world.rng)
     controls = Controls(episode, view)
-    mask = np.empty(layout.n_channels + 1, np.int8)
     episode.settle()
+    row, _, summary = controls.observe_caller()
     while True:
-        row = np.empty(layout.size, np.float32)
-        caller, decider, outcome, _, drops_caused, n_drops = controls.report_caller(row, mask)
+        caller, decider, outcome, _, drops_caused, n_drops = summary
         if decider != NONE:
             player.learn(outcome, drops_caused)
         for station, channel in controls.drops(n_drops) if n_drops else ():
             player.on_drop(station, channel)
         if episode.ended:
             return
-        controls.decide(player.choose(caller, row))
+        row, _, summary = controls.step_caller(player.choose(caller, row))

@@ -1,11 +1,11 @@
-"""One step of many worlds in one compiled call."""
+"""A whole step, of one world or of many, in one compiled call."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.engine.compiling import entry_point
-from cellular_dsa_env.engine.loop import WAITING, advance, check_action, pass_turn, submit
-from cellular_dsa_env.engine.reporting import Masks, View, report_caller, write_feedback
+from cellular_dsa_env.engine.loop import WAITING, check_action, decide, pass_turn
+from cellular_dsa_env.engine.reporting import Masks, Summary, View, report_caller, write_feedback
 from cellular_dsa_env.engine.structs import Struct
 from cellular_dsa_env.engine.world import NONE, Floats32, Ints, Records, World
 
@@ -17,6 +17,14 @@ class Worlds(Struct):
     outlook: View  # numba reserves the name `view`
     resting: NDArray[np.bool_]  # (world,) sits the next step out
     status: Ints  # (world,) why its loop returned
+
+
+@entry_point
+def step_world(
+    world: World, view: View, action: int, row: Floats32, mask: Masks
+) -> tuple[int, Summary]:
+    """Decide, and observe the next caller. Unless it is WAITING, Python must settle the world."""
+    return decide(world, action), report_caller(world, view, row, mask)
 
 
 @entry_point
@@ -33,8 +41,7 @@ def step_worlds(
         if batch.resting[index]:
             pass_turn(world)
         else:
-            submit(world, action)
-            status = advance(world)
+            status = decide(world, action)
         batch.status[index] = status
         unsettled += status != WAITING
         report_caller(world, batch.outlook, rows[index], masks[index])

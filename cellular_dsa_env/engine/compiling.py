@@ -15,32 +15,35 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Division by zero gives inf, as in numpy, which spares a branch.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# The engine allocates nothing, so it need not count references. Agents may, and so may a `raise`.
+_ENGINE = {"_nrt": False, **_OPTIONS}
+_AGENT = {"_nrt": True, "boundscheck": True, **_OPTIONS}
 
 
 def compiled(function: Function) -> Function:
     """Compile a helper for an agent's methods to call, with bounds checks."""
-    return cast(Function, numba.njit(function, boundscheck=True, forceinline=True, **_OPTIONS))
+    return cast(Function, numba.njit(function, forceinline=True, **_AGENT))
 
 
 def checked(function: Callable[..., Any]) -> Any:
     """Compile an agent's method, with bounds checks, for the event loop to call."""
-    return numba.njit(function, boundscheck=True, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(function, no_cpython_wrapper=True, **_AGENT)
 
 
 def inlined(function: Function) -> Function:
     """Compile a hot piece of the engine into its callers, which must be compiled too."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    options = {"forceinline": True, "no_cpython_wrapper": True, **_ENGINE}
     return cast(Function, numba.njit(function, **options))
 
 
 def outlined(function: Function) -> Function:
     """As `inlined`, for a rarer piece that is not worth a copy in each caller."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_ENGINE))
 
 
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk for later processes."""
-    return cast(Function, with_disk_cache(numba.njit(function, **_OPTIONS)))
+    return cast(Function, with_disk_cache(numba.njit(function, **_ENGINE)))
 
 
 def bind(function: Any, first: tuple[Any, ...], rest_like: tuple[Any, ...]) -> Callable[..., Any]:

@@ -1,6 +1,6 @@
 """The event loop that every interface shares."""
 
-from cellular_dsa_env.engine.compiling import entry_point, inlined
+from cellular_dsa_env.engine.compiling import checked, entry_point, inlined
 from cellular_dsa_env.engine.handover import evict_oldest, move
 from cellular_dsa_env.engine.ledger import LOG_FLUSH_ENTRIES
 from cellular_dsa_env.engine.lifecycle import (
@@ -59,20 +59,20 @@ def advance(world: World) -> int:
 
 
 @entry_point
-def submit(world: World, action: int) -> None:
-    """Decide the waiting request from outside, if there is one."""
+def decide(world: World, action: int) -> int:
+    """Settle the request that waits outside, if there is one, and `advance`."""
     check_action(world, action)
     pass_turn(world)
-    if world.waiting_call == NONE or not world.seats[world.waiting_station].external:
-        return
-    outcome = attempt(world, action)
-    world.decided_station = world.waiting_station
-    world.decided_outcome = outcome.value
-    world.decided_handover = world.waiting_handover
-    world.decided_snr_db = float(caller_snr_db(world))
-    world.drops_caused = drops_to_come(world, action, outcome)
-    conclude(world, action, outcome)
-    world.steps += 1
+    if world.waiting_call != NONE and world.seats[world.waiting_station].external:
+        outcome = attempt(world, action)
+        world.decided_station = world.waiting_station
+        world.decided_outcome = outcome.value
+        world.decided_handover = world.waiting_handover
+        world.decided_snr_db = float(caller_snr_db(world))
+        world.drops_caused = drops_to_come(world, action, outcome)
+        conclude(world, action, outcome)
+        world.steps += 1
+    return advance(world)
 
 
 @inlined
@@ -133,4 +133,9 @@ def check_action(world: World, action: int) -> None:
     """Compiled code checks no bounds, so no action is used before it has passed here."""
     n_channels = world.busy.shape[1]
     if not 0 <= action <= n_channels:
-        raise InvalidActionError(world.waiting_station, action, n_channels)
+        _refuse_action(world.waiting_station, action, n_channels)
+
+
+@checked
+def _refuse_action(station: int, action: int, n_channels: int) -> None:
+    raise InvalidActionError(station, action, n_channels)

@@ -25,6 +25,8 @@ FEEDBACK = np.dtype(
     align=True,
 )
 
+ALL_AS_ONE = np.array([NONE])  # the `stations` of feedback for a policy that they all share
+
 # The next caller; then the last decision's station, outcome, reward, and drops caused and suffered
 Summary = tuple[int, int, int, float, int, int]
 
@@ -60,7 +62,7 @@ def report_stations(world: World, view: View, rows: Floats32, masks: Masks) -> S
 
 @entry_point
 def report_feedback(world: World, view: View, stations: Ints, feedback: Records) -> None:
-    """What the last step meant for each of `stations`. NONE stands for all of them as one."""
+    """What the last step meant for each of `stations`."""
     for index, station in enumerate(stations):
         write_feedback(world, view, station, feedback[index])
 

@@ -15,6 +15,7 @@ DB_PER_UNIT = 32.0  # keeps levels near 1 for networks; a power of two, so nothi
 class Offsets(Struct):
     """Where each part of a row starts. NONE marks a block that is left out."""
 
+    size: int
     busy: int
     recent_outcomes: int
     recent_drops: int

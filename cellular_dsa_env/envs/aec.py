@@ -1,11 +1,11 @@
 """The event-driven PettingZoo AEC env."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pettingzoo
 
-from cellular_dsa_env.engine.reporting import Summary, View
 from cellular_dsa_env.envs.base import ResetNeededError, with_mask
 from cellular_dsa_env.envs.stations import StationsEnv
 from cellular_dsa_env.running.player import OUTCOMES, checked_action
@@ -21,29 +21,39 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
         self._begin(seed)
-        names = self._stations
+        names, n_actions = self._stations, self.layout.n_channels + 1
         self.agents = list(names)
-        self.rewards = dict.fromkeys(names, 0.0)
-        self._cumulative_rewards = dict.fromkeys(names, 0.0)
-        self._last_rewards: dict[str, float] = {}
-        self.terminations = dict.fromkeys(names, False)
-        self.truncations = dict.fromkeys(names, False)
+        self.rewards, self._cumulative_rewards = self._zeros.copy(), self._zeros.copy()
+        self.terminations, self.truncations = self._falses.copy(), self._falses.copy()
+        self._paid: Iterable[str] = ()
         self._skip_agent_selection = None
-        self._idle_mask = np.eye(1, self.layout.n_channels + 1, self.layout.n_channels, np.int8)[0]
+        self._idle_masks = {name: np.eye(1, n_actions, n_actions - 1, np.int8)[0] for name in names}
         self.infos: dict[str, Any] = {
-            name: {"action_mask": self._idle_mask.copy()} for name in names
+            name: {"action_mask": mask} for name, mask in self._idle_masks.items()
         }
-        self._select_caller()
-        self._amend_info(self.agent_selection, action_mask=self._mask)
+        self._probe = self._controls_for([0], self.layout)
+        row, mask, (caller, *_) = self._controls.observe_caller()
+        self.agent_selection = self._names[caller]
+        self.caller = None if self.episode.ended else self.agent_selection
+        self.infos[self.agent_selection] = {"action_mask": mask}
+        self._unseen = [row]
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """Each selected agent in turn. A generator costs less than PettingZoo's iterator."""
+        while self.agents and max_iter > 0:
+            max_iter -= 1
+            yield self.agent_selection
 
     def observe(self, agent: str) -> Any:
         """What a station observes now."""
-        if agent == self.caller:
-            row, mask = self._row.copy(), self._mask
+        if self._unseen and agent == self.caller:
+            row = self._unseen.pop()
         else:
-            view = View(offsets=self.layout.offsets, stations=np.array([self._stations[agent]]))
-            (row,), (mask,) = self._observe_all(view, self.layout)
-        return with_mask(row, mask.copy()) if self.setup.dict_observations else row
+            self._probe.view.stations[0] = self._stations[agent]
+            row = self._probe.observe_stations()[0][0]
+        if self.setup.dict_observations:
+            return with_mask(row, self.infos[agent]["action_mask"].copy())
+        return row
 
     def step(self, action: Any) -> None:
         """Carry out the selected station's action; None, once the episode is over."""
@@ -52,42 +62,38 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
                 raise ResetNeededError.for_step(self._has_begun)
             self._was_dead_step(action)
             return
-        name = self.agent_selection
-        is_last = self._decide(checked_action(action, self._stations[name], self.layout.n_channels))
-        _, decider, outcome, reward, caused, n_drops = self._select_caller()
+        name, controls, infos = self.agent_selection, self._controls, self.infos
+        action = checked_action(action, self._stations[name], self.layout.n_channels)
+        row, mask, (caller, _, outcome, reward, caused, n_drops) = controls.step_caller(action)
+        self._unseen = [row]
+        self.caller = self.agent_selection = selected = self._names[caller]
 
-        self._cumulative_rewards[name] = 0.0
-        for rewarded in self._last_rewards:
-            self.rewards[rewarded] = 0.0
-        self._last_rewards = self._rewards(decider, reward, n_drops)
-        for rewarded, reward in self._last_rewards.items():
-            self.rewards[rewarded] = reward
-            self._cumulative_rewards[rewarded] += reward
+        rewards, owed = self.rewards, self._cumulative_rewards
+        for paid in self._paid:
+            rewards[paid] = 0.0
+        if n_drops or self.setup.reward_fn:
+            owed[name] = 0.0
+            self._paid = step_rewards = self._rewards(name, reward, n_drops)
+            for paid, reward in step_rewards.items():
+                rewards[paid] = reward
+                owed[paid] += reward
+        else:
+            rewards[name] = owed[name] = reward
+            self._paid = (name,)
 
-        info = self.infos[name] = {
-            "action_mask": self._idle_mask.copy(),
+        # Always in new dicts, since the user may have kept the old ones
+        infos[name] = {
+            "action_mask": self._idle_masks[name],
             "outcome": OUTCOMES[outcome],
             "dropped_channels": (),
         }
         if self.setup.tells_drops_caused:
-            info["drops_caused"] = caused
-        for station, channel in self._controls.drops(n_drops) if n_drops else ():
-            earlier = self.infos[self._names[station]].get("dropped_channels", ())
-            self._amend_info(self._names[station], dropped_channels=(*earlier, channel))
-        self._amend_info(self.agent_selection, action_mask=self._mask)
-        if is_last:
-            for name in self.agents:
-                self.truncations[name] = True
-                self._amend_info(name, **{"TimeLimit.truncated": True})
-
-    def _select_caller(self) -> Summary:
-        self._row = np.empty(self.layout.size, np.float32)
-        self._mask = np.empty(self.layout.n_channels + 1, np.int8)
-        summary = self._controls.report_caller(self._row, self._mask)
-        self.agent_selection = self._names[summary[0]]
-        self.caller = None if self._controls.episode.ended else self.agent_selection
-        return summary
-
-    def _amend_info(self, name: str, **entries: Any) -> None:
-        """In a new dict, since the user may have kept the old one."""
-        self.infos[name] = self.infos[name] | entries
+            infos[name]["drops_caused"] = caused
+        if n_drops:
+            self._tell_of_drops(infos, n_drops)
+        info = infos[selected] = infos[selected].copy()
+        info["action_mask"] = mask
+        if controls.episode.ended:
+            self._end(self.truncations, infos)
+        if self.render_mode == "human":
+            self.render()

@@ -1,6 +1,7 @@
 """What the parallel, AEC and single-agent envs have in common."""
 
 import dataclasses
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ class BaseEnv:
         self.render_mode = self.setup.render_mode
         self._seeds = Seeds()
         self._controls: Controls
+        self._state_controls: Controls | None = None
         self._has_begun = self._is_running = False
         self._renderer = Renderer(self.render_mode)
 
@@ -76,9 +78,10 @@ class BaseEnv:
 
     def state(self) -> Floats32:
         """The global view: the observations of all stations, controlled or not, end to end."""
-        layout = self._state_layout
-        view = View(offsets=layout.offsets, stations=np.arange(self.scenario.n_stations))
-        return self._observe_all(view, layout)[0].ravel()
+        if self._state_controls is None:
+            everyone = range(self.scenario.n_stations)
+            self._state_controls = self._controls_for(everyone, self._state_layout)
+        return self._state_controls.observe_stations()[0].ravel()
 
     def render(self, mode: str | None = None) -> Any:
         """A frame, or text, in the env's `render_mode`. RLlib passes that as `mode`."""
@@ -91,23 +94,13 @@ class BaseEnv:
     def _begin(self, seed: int | None) -> None:
         self._controls = self.setup.begin(self._seeds.next(seed))
         self._has_begun = self._is_running = True
+        self._state_controls = None
         if self.render_mode == "human":
             self.render()
 
-    def _decide(self, action: int) -> bool:
-        """Take a step, and say whether it was the last."""
-        controls = self._controls
-        controls.decide(action)
-        self._is_running = not controls.episode.ended
-        if self.render_mode == "human":
-            self.render()
-        return not self._is_running
-
-    def _observe_all(self, view: View, layout: ObservationLayout) -> tuple[Floats32, Masks]:
-        rows = np.empty((len(view.stations), layout.size), np.float32)
-        masks = np.empty((len(view.stations), layout.n_channels + 1), np.int8)
-        Controls(self.episode, view).report_stations(rows, masks)
-        return rows, masks
+    def _controls_for(self, stations: Sequence[int], layout: ObservationLayout) -> Controls:
+        """For looking at stations other than those of a step."""
+        return Controls(self.episode, View(offsets=layout.offsets, stations=np.array(stations)))
 
     @cached_property
     def _state_layout(self) -> ObservationLayout:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.engine.batching import Worlds, step_worlds
 from cellular_dsa_env.engine.loop import InvalidActionError
-from cellular_dsa_env.engine.reporting import FEEDBACK, Masks
-from cellular_dsa_env.engine.world import NONE, Floats, Floats32, Records
+from cellular_dsa_env.engine.reporting import ALL_AS_ONE, FEEDBACK, Masks
+from cellular_dsa_env.engine.world import Floats, Floats32, Records
 from cellular_dsa_env.envs.base import ResetNeededError, with_mask
 from cellular_dsa_env.envs.rendering import Renderer
 from cellular_dsa_env.envs.seeds import Seeds
@@ -20,7 +20,6 @@ from cellular_dsa_env.running.plan import is_within
 
 MAX_ENVS = 16_384
 MAX_LINKS = 1_000_000_000  # users x stations, over all the layouts: 4 GB
-ALL_STATIONS = np.array([NONE])
 
 
 class Step(NamedTuple):
@@ -62,7 +61,7 @@ class Batch:
         self._worlds, self._masks = None, masks
         for index, seed in seeds.items():
             self._controls[index] = self.setup.begin(self._seeds[index].next(seed))
-            self._controls[index].report_caller(rows[index], masks[index])
+            rows[index], masks[index], _ = self._controls[index].observe_caller()
             self.resting[index] = False
 
     def blanks(self) -> tuple[Floats32, Masks]:
@@ -81,8 +80,8 @@ class Batch:
             for index in np.flatnonzero(worlds.status).tolist():
                 controls = self._controls[index]
                 controls.episode.settle(worlds.status[index])
-                controls.report_caller(rows[index], masks[index])
-                feedback[index] = controls.feedback(ALL_STATIONS)[0]
+                rows[index], masks[index], _ = controls.observe_caller()
+                feedback[index] = controls.feedback(ALL_AS_ONE)[0]
                 if controls.episode.ended:
                     ended.append(index)
         rewards, self._masks = self.setup.rewards(feedback), masks

@@ -48,7 +48,7 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
         if caller is not None:
             player.learn(infos[caller]["outcome"], infos[caller].get("drops_caused", 0))
         for name in listeners:
-            for channel in infos[name]["dropped_channels"]:
+            for channel in infos[name].get("dropped_channels", ()):
                 player.on_drop(stations[name], channel)
 
     result = core.result()

@@ -7,8 +7,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.reporting import Summary
-from cellular_dsa_env.engine.world import NONE
+from cellular_dsa_env.engine.reporting import ALL_AS_ONE
 from cellular_dsa_env.envs.base import BaseEnv, ResetNeededError, with_mask
 from cellular_dsa_env.envs.setup import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.running.player import OUTCOMES, checked_action
@@ -35,38 +34,39 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
         self._begin(seed)
         super().reset(seed=None if seed is None else int(seed))
-        observation, _ = self._observe()
-        return observation, {"action_mask": self._mask}
+        row, mask, (caller, *_) = self._controls.observe_caller()
+        self.caller, self._mask = caller, mask
+        return with_mask(row, mask) if self.setup.dict_observations else row, {"action_mask": mask}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Carry out the caller's action, and run on to the next call at a controlled station."""
         if not self._is_running:
             raise ResetNeededError.for_step(self._has_begun)
-        is_last = self._decide(checked_action(action, self.caller, self.layout.n_channels))
-        observation, (_, _, outcome, reward, caused, n_drops) = self._observe()
-        info = {"action_mask": self._mask, "outcome": OUTCOMES[outcome], "dropped_channels": ()}
+        controls, setup = self._controls, self.setup
+        action = checked_action(action, self.caller, self.layout.n_channels)
+        row, mask, (caller, _, outcome, reward, caused, n_drops) = controls.step_caller(action)
+        self.caller, self._mask = caller, mask
+        info = {"action_mask": mask, "outcome": OUTCOMES[outcome], "dropped_channels": ()}
         if n_drops:
-            info["dropped_channels"] = tuple(
-                channel for _, channel in self._controls.drops(n_drops)
-            )
-        setup = self.setup
+            info["dropped_channels"] = tuple(channel for _, channel in controls.drops(n_drops))
         if setup.tells_drops_caused:
             info["drops_caused"] = caused
+        if is_last := controls.episode.ended:
+            self._is_running, info["TimeLimit.truncated"] = False, True
         if setup.reward_fn is not None:
-            reward = setup.rewards(self._controls.feedback(np.array([NONE]))).item()
-        if is_last:
-            info["TimeLimit.truncated"] = True
-        return observation, reward, False, is_last, info
+            reward = setup.rewards(controls.feedback(ALL_AS_ONE)).item()
+        if self.render_mode == "human":
+            self.render()
+        return (
+            with_mask(row, mask) if setup.dict_observations else row,
+            reward,
+            False,
+            is_last,
+            info,
+        )
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The caller's free channels and the refusal, as MaskablePPO asks for them."""
         if not self._has_begun:
             raise ResetNeededError("no episode has begun: call reset() first")
         return self._mask.astype(np.bool_)
-
-    def _observe(self) -> tuple[Any, Summary]:
-        row = np.empty(self.layout.size, np.float32)
-        mask = self._mask = np.empty(self.layout.n_channels + 1, np.int8)
-        summary = self._controls.report_caller(row, mask)
-        self.caller: int = summary[0]
-        return with_mask(row, mask) if self.setup.dict_observations else row, summary

@@ -9,6 +9,8 @@ from cellular_dsa_env.envs.base import BaseEnv
 from cellular_dsa_env.envs.setup import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.scenario import Scenario
 
+ByAgent = dict[str, Any]
+
 
 class StationsEnv(BaseEnv):
     """Station 3 is the agent `bs_3`, whatever its site is called.
@@ -28,6 +30,8 @@ class StationsEnv(BaseEnv):
         self._names = {station: f"bs_{station}" for station in self.setup.stations}
         self._stations = {name: station for station, name in self._names.items()}
         self.possible_agents = list(self._stations)
+        self._zeros = dict.fromkeys(self._stations, 0.0)
+        self._falses = dict.fromkeys(self._stations, False)
         self.agents: list[str] = []
         self.caller: str | None = None
         self.observation_spaces = dict.fromkeys(self._stations, self.setup.observation_space())
@@ -41,10 +45,23 @@ class StationsEnv(BaseEnv):
         """A channel, or `n_channels` to refuse."""
         return self.action_spaces[agent]
 
-    def _rewards(self, decider: int, reward: float, n_drops: int) -> dict[str, float]:
+    def _rewards(self, decider: str, reward: float, n_drops: int) -> dict[str, float]:
         """The last step's rewards. Most stations get 0, and may be left out."""
         setup = self.setup
         if setup.reward_fn is None and not (n_drops and setup.view.penalty_per_drop_suffered):
-            return {self._names[decider]: reward} if reward else {}
+            return {decider: reward}
         rewards = setup.rewards(self._controls.feedback(setup.view.stations))
-        return dict(zip(self._stations, rewards.tolist(), strict=True))
+        paid = rewards.nonzero()[0].tolist()
+        return {self.possible_agents[index]: rewards.item(index) for index in paid}
+
+    def _tell_of_drops(self, infos: ByAgent, n_drops: int) -> None:
+        for station, channel in self._controls.drops(n_drops):
+            name = self._names[station]
+            channels = (*infos[name].get("dropped_channels", ()), channel)
+            infos[name] = infos[name] | {"dropped_channels": channels}
+
+    def _end(self, truncations: dict[str, bool], infos: ByAgent) -> None:
+        self._is_running, self.caller = False, None
+        for name in self._stations:
+            truncations[name] = True
+            infos[name] = infos[name] | {"TimeLimit.truncated": True}

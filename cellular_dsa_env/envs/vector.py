@@ -80,7 +80,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
                 raise ValueError(f"{name} must have an entry for each of {self.num_envs} envs")
         rows, masks = self._batch.blanks()
         for index in np.flatnonzero(np.logical_not(chosen)).tolist():
-            self._batch.controls(index).report_caller(rows[index], masks[index])
+            rows[index], masks[index], _ = self._batch.controls(index).observe_caller()
         seeds = {index: seed[index] for index in np.flatnonzero(chosen).tolist()}
         self._batch.reset(seeds, rows, masks)
         self._ended -= seeds.keys()

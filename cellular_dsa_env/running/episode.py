@@ -34,7 +34,7 @@ MAX_LOGGED_EVENTS = 5 * MAX_LOGGED_CALLS  # handovers cannot be foreseen
 class Episode:
     """A world, with the traffic and the phases that it has yet to meet.
 
-    Stations without a compiled agent decide outside: `loop.submit` a decision, then `settle`.
+    Stations without a compiled agent decide outside: `loop.decide`, then `settle`.
     A copy or a pickle continues identically.
     """
 
