@@ -5,6 +5,8 @@ from cellular_dsa_agents.case_based import CaseBasedQ
 from cellular_dsa_agents.first_free import FirstFree
 from cellular_dsa_agents.fixed_reuse import FixedReuse
 from cellular_dsa_agents.guard_channel import GuardChannel
+from cellular_dsa_agents.link_aware import LinkAware, SensingLinkAware
+from cellular_dsa_agents.partitioning import ReusePartitioning
 from cellular_dsa_agents.qcac import QCAC
 from cellular_dsa_agents.random_choice import RandomChoice
 from cellular_dsa_agents.segregation import Segregation
@@ -14,12 +16,13 @@ from cellular_dsa_agents.ucb import DiscountedUCB
 from cellular_dsa_agents.wolf import WoLFQ
 from cellular_dsa_env import Agent
 
+# The link-aware agents are not among these, since they come only from training.
 AGENTS: dict[str, type[Agent]] = {
     agent.name: agent
     for agent in (
         *(WoLFQ, QCAC, CaseBasedQ, Sensing, RandomChoice),
         *(FirstFree, FixedReuse, GuardChannel, Segregation, DiscountedUCB, ThompsonSampling),
-        AllKnowing,
+        *(ReusePartitioning, AllKnowing),
     )
 }
 
@@ -32,9 +35,12 @@ __all__ = [
     "FirstFree",
     "FixedReuse",
     "GuardChannel",
+    "LinkAware",
     "RandomChoice",
+    "ReusePartitioning",
     "Segregation",
     "Sensing",
+    "SensingLinkAware",
     "ThompsonSampling",
     "WoLFQ",
 ]
