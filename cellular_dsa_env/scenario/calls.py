@@ -111,7 +111,7 @@ def _stretch_over_days(peak_time_s: Seconds, profile: tuple[float, ...]) -> Seco
 def _cumulative_call_shares(scenario: Scenario, network: Network) -> NDArray[np.float64] | None:
     """Hotspots make listed users call more often. Drawn users crowd there, and all call alike."""
     layout, hotspots = scenario.layout, scenario.traffic.hotspots
-    if not hotspots or not layout.lists_users:
+    if not hotspots or layout.users is None:
         return None
     low_m, high_m = np.reshape(network.bounds_m, (2, 2))
     area = Area(low_m, high_m - low_m, layout.wrap_around)

@@ -61,6 +61,8 @@ def _check_layout(scenario: Scenario) -> None:
         raise ScenarioError("layout.rows must be even for a hexagonal grid to wrap around")
     if layout.users is None:
         return
+    if layout.kind == "schematic":
+        raise ScenarioError("layout.users needs the stations' positions too: give layout.sites")
     if layout.users.in_degrees != bool(layout.sites and layout.sites.in_degrees):
         raise ScenarioError("layout.users and the stations must both be in metres or in degrees")
     if layout.sites is not None:
@@ -92,20 +94,21 @@ def _check_matrix(scenario: Scenario) -> None:
             f"propagation.loss_matrix_db has shape {matrix.loss_db.shape}, but the layout has "
             f"{scenario.n_users} users and {scenario.n_stations} stations"
         )
-    names = scenario.station_names
-    is_named = (layout.sites and layout.sites.names) or set(matrix.headings) == set(names)
-    if matrix.headings and is_named and matrix.headings != names:
-        heading, name = next((a, b) for a, b in zip(matrix.headings, names, strict=True) if a != b)
-        raise ScenarioError(f"{matrix.path}: column {heading!r} stands where {name!r} belongs")
+    for heading, name in zip(matrix.names, scenario.station_names, strict=False):
+        if heading != name:
+            raise ScenarioError(
+                f"propagation.loss_matrix_db: column {heading!r} stands where the site list has "
+                f"{name!r}; give the stations the same names in the same order"
+            )
     needs_positions = (
         scenario.mobility.speed_kmh
         or scenario.traffic.hotspots
         or scenario.propagation.shadowing_correlation_m
     )
-    if needs_positions and not layout.lists_users:
+    if needs_positions and layout.users is None:
         raise ScenarioError(
-            "with a loss matrix, mobility, hotspots and correlated shadowing need the users' "
-            "positions: give layout.users or layout.user_positions_m"
+            "with a loss matrix, mobility, hotspots and correlated shadowing need positions: "
+            "give layout.sites and layout.users"
         )
 
 
@@ -135,7 +138,7 @@ def _check_hotspots(scenario: Scenario) -> None:
             raise ScenarioError(f"{key} needs either station or centre_m")
         if hotspot.station is not None:
             _check_stations(scenario, key, (hotspot.station,))
-        if sizes[index] == 0 and not scenario.layout.lists_users:
+        if sizes[index] == 0 and scenario.layout.users is None:
             raise ScenarioError(f"{key}.share is less than one user; raise it or n_users")
 
 
@@ -159,10 +162,10 @@ def _check_schedule(scenario: Scenario) -> None:
 
 
 def _check_stations(scenario: Scenario, key: str, stations: tuple[int | str, ...]) -> None:
-    names = scenario.layout.sites.names if scenario.layout.sites else ()
+    numbered = {name: number for number, name in enumerate(scenario.station_names)}
     for station in stations:
         # In a list whose ids run from 1, the number 3 would silently be the site called 4.
-        if isinstance(station, int) and str(station) in names[:station] + names[station + 1 :]:
+        if isinstance(station, int) and numbered.get(str(station), station) != station:
             raise ScenarioError(
                 f"{key}: the site named '{station}' is not station number {station}; "
                 "give these stations by name, in quotes"

@@ -5,7 +5,7 @@ from cellular_dsa_env.scenario.keys import DEFAULTS, Flat
 
 MATRIX = "propagation.loss_matrix_db"
 TRACE = "traffic.trace"
-USER_LISTS = ("layout.users", "layout.user_positions_m")
+USERS = "layout.users"
 
 # A choice, and for each setting that depends on it, the values under which that has an effect.
 APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
@@ -15,8 +15,7 @@ APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
         "layout.n_stations": ("random",),
         "layout.spacing_m": ("grid", "hex", "random", "schematic"),
         "layout.sites": ("sites",),
-        "layout.station_positions_m": ("positions",),
-        "layout.margin_m": ("sites", "positions"),
+        "layout.margin_m": ("sites",),
     },
     "propagation.model": {
         "layout.wrap_around": ("papers", "winner-d1", "uma", "function"),
@@ -33,7 +32,6 @@ APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
 IMPLIES = {
     "layout.n_stations": ("layout.kind", "random"),
     "layout.sites": ("layout.kind", "sites"),
-    "layout.station_positions_m": ("layout.kind", "positions"),
     "propagation.function": ("propagation.model", "function"),
     MATRIX: ("propagation.model", "matrix"),
 }
@@ -54,9 +52,8 @@ def derived(values: Flat) -> Flat:
     fixed: Flat = {}
     if values[MATRIX] is not None and values["propagation.model"] == "matrix":
         fixed["n_users"] = len(values[MATRIX].loss_db)
-    for key in USER_LISTS:
-        if values[key] is not None:
-            fixed["n_users"] = len(values[key])
+    if values[USERS] is not None:
+        fixed["n_users"] = len(values[USERS])
     if (trace := values[TRACE]) is not None:
         fixed["load_erlangs"] = trace.load_erlangs
         fixed["traffic.mean_holding_s"] = float(trace.duration_s.mean())
@@ -71,13 +68,11 @@ def without_effect(values: Flat) -> dict[str, str]:
         for key, relevant in dependants.items()
         if values[choice] not in relevant
     }
-    lists_users = any(values[key] is not None for key in USER_LISTS)
+    lists_users = values[USERS] is not None
     if lists_users or values["propagation.model"] == "matrix":
         unused["n_users"] = "when a list of positions or a loss matrix gives the users"
     if lists_users and not values["layout.wrap_around"]:
         unused["layout.margin_m"] = "when the users' positions are given"
-    if all(values[key] is not None for key in USER_LISTS):
-        unused["layout.users"] = "beside layout.user_positions_m"
     if not _has_shadowing(values):
         unused["propagation.shadowing_correlation_m"] = "without propagation.shadowing_db"
     if values[TRACE] is not None:
@@ -101,10 +96,10 @@ def _has_shadowing(values: Flat) -> bool:
 def _implied(inherited: Flat, changes: Flat) -> Flat:
     given = {key for key, value in changes.items() if value is not None}
     implied: Flat = dict(IMPLIES[key] for key in IMPLIES if key in given)
-    if given.intersection(USER_LISTS):
-        implied |= dict.fromkeys(USER_LISTS)
+    if "layout.sites" in given:  # real sites do not inherit a made-up layout's torus
+        implied["layout.wrap_around"] = False
     # A matrix replaces a made-up layout, unless that is described along with it.
-    made_up = inherited.get("layout.kind") not in ("sites", "positions")
+    made_up = inherited.get("layout.kind") != "sites"
     if MATRIX in given and made_up and not given & {"layout.rows", "layout.columns"}:
         implied.setdefault("layout.kind", "schematic")
     return implied

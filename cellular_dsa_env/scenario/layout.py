@@ -60,8 +60,6 @@ def place_stations(scenario: Scenario, rng: np.random.Generator) -> tuple[Points
     layout, count = scenario.layout, scenario.n_stations
     if layout.sites is not None:
         return _with_margin(layout.sites.xy_m.copy(), layout)
-    if layout.station_positions_m is not None:
-        return _with_margin(np.array(layout.station_positions_m), layout)
     if layout.kind == "random":
         size_m = np.full(2, layout.spacing_m * math.sqrt(count))
         return rng.random((count, 2)) * size_m, Area(np.zeros(2), size_m, layout.wrap_around)
@@ -83,20 +81,14 @@ def _with_margin(xy_m: Points, layout: Layout) -> tuple[Points, Area]:
     return xy_m, Area(xy_m.min(axis=0) - margin_m, extent_m + 2 * margin_m, layout.wrap_around)
 
 
-def listed_users(layout: Layout) -> Points | None:
-    """The users' positions, if the scenario gives them."""
-    if (users := layout.users) is not None:
-        return (layout.sites or users).in_metres(users.coordinates)
-    return None if layout.user_positions_m is None else np.array(layout.user_positions_m)
-
-
 def place_users(
     scenario: Scenario, station_xy_m: Points, area: Area, rng: np.random.Generator
 ) -> tuple[Points, Area]:
     """The users' positions, and the area grown to hold any that were given outside it."""
-    xy_m = listed_users(scenario.layout)
-    if xy_m is None:
+    users = scenario.layout.users
+    if users is None:
         return _draw_users(scenario, station_xy_m, area, rng), area
+    xy_m = (scenario.layout.sites or users).in_metres(users.coordinates)
     if area.wraps:
         return area.fold(xy_m), area
     low_m = np.minimum(area.corner_m, xy_m.min(axis=0))

@@ -33,14 +33,16 @@ class Scenario(Settings):
         layout, matrix = self.layout, self.propagation.loss_matrix_db
         if layout.kind == "schematic" and matrix is not None:
             return int(matrix.loss_db.shape[1])
-        listed = layout.sites or layout.station_positions_m
-        return len(listed) if listed else layout.n_stations or layout.rows * layout.columns
+        return (
+            len(layout.sites) if layout.sites else layout.n_stations or layout.rows * layout.columns
+        )
 
     @property
     def station_names(self) -> tuple[str, ...]:
-        """The names in the site list, or else `bs_0`, `bs_1`, ..."""
-        if self.layout.sites and self.layout.sites.names:
-            return self.layout.sites.names
+        """The names in the site list or over the loss matrix, or else `bs_0`, `bs_1`, ..."""
+        for data in (self.layout.sites, self.propagation.loss_matrix_db):
+            if data is not None and data.names:
+                return data.names
         return tuple(f"bs_{station}" for station in range(self.n_stations))
 
     @property

@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 import re
 import runpy
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,21 +22,27 @@ from cellular_dsa_env.scenario.tables import Table, plain_heading, read_csv
 NO_PATH_DB = 1000  # stands for an infinite loss
 NOT_A_LOSS = "is not a loss in dB, 0 or more (inf if there is no path)"
 WANTED = "'user' and, to its right, one heading for each station"
+# Ray tracers export the users' positions too.
+NOT_STATIONS = {"user", "index", "unnamed_0", *COORDINATE_HEADINGS}
 NUMBER = re.compile(r"[-+\d.,e]+|inf(inity)?", re.IGNORECASE)
 
 
 class LossMatrix(Data):
-    """`loss_db[user, station]`. `headings` are the station columns of a CSV file."""
+    """`loss_db[user, station]`. `names` are the headings of the stations' columns, if any."""
 
     def __init__(self, source: Any) -> None:
         self.path = Path(source) if isinstance(source, str) else None
-        self.headings: tuple[str, ...] = ()
-        if self.path is None:
+        self.names: tuple[str, ...] = ()
+        if hasattr(source, "items"):  # a mapping or a data frame, with a column for each station
+            self.names = tuple(str(name) for name, _ in source.items())
+            values = _as_matrix(lambda: np.transpose([column for _, column in source.items()]))
+        elif self.path is None:
             values = _as_matrix(lambda: source)
         elif self.path.suffix.lower() == ".npy":
             values = _as_matrix(lambda: np.lib.format.open_memmap(source, mode="r"))
         else:
             values = self._read_csv(self.path)
+        self._check_names()
         if values.size > MAX_LINKS:
             raise ScenarioError(f"{values.size:,} links are over the limit of {MAX_LINKS:,}")
         if not values.min() >= 0:
@@ -44,36 +51,46 @@ class LossMatrix(Data):
         self.loss_db: NDArray[np.float32] = np.empty(values.shape, np.float32)
         np.minimum(values, np.float32(NO_PATH_DB), out=self.loss_db)
         self.loss_db.flags.writeable = False
-        self.digest = digest_of(self.loss_db, repr(values.shape))
+        self.digest = digest_of(self.loss_db, repr((values.shape, self.names)))
 
     def as_setting(self) -> Any:
         if self.path and self.loss_db.size > MAX_INLINE_VALUES:
             return str(self.path)
-        return self.loss_db.astype(str).astype(float).tolist()  # 80.1, not 80.0999984741211
+        loss_db = self.loss_db.astype(str).astype(float)  # 80.1, not 80.0999984741211
+        if self.names:
+            return dict(zip(self.names, loss_db.T.tolist(), strict=True))
+        return loss_db.tolist()
+
+    def _check_names(self) -> None:
+        for name, count in Counter(self.names).items():
+            if count > 1 or not name:
+                where = f" in {self.path}" if self.path else ""
+                raise ScenarioError(f"each station{where} needs a heading of its own, not {name!r}")
+            if plain_heading(name) in NOT_STATIONS:
+                raise ScenarioError(f"column {name!r} is no station; leave it out")
 
     def _read_csv(self, path: Path) -> NDArray[np.float64]:
         table = read_csv(path, lambda headings: "user" in headings and len(headings) > 1, WANTED)
         user = table.require("user")
-        after_user = range(user + 1, len(table.headings))
-        stations = [column for column in after_user if _may_be_station(table, column)]
+        stations = [each for each in range(len(table.headings)) if _may_be_station(table, each)]
         if not stations:
             raise table.error(f"the header must hold {WANTED}")
-        self.headings = tuple(table.headings[column] for column in stations)
-        if unread := sorted(set(table.headings) - {"", table.headings[user], *self.headings}):
+        if stations[0] < user:
+            heading = table.headings[stations[0]]
+            raise table.error(f"if {heading!r} is a station, move it right of 'user', or delete it")
+        self.names = tuple(table.headings[column] for column in stations)
+        if unread := sorted(set(table.headings) - {"", table.headings[user], *self.names}):
             self.notes = (f"These columns of the loss matrix were not read: {', '.join(unread)}.",)
-
-        users = table.numbers([user])[:, 0]
-        rank = users.argsort(kind="stable").argsort()
-        table.check(users == rank, user, "breaks the numbering: list each of 0, 1, 2, ... once")
+        order = table.order_by_user(user)
         values = table.numbers(stations, small=True)
         for column, loss_db in zip(stations, values.T, strict=True):
             table.check(loss_db >= 0, column, NOT_A_LOSS)
-        return values[users.argsort()]
+        return values[order]
 
 
 def _may_be_station(table: Table, column: int) -> bool:
-    """Not the users' positions, which ray tracers export too, nor a column without numbers."""
-    if plain_heading(table.headings[column]) in COORDINATE_HEADINGS:
+    heading = plain_heading(table.headings[column])
+    if heading in NOT_STATIONS or (column == 0 and not heading):  # pandas' row numbers
         return False
     return any(NUMBER.fullmatch(cell) for cell in table.columns[column])
 

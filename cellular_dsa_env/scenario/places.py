@@ -1,5 +1,6 @@
 """Lists of sites and of users, in metres or in latitude and longitude."""
 
+from abc import abstractmethod
 from collections import Counter
 from itertools import chain
 from pathlib import Path
@@ -25,6 +26,10 @@ NAMES = ("name", "site_name", "station", "site", "site_id", "id", "cell")
 WANTED = "x_m and y_m, or latitude and longitude"
 MAX_REACH_M = 500_000  # the projection stretches distances by 0.1% this far from its centre
 SMALLEST_SPREAD_M = 10
+LOOKS_LIKE_DEGREES = (
+    "the positions look like degrees: head them longitude and latitude, "
+    "or give metres under x_m and y_m"
+)
 
 
 class Places(Data):
@@ -43,8 +48,14 @@ class Places(Data):
         self.coordinates.flags.writeable = False
         self.digest = digest_of(self.coordinates, repr((self.in_degrees, self.names)))
 
+    @abstractmethod
     def _tidy(self, table: Table) -> None:
-        """Users need nothing more: they have no names, and may share a position."""
+        """Put the rows in their final order, and name them."""
+
+    def _refuse_degrees_as_metres(self, table: Table) -> None:
+        is_tiny = 0 < np.ptp(self.coordinates, axis=0).max() < SMALLEST_SPREAD_M
+        if not self.in_degrees and is_tiny and np.abs(self.coordinates).max() <= 180:
+            raise table.error(LOOKS_LIKE_DEGREES)
 
     def __len__(self) -> int:
         return len(self.coordinates)
@@ -69,10 +80,22 @@ class Places(Data):
         return [{"name": name, **row} for name, row in zip(self.names, rows, strict=True)]
 
 
+class Users(Places):
+    """Users have no names, and may share a position."""
+
+    def _tidy(self, table: Table) -> None:
+        if table.path:  # rows in line may well be two users side by side
+            self._refuse_degrees_as_metres(table)
+        if (column := table.find("user")) is not None:  # as a loss matrix or a trace numbers them
+            order = table.order_by_user(column)
+            self.coordinates, self.lines = self.coordinates[order], self.lines[order]
+
+
 class Sites(Places):
     """Masts. Rows at one position are one mast, as the sectors and carriers of a site are."""
 
     def _tidy(self, table: Table) -> None:
+        self._refuse_degrees_as_metres(table)
         kept = np.sort(np.unique(self.coordinates, axis=0, return_index=True)[1])
         if len(kept) < len(self):
             self.notes += (
@@ -119,13 +142,8 @@ def _read_coordinates(table: Table) -> tuple[NDArray[np.float64], bool]:
     limits = (180, 90) if unit is DEGREES else (MAX_COORDINATE_M, MAX_COORDINATE_M)
     for column, limit, numbers in zip((x, y), limits, values.T, strict=True):
         table.check(np.abs(numbers) <= limit, column, f"is not between {-limit:g} and {limit:g}")
-    if table.path and unit is not DEGREES and np.abs(values).max() <= 180:
-        looks_like_degrees = 0 < np.ptp(values, axis=0).max() < SMALLEST_SPREAD_M
-        if looks_like_degrees or unit is NO_UNIT:
-            raise table.error(
-                f"{table.headings[x]} and {table.headings[y]} look like degrees; head them "
-                "longitude and latitude, or give metres under x_m and y_m"
-            )
+    if unit is NO_UNIT and np.abs(values).max() <= 180:
+        raise table.error(LOOKS_LIKE_DEGREES)
     return values, unit is DEGREES
 
 

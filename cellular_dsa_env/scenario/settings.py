@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
 from cellular_dsa_env.scenario import limits
 from cellular_dsa_env.scenario.own_loss import LossFunction, LossMatrix
-from cellular_dsa_env.scenario.places import Places, Sites
+from cellular_dsa_env.scenario.places import Sites, Users
 from cellular_dsa_env.scenario.trace import Trace
 
 
@@ -22,7 +22,6 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 Hours = Annotated[Real, Field(ge=1e-9, le=1e9)]
 Length = Annotated[Real, Field(ge=1, le=1e6)]
 Coordinate = Annotated[Real, Field(ge=-limits.MAX_COORDINATE_M, le=limits.MAX_COORDINATE_M)]
-Positions = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=1)]
 StationCount = Annotated[Whole, Field(ge=1, le=limits.MAX_STATIONS)]
 Station = StrictInt | str  # a number from 0, or a name
 CallsInProgress = Literal["finish", "hand-over", "drop"]
@@ -35,22 +34,15 @@ class Section(BaseModel):
 class Layout(Section):
     """Where stations and users are."""
 
-    kind: Literal["grid", "hex", "random", "sites", "positions", "schematic"] = "grid"
+    kind: Literal["grid", "hex", "random", "sites", "schematic"] = "grid"
     rows: StationCount = 1
     columns: StationCount = 1
     n_stations: StationCount | None = None
     spacing_m: Length = 2000.0
     wrap_around: bool = False
     sites: Sites | None = None
-    station_positions_m: Positions | None = None
     margin_m: Length | None = None
-    users: Places | None = None
-    user_positions_m: Positions | None = None
-
-    @property
-    def lists_users(self) -> bool:
-        """Whether the users' positions are given, and so not drawn."""
-        return self.users is not None or self.user_positions_m is not None
+    users: Users | None = None
 
 
 class Radio(Section):

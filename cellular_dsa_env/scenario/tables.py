@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
 from cellular_dsa_env.scenario.limits import MAX_CSV_BYTES
 
+DELIMITERS = "\t;|,"  # the comma last, since it is the likeliest to stand inside a heading
 HEADER_SEARCH_LINES = 50
 TOTALS = {"total", "totals", "grand_total", "sum"}
 MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -73,6 +74,14 @@ class Table:
         if not valid.all():
             raise self.cell_error(int(valid.argmin()), column, complaint)
 
+    def order_by_user(self, column: int) -> NDArray[np.intp]:
+        """The rows of users 0, 1, 2, ..., whose numbers stand in this column."""
+        users = self.numbers([column])[:, 0]
+        order = users.argsort(kind="stable")
+        complaint = "breaks the numbering: list each of 0, 1, 2, ... once"
+        self.check(users == order.argsort(), column, complaint)
+        return order
+
     def error(self, cause: str) -> ScenarioError:
         return ScenarioError(f"{self.path}: {cause}" if self.path else cause)
 
@@ -109,7 +118,7 @@ def read_csv(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> 
         with path.open(encoding="utf-8-sig", newline="") as file:
             lines = file.readlines()
         for start, line in enumerate(islice(lines, HEADER_SEARCH_LINES)):
-            if is_header({plain_heading(cell) for cell in re.split("[,;\t|]", line)}):
+            if is_header({plain_heading(cell) for cell in re.split(f"[{DELIMITERS}]", line)}):
                 return _read_rows(path, lines, start)
     except OSError as error:
         raise ScenarioError(f"cannot read {path}: {error.strerror}") from None
@@ -121,10 +130,13 @@ def read_csv(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> 
 def _read_rows(path: Path, lines: list[str], start: int) -> Table:
     rows, numbers = [], []
     number = start + 1
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(DELIMITERS)
     try:
-        delimiter = csv.Sniffer().sniff(lines[start].replace('"', ""), ",;\t|").delimiter
+        delimiter = sniffer.sniff(lines[start].replace('"', ""), DELIMITERS).delimiter
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
         headings = [cell.strip() for cell in next(reader)]
+        number += 1
         for cells in reader:
             number = start + reader.line_num
             row = [cell.strip() for cell in cells]

@@ -136,7 +136,7 @@ def test_an_outage_deals_with_its_calls_oldest_first(fate, aftermath):
 def walk(snr_db, **settings):
     """Twenty calls from one of two places. Those that head for the other reach it after 10 s."""
     places = [[0, 0], [100, 0]]
-    layout = {"station_positions_m": places, "user_positions_m": places}
+    layout = {"sites": places, "users": places}
     calls = [(100 * call, 0, 15) for call in range(20)]
     return run(snr_db, calls, layout=layout, speed_kmh=36, **settings)
 
