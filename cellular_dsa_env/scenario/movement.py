@@ -2,7 +2,7 @@
 
 The area is cut into narrow strips in four directions. A call travels along one strip from each
 user position to the next, and at the edge turns back or wraps around. Every position lies on one
-strip of each direction, so paths are nearly straight, never merge and favour no place.
+strip of each direction, so paths are nearly straight and favour no place.
 """
 
 import math

@@ -62,11 +62,13 @@ class Table:
         mark = self._decimal_mark(columns, small)
         values = np.empty((len(self.lines), len(columns)))
         for place, column in enumerate(columns):
-            for row, cell in enumerate(self.columns[column]):
-                try:
-                    values[row, place] = float(cell.replace(mark, ".").replace("\u2212", "-"))
-                except ValueError:
-                    raise self.cell_error(row, column, "is not a number") from None
+            read = []
+            try:
+                for cell in self.columns[column]:
+                    read.append(float(cell.replace(mark, ".").replace("\u2212", "-")))
+            except ValueError:
+                raise self.cell_error(len(read), column, "is not a number") from None
+            values[:, place] = read
         return values
 
     def check(self, valid: NDArray[np.bool_], column: int, complaint: str) -> None:
@@ -128,7 +130,8 @@ def read_csv(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> 
 
 
 def _read_rows(path: Path, lines: list[str], start: int) -> Table:
-    rows, numbers = [], []
+    body: list[str] = []  # flat, since a list for each row doubles the time and the memory
+    numbers = []
     number = start + 1
     sniffer = csv.Sniffer()
     sniffer.preferred = list(DELIMITERS)
@@ -136,23 +139,28 @@ def _read_rows(path: Path, lines: list[str], start: int) -> Table:
         delimiter = sniffer.sniff(lines[start].replace('"', ""), DELIMITERS).delimiter
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
         headings = [cell.strip() for cell in next(reader)]
+        width = len(headings)
         number += 1
         for cells in reader:
             number = start + reader.line_num
-            row = [cell.strip() for cell in cells]
-            if any(row[len(headings) :]):
-                raise csv.Error(f"{len(row)} cells under {len(headings)} headings")
+            row = list(map(str.strip, cells))
+            if len(row) != width:
+                if any(row[width:]):
+                    raise csv.Error(f"{len(row)} cells under {width} headings")
+                row = (row + [""] * width)[:width]
             if any(row) and row != headings:
-                rows.append((row + [""] * len(headings))[: len(headings)])
+                body += row
                 numbers.append(number)
             number += 1
     except csv.Error as error:
         raise ScenarioError(f"{path}, line {number}: {error}") from None
-    if not rows:
+    if not body:
         raise ScenarioError(f"{path} has no rows under its header")
-    if TOTALS.intersection(map(plain_heading, rows[-1])):
+    if TOTALS.intersection(map(plain_heading, body[-width:])):
         raise ScenarioError(f"{path}, line {numbers[-1]}: this looks like totals; delete the row")
-    return Table(headings, list(zip(*rows, strict=True)), numbers, path, delimiter)
+    return Table(
+        headings, [body[column::width] for column in range(width)], numbers, path, delimiter
+    )
 
 
 def inline_table(rows: Any, known: Sequence[str], positional: Sequence[str]) -> Table:
