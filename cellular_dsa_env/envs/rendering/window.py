@@ -29,7 +29,7 @@ class Window:
             return
         axes = self._figure.add_axes((0, 0, 1, 1))
         axes.set_axis_off()
-        self._image = axes.imshow(np.zeros((height, width, 3), np.uint8), interpolation="nearest")
+        self._image = axes.imshow(np.zeros((height, width, 3), np.uint8), interpolation="bilinear")
         self._next_frame_s = 0.0
         self._figure.show()
 
