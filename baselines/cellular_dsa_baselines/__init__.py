@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cellular_dsa_baselines.papers.reproduction import reproduce
     from cellular_dsa_baselines.studies.comparison import Comparison, compare
     from cellular_dsa_baselines.studies.reopening import load_study, rerun
     from cellular_dsa_baselines.studies.store import StudyError
@@ -15,6 +16,7 @@ __all__ = [
     "UsableLoad",
     "compare",
     "load_study",
+    "reproduce",
     "rerun",
     "usable_load",
 ]
@@ -26,6 +28,7 @@ _MODULES = {
     "UsableLoad": "studies.usable",
     "compare": "studies.comparison",
     "load_study": "studies.reopening",
+    "reproduce": "papers.reproduction",
     "rerun": "studies.reopening",
     "usable_load": "studies.usable",
 }

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cellular_dsa_baselines.cli import compare, run, show
+from cellular_dsa_baselines.cli import compare, reproduce, run, show
 
 app = typer.Typer(
     help="Dynamic spectrum access in cellular networks.",
@@ -17,6 +17,7 @@ app.command()(run.run)
 app.command()(compare.compare)
 app.command()(compare.usable_load)
 app.command()(compare.rerun)
+app.command()(reproduce.reproduce)
 app.command("list")(show.list_all)
 app.command()(show.show)
 

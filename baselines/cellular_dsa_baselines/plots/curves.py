@@ -22,6 +22,8 @@ Results: TypeAlias = "Result | Mapping[str, Result] | Comparison"
 Where = Mapping[str, Any] | None
 
 COUNTS = {"blocking": ("blocked", "offered"), "dropping": ("dropped", "accepted")}
+LIMIT_LINE: dict[str, Any] = {"color": style.INK, "linestyle": (0, (4, 3)), "linewidth": 1}
+LIMIT_TEXT: dict[str, Any] = {"color": style.INK, "size": "small", "textcoords": "offset points"}
 MAX_MARKED_PHASES = 100
 MAX_NUMBERED_PHASES = 30
 
@@ -47,7 +49,9 @@ def plot_station_cdf(
     ax.set(xlim=(-0.01 * max(ends), 1.08 * max(ends)), ylim=(0, 1.02))
     ax.xaxis.set_major_formatter(style.percent_format())
     ax.yaxis.set_major_formatter(style.percent_format())
-    ax.axvline(style.limit_of(scenario, metric) or 0, **_limit_line())
+    limit = style.limit_of(scenario, metric) or 0
+    ax.axvline(limit, **LIMIT_LINE)
+    ax.annotate("limit", (limit, 0), (3, 3), **LIMIT_TEXT)
     return style.finish(ax, f"{style.METRIC_NAMES[metric]} at a station", "Share of stations")
 
 
@@ -127,16 +131,13 @@ def draw_band(ax: Axes, x: Any, estimate: Estimate, label: str, index: int, **lo
 def finish_rates(ax: Axes, scenario: Scenario, metric: str, x_label: str, suffix: str = "") -> Axes:
     """Scale the axis from zero, and draw the metric's limit."""
     if (limit := style.limit_of(scenario, metric)) is not None:
-        ax.axhline(limit, **_limit_line())
+        ax.axhline(limit, **LIMIT_LINE)
+        ax.annotate("limit", (0.5, limit), (0, 3), ax.get_yaxis_transform(), **LIMIT_TEXT)
     # Few seeds give wide bands, which may leave the picture rather than flatten the lines.
     peak = max(np.nanmax(np.append(line.get_ydata(), 1e-4)) for line in ax.lines)
     ax.set_ylim(0, min(1.02, 1.15 * peak))
     ax.yaxis.set_major_formatter(style.percent_format())
     return style.finish(ax, x_label, style.METRIC_NAMES[metric] + suffix)
-
-
-def _limit_line() -> dict[str, Any]:
-    return {"gid": "series", "label": "limit", "color": style.INK, "ls": (0, (4, 3)), "lw": 1}
 
 
 def _series(results: Results, table: str, where: Where) -> tuple[Scenario, dict[str, "DataFrame"]]:

@@ -17,6 +17,7 @@ from cellular_dsa_env.scenario.layout import hotspot_centre_m
 MAP_INCHES = 6.0, 5.6
 MAX_NAMED_STATIONS = 50
 MAX_NAMED_ROWS = 20
+MAX_CROSSED_STATIONS = 300  # any more, and the crosses would hide the colours
 
 
 def plot_network(
@@ -66,17 +67,24 @@ def plot_quality_map(result: Result, metric: str = "dropping", *, ax: Axes | Non
     values, stations_km = getattr(tally, metric), result.station_xy_m / 1000
     limit = style.limit_of(scenario, metric) or 1e-6
     norm = TwoSlopeNorm(limit, 0, np.nanmax(np.append(values, 2 * limit)))
-    size = np.clip(16_000 / scenario.n_stations, 8, 330)
-    edge = {"s": size, "edgecolors": style.INK, "linewidths": 0.4}
+    size = np.clip(40_000 / scenario.n_stations, 5, 300)
+    edge = {"s": size, "edgecolors": style.INK, "linewidths": 0.2}
     _scatter(ax, stations_km[np.isnan(values)], color=style.FAINT, **edge)
     dots = _scatter(ax, stations_km, c=values, cmap="RdBu_r", norm=norm, **edge)
     failing = ~tally.serviceable(scenario) & (tally.offered > 0)
-    _scatter(ax, stations_km[failing], s=size / 5, marker="x", color="black", linewidths=0.9)
+    if scenario.n_stations <= MAX_CROSSED_STATIONS:
+        _scatter(ax, stations_km[failing], s=size / 5, marker="x", color="black", linewidths=0.9)
     name = f"{style.METRIC_NAMES[metric]}; the limit is white"
-    ax.figure.colorbar(dots, ax=ax, label=name, format=style.percent_format(), shrink=0.8)
+    ticks = np.round(norm.inverse(np.linspace(0, 1, 5)), 4)
+    ax.figure.colorbar(
+        dots, ax=ax, label=name, ticks=ticks, format=style.percent_format(), shrink=0.7
+    )
     _name_stations(ax, scenario, stations_km, gap_points=np.sqrt(size) / 2 + 1)
-    ax.margins(0.1)
-    return _finish_map(ax, f"{scenario.name}: {failing.sum():,} stations not serviceable (x)")
+    if scenario.n_stations <= MAX_NAMED_STATIONS:  # room for the names, even around a single row
+        room_km = 0.1 * np.ptp(stations_km, axis=0).max() or 1
+        ax.update_datalim([stations_km.min(axis=0) - room_km, stations_km.max(axis=0) + room_km])
+        ax.margins(0)
+    return _finish_map(ax, f"{scenario.name}: {failing.sum():,} stations not serviceable")
 
 
 def plot_q_table(result: Result, attribute: str = "q", *, ax: Axes | None = None) -> Axes:
@@ -127,6 +135,6 @@ def _name_stations(ax: Axes, scenario: Scenario, xy_km: Any, gap_points: float =
 
 def _finish_map(ax: Axes, title: str) -> Axes:
     ax.set(xlabel="x (km)", ylabel="y (km)")
-    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_aspect("equal")
     style.set_title(ax, title)
     return ax

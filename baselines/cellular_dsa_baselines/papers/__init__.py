@@ -1,0 +1,1 @@
+"""The reproduction of both papers: experiments, figures, claims and the report."""
