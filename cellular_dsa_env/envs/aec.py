@@ -18,6 +18,9 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
     of that turn, and the channels of the calls that it has lost.
     """
 
+    agent_selection = ""
+    _unseen: list[Any] = []
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
         self._begin(seed)
@@ -40,6 +43,7 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         """Each selected agent in turn. A generator costs less than PettingZoo's iterator."""
+        self._require_episode()
         while self.agents and max_iter > 0:
             max_iter -= 1
             yield self.agent_selection
@@ -49,6 +53,7 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
         if self._unseen and agent == self.caller:
             row = self._unseen.pop()
         else:
+            self._require_episode()
             self._probe.view.stations[0] = self._stations[agent]
             row = self._probe.observe_stations()[0][0]
         if self.setup.dict_observations:

@@ -62,8 +62,7 @@ class BaseEnv:
     @property
     def episode(self) -> Episode:
         """The episode that is under way, or that has just ended."""
-        if not self._has_begun:
-            raise ResetNeededError("no episode has begun: call reset() first")
+        self._require_episode()
         return self._controls.episode
 
     def result(self) -> Result:
@@ -90,6 +89,10 @@ class BaseEnv:
     def close(self) -> None:
         """Close the window, if there is one."""
         self._renderer.close()
+
+    def _require_episode(self) -> None:
+        if not self._has_begun:
+            raise ResetNeededError("no episode has begun: call reset() first")
 
     def _begin(self, seed: int | None) -> None:
         self._controls = self.setup.begin(self._seeds.next(seed))

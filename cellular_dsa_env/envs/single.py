@@ -67,6 +67,5 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The caller's free channels and the refusal, as MaskablePPO asks for them."""
-        if not self._has_begun:
-            raise ResetNeededError("no episode has begun: call reset() first")
+        self._require_episode()
         return self._mask.astype(np.bool_)

@@ -72,7 +72,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, Infos]:
         """Begin an episode in every env, or in those of `options["reset_mask"]`."""
-        if seed is None or isinstance(seed, int | np.integer):
+        if not isinstance(seed, Sequence | np.ndarray):
             seed = [None if seed is None else seed + index for index in range(self.num_envs)]
         chosen = (options or {}).get("reset_mask", [True] * self.num_envs)
         for name, values in ("seed", seed), ("reset_mask", chosen):
