@@ -13,6 +13,9 @@ test: .venv/.dev-installed  ## The test suite
 test-bounds: .venv/.dev-installed  ## The test suite, with bounds checks in the engine too
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --dist loadfile
 
+test-frameworks: .venv-frameworks/.installed  ## Train with TorchRL and RLlib, on loopback only
+	.venv-frameworks/bin/pytest tests/frameworks
+
 lint: .venv/.dev-installed  ## Style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -35,3 +38,10 @@ docs: .venv/.dev-installed  ## The docs site, in site/
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed
+
+# Apart from the rest, because RLlib pins its own version of Gymnasium.
+.venv-frameworks/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-frameworks
+	.venv-frameworks/bin/pip install --quiet --constraint constraints.txt --editable . \
+		pytest torch torchrl 'ray[rllib]'
+	touch $@
