@@ -123,6 +123,9 @@ def points_of(
     _check_size(np.prod([len(values) for values in sweep.values()], dtype=float))
     parameters = {name for entry in entries.values() for name in entry.agent.parameters}
     for_agents = [key for key in sweep if _is_for_agents(key, parameters)]
+    names = [(key in for_agents, key.rpartition(".")[2]) for key in sweep]
+    for _, name in (each for each in names if names.count(each) > 1):
+        raise StudyError(f"{name} is swept twice")
     scenarios: dict[str, Scenario] = {}
     points = []
     for combination in itertools.product(*sweep.values()):

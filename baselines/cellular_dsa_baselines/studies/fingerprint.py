@@ -1,5 +1,6 @@
 """Hashes that change whenever a run's result could."""
 
+import dis
 import functools
 import hashlib
 import site
@@ -7,6 +8,7 @@ import sys
 import sysconfig
 import types
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ import numpy as np
 import cellular_dsa_agents
 import cellular_dsa_env
 from cellular_dsa_env.agent import Agent, parameter_types
+from cellular_dsa_env.scenario.own_loss import LossFunction
 
 OUR_PACKAGES = ("cellular_dsa_env", "cellular_dsa_agents", "cellular_dsa_baselines")
 LIBRARY_FOLDERS = (
@@ -44,12 +47,16 @@ def simulator_digest() -> str:
 @functools.cache
 def is_users_module(name: str) -> bool:
     """Whether a module is neither ours nor installed, so that another machine may lack it."""
-    if name.partition(".")[0] in OUR_PACKAGES:
+    if is_our_module(name):
         return False
     if name == "__main__" or name not in sys.modules:
         return True
-    file = vars(sys.modules[name]).get("__file__")
-    return isinstance(file, str) and file.endswith(".py") and not file.startswith(LIBRARY_FOLDERS)
+    return _is_users_file(vars(sys.modules[name]).get("__file__"))
+
+
+def is_our_module(name: str) -> bool:
+    """Whether a module is part of this distribution."""
+    return name.partition(".")[0] in OUR_PACKAGES
 
 
 class Fingerprint:
@@ -79,7 +86,7 @@ class Fingerprint:
                 self._add(item)
         elif isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
             self._add((str(value.dtype), value.shape))
-            self._hash.update(value.tobytes())
+            self._hash.update(np.ravel(value).view(np.uint8).data)
         elif id(value) in self._seen:
             self._add(self._seen[id(value)][0])
         else:
@@ -95,10 +102,13 @@ class Fingerprint:
         if isinstance(value, Agent):  # a default that is spelt out is still the default
             declared = {name: getattr(value, name) for name in parameter_types(type(value))}
             return type(value), dict(sorted((declared | vars(value)).items()))
+        if isinstance(value, LossFunction):  # its pickle would hide the function's module
+            return [vars(value)]
         if isinstance(value, set | frozenset):
             return sorted(Fingerprint(item).digest for item in value)
         if isinstance(value, types.CodeType):
-            return value.co_code, value.co_consts, value.co_names, value.co_varnames
+            imported = list(_imported_on_use(value))
+            return value.co_code, value.co_consts, value.co_names, value.co_varnames, imported
         if isinstance(value, types.ModuleType):
             return value.__name__
         if isinstance(value, type | types.FunctionType):
@@ -110,7 +120,7 @@ class Fingerprint:
         if callable(value) or isinstance(value, classmethod):  # numba's, and other wrappers
             wrapped = getattr(value, "__wrapped__", None)
             if wrapped is not None:
-                return [wrapped]
+                return wrapped, getattr(value, "__self__", None)
         if hasattr(value, "__torch_function__") and hasattr(value, "detach"):
             return [value.detach().cpu().numpy()]  # a tensor's pickle holds its address
         return _reduced(value)
@@ -140,6 +150,21 @@ class Fingerprint:
                 yield from self._members(member, names, (*parents, module))
 
 
+def _is_users_file(file: object) -> bool:
+    return isinstance(file, str) and file.endswith(".py") and not file.startswith(LIBRARY_FOLDERS)
+
+
+def _imported_on_use(code: types.CodeType) -> Iterator[bytes]:
+    """The user's files that a function imports only as it runs, and so may not be in memory."""
+    for step in dis.get_instructions(code):
+        package = step.argval.partition(".")[0] if step.opname == "IMPORT_NAME" else ""
+        spec = PathFinder.find_spec(package) if package and not is_our_module(package) else None
+        if spec is not None and _is_users_file(spec.origin):
+            folders = spec.submodule_search_locations or ()
+            files = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))]
+            yield from (path.read_bytes() for path in files or [Path(str(spec.origin))])
+
+
 def _reduced(value: Any) -> Any:
     """What pickle would store, or only the type of what it cannot, such as a lock."""
     try:
@@ -167,6 +192,6 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
 def _library_digest(module: str) -> str:
     """Our own code is left to `simulator_digest`, and the standard library is taken as fixed."""
     package, file = module.partition(".")[0], getattr(sys.modules[module], "__file__", None)
-    if package in OUR_PACKAGES or package in sys.stdlib_module_names or not file:
+    if is_our_module(module) or package in sys.stdlib_module_names or not file:
         return ""
     return hashlib.sha256(Path(file).read_bytes()).hexdigest()

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_baselines.studies.fingerprint import is_users_module
+from cellular_dsa_baselines.studies.fingerprint import is_our_module
 from cellular_dsa_env import Agent, CompiledAgent, Scenario, Tally, compiled, simulate
 
 
@@ -99,7 +99,7 @@ def perform(run: Run, scenarios: Sequence[Scenario], agents: Sequence[Agent]) ->
 @contextlib.contextmanager
 def _isolated(agent: Agent, seed: int) -> Iterator[None]:
     """A user's agent may print, or draw from the global generators, whichever worker runs it."""
-    if not is_users_module(type(agent).__module__):
+    if is_our_module(type(agent).__module__):
         yield
         return
     python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
