@@ -63,6 +63,8 @@ class Batch:
             self._controls[index] = self.setup.begin(self._seeds[index].next(seed))
             rows[index], masks[index], _ = self._controls[index].observe_caller()
             self.resting[index] = False
+        if self.setup.render_mode == "human":
+            self.render()
 
     def blanks(self) -> tuple[Floats32, Masks]:
         """Room for every env's observation and mask."""
@@ -88,6 +90,8 @@ class Batch:
         for index in ended:
             self.resting[index] = True
             self.last_results[index] = self._controls[index].episode.result()
+        if self.setup.render_mode == "human":
+            self.render()
         return Step(rows, masks, rewards, feedback, ended)
 
     def observations(self, rows: Floats32, masks: Masks) -> Any:

@@ -14,7 +14,7 @@ import cellular_dsa_env as dsa
 from cellular_dsa_env.envs.rendering import style
 from cellular_dsa_env.envs.rendering.picture import MAP_SIDE, MARGIN
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
-from envs.views import CROWDED, SCENARIOS, Parallel, Single, episode, go_on
+from envs.views import CROWDED, SCENARIOS, VIEWS, Parallel, Single, episode, go_on
 
 FRAME_SHAPE = (576, 896, 3)
 STATIONS_M = [(0, 0), (1000, 1000)]
@@ -214,6 +214,13 @@ def test_without_a_display_the_human_mode_prints_a_line_for_each_step(capsys):
         "street at 0:00:10: 0 live, 0 offered, 0 blocked (BP -), 0 dropped (DP -)",
         "street at 0:00:20: 1 live, 1 offered, 0 blocked (BP 0.00%), 0 dropped (DP 0.00%)",
     ]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_interface_shows_each_reset_and_step_in_the_human_mode(view, capsys):
+    episode(view(CROWDED, render_mode="human"), 0, steps=2)
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split(", ")[1] for line in lines] == ["0 offered", "1 offered", "2 offered"]
 
 
 def test_a_window_shows_the_frames_until_it_is_closed(monkeypatch):
