@@ -1,0 +1,38 @@
+"""The tables of docs/environments.md say what the envs do."""
+
+import inspect
+import re
+from pathlib import Path
+
+import gymnasium
+
+import cellular_dsa_env as dsa
+from cellular_dsa_env.envs.setup import Setup
+from envs.views import EVERY_BLOCK
+
+PAGE = (Path(__file__).parents[2] / "docs" / "environments.md").read_text(encoding="utf-8")
+
+
+def table_rows(heading):
+    section = PAGE.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return "\n".join(re.findall(r"^\|.*", section, re.MULTILINE))
+
+
+def test_each_id_has_its_row():
+    for env_id in dsa.ENV_IDS.values():
+        env = gymnasium.make(env_id)
+        sizes = env.scenario.n_stations, env.action_space.n, env.layout.size
+        row = "| `{}` | {} | {} | {} | {:g} |".format(env_id, *sizes, env.scenario.episode_hours)
+        assert row in table_rows("Ids")
+
+
+def test_the_slices_are_listed_in_order_with_their_lengths():
+    slices = dsa.SingleAgentEnv("grid9", observe=EVERY_BLOCK).layout.slices
+    symbols = {20: "C", 9: "S", 1: "1"}
+    expected = [(name, symbols[part.stop - part.start]) for name, part in slices.items()]
+    assert re.findall(r"\| `(\w+)` \| ([CS1]) \|", table_rows("Observations")) == expected
+
+
+def test_every_argument_is_listed():
+    arguments = set(inspect.signature(Setup).parameters) - {"overrides"}
+    assert arguments <= set(re.findall(r"`(\w+)`", table_rows("Arguments")))
