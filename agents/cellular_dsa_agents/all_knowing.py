@@ -7,18 +7,19 @@ from cellular_dsa_env import Call, CompiledAgent, Station, best_free_channel
 
 
 class AllKnowing(CompiledAgent, cache=True):
-    """Uses global information: never admits a call that would drop another.
+    """Uses global information: takes the first channel that admits the call and drops no other.
 
-    It is greedy, so it is a yardstick and not an upper bound.
+    Taking the first packs calls tightly, which leaves quiet channels for weak callers. It is
+    greedy, so it is a yardstick and not an upper bound.
 
     Attributes:
-        margin_db: Of the harmless channels, it takes the first with this much SINR to spare,
-            which packs calls tightly. If there is none, it takes the one with the highest SINR.
+        margin_db: The SINR that the first channel must have to spare, which moving calls need.
+            If none has that much, it takes the harmless channel with the highest SINR.
     """
 
     name = "all-knowing"
     needs = ("sensing", "would_drop")
-    margin_db: NonNegative = 6.0
+    margin_db: NonNegative = 0.0
 
     def start(self, station: Station) -> None:
         self.admission_sinr_db = station.admission_sinr_db

@@ -11,17 +11,15 @@ class DiscountedBandit(CompiledAgent):
 
     Attributes:
         discount: Each attempt multiplies the weight of all earlier ones by this.
-        prior_attempts: Attempts that each channel is credited with, and that never fade.
-        prior_reward: The mean reward of those attempts.
+        prior_attempts: Successes that each channel is credited with, and that never fade.
         drop_penalty: What a drop takes from its channel's rewards.
         rewards: Each channel's discounted sum of rewards.
         attempts: Each channel's discounted number of attempts.
     """
 
-    discount: Share = 0.9999
+    discount: Share = 0.99999
     prior_attempts: Positive = 10.0
-    prior_reward: Share = 0.5
-    drop_penalty: NonNegative = 3.0
+    drop_penalty: NonNegative = 2.0
 
     def start(self, station: Station) -> None:
         self.rewards = np.zeros(station.n_channels)
@@ -46,5 +44,5 @@ class DiscountedBandit(CompiledAgent):
 def estimate(agent: DiscountedBandit, channel: int) -> tuple[float, float]:
     """A channel's mean reward, and the number of attempts behind it."""
     attempts = agent.attempts[channel] + agent.prior_attempts
-    rewards = agent.rewards[channel] + agent.prior_attempts * agent.prior_reward
+    rewards = agent.rewards[channel] + agent.prior_attempts
     return rewards / attempts, attempts

@@ -60,13 +60,13 @@ class LinkAware(CompiledAgent, cache=True):
 
 
 class SensingLinkAware(LinkAware, cache=True):
-    """`link-aware`, adding a score for the interference. It refuses if every sum is negative.
+    """`link-aware`, adding a score for the interference. It may refuse a new call.
 
     Its weights also hold `interference_scores`, by class and whole dB, for all stations.
     """
 
     name = "link-aware-sensing"
-    needs = ("sensing",)
+    needs: ClassVar[tuple[str, ...]] = ("sensing",)
 
     def start(self, station: Station) -> None:
         super().start(station)
@@ -75,7 +75,8 @@ class SensingLinkAware(LinkAware, cache=True):
         self.sums = np.zeros(station.n_channels, np.float32)
 
     def choose(self, call: Call, rng: np.random.Generator) -> int:
-        return best_free_channel(sum_scores(self, call, snr_class(self, call)), call.busy, rng, 0.0)
+        sums = sum_scores(self, call, snr_class(self, call))
+        return best_free_channel(sums, call.busy, rng, refusal_score(call))
 
 
 @compiled
@@ -85,6 +86,12 @@ def snr_class(agent: LinkAware, call: Call) -> int:
     for edge_db in agent.class_edges_db:
         edges_passed += snr_db >= edge_db
     return edges_passed
+
+
+@compiled
+def refusal_score(call: Call) -> float:
+    """What a channel's sum must reach. To refuse a handover would be to drop it."""
+    return -np.inf if call.handover else 0.0
 
 
 @compiled

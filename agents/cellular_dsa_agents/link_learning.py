@@ -15,6 +15,7 @@ from cellular_dsa_agents.link_aware import (
     SensingLinkAware,
     Weights,
     interference_level,
+    refusal_score,
     snr_class,
     sum_scores,
 )
@@ -27,7 +28,7 @@ KINSHIP_CLASSES = 8.0  # what a class learns reaches about this many classes on 
 OWN_SHARE = 3.0  # the further weight of a lesson for the class that had it
 INTERFERENCE_SHARE = 0.02  # small, because every station teaches that one table
 BLOCKING_WEIGHT = 0.01  # of the newest call in a class's fading BP
-FAIRNESS = 5.0  # a block costs 1 + this times that BP, so no class is worth sacrificing
+FAIRNESS = 12.0  # a block costs 1 + this times that BP, so no class is worth sacrificing
 
 
 class Lesson(NamedTuple):
@@ -86,7 +87,8 @@ class SensingLinkLearner(LinkLearner, SensingLinkAware, cache=True):
 
     def choose(self, call: Call, rng: np.random.Generator) -> int:
         link_class = snr_class(self, call)
-        action = _sample(self, link_class, sum_scores(self, call, link_class), 0.0, call, rng)
+        sums = sum_scores(self, call, link_class)
+        action = _sample(self, link_class, sums, refusal_score(call), call, rng)
         levels = self.past_levels[action]
         for channel, interference_db in enumerate(call.interference_db):
             levels[channel] = interference_level(self, interference_db)
@@ -106,16 +108,16 @@ def _sample(
     agent: LinkLearner,
     link_class: int,
     scores: Floats32,
-    refusal_score: float,
+    refusal: float,
     call: Call,
     rng: np.random.Generator,
 ) -> int:
     """Draw from the softmax over the free channels and the refusal, and remember the odds."""
-    odds, busy, top = agent.probabilities, call.busy, refusal_score
+    odds, busy, top = agent.probabilities, call.busy, refusal
     for channel in range(len(odds)):
         odds[channel] = -np.inf if busy[channel] else scores[channel]
         top = max(top, odds[channel])
-    total = 1.0 if top == refusal_score else math.exp(refusal_score - top)
+    total = 1.0 if top == refusal else math.exp(refusal - top)
     for channel in range(len(odds)):
         excess = odds[channel] - top
         odds[channel] = math.exp(excess) if excess > NEGLIGIBLE else 0.0

@@ -17,7 +17,7 @@ class ThompsonSampling(DiscountedBandit, cache=True):
     """
 
     name = "thompson"
-    noise: NonNegative = 0.1
+    noise: NonNegative = 0.05
 
     def choose(self, call: Call, rng: np.random.Generator) -> int:
         for channel in range(call.n_channels):

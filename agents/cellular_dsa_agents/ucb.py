@@ -17,7 +17,7 @@ class DiscountedUCB(DiscountedBandit, cache=True):
     """
 
     name = "ucb"
-    exploration: NonNegative = 0.05
+    exploration: NonNegative = 0.01
 
     def choose(self, call: Call, rng: np.random.Generator) -> int:
         all_attempts = 0.0

@@ -22,12 +22,12 @@ N_ROUNDS = 40
 SENSING_FROM, CALIBRATING_FROM = 0.5, 0.9  # shares of the steps
 N_CLASSES = 96
 N_INTERFERENCE_LEVELS = 48
-FIRST_RATE, LAST_RATE = 0.9, 0.2  # for each unit of a drop's cost
-LEAST_DROP_COST, MOST_DROP_COST = 5.0, 200.0
+FIRST_RATE, LAST_RATE = 0.9, 0.3  # for each unit of a drop's cost
+LEAST_DROP_COST, MOST_DROP_COST = 10.0, 200.0
 COST_GAIN, REFUSAL_GAIN = 0.4, 1.0  # how hard an imbalance of BP and DP is corrected
 BLIND_VICTIM_SHARE = 0.3  # low, since blocks already teach a blind station what is unsafe
 PULL = 30.0  # towards a class's part of the band, in the first scores
-LEAD_OVER_REFUSAL = 8.0  # of a class's best channel, when sensing begins
+LEAD_OVER_REFUSAL = 10.0  # of a class's best channel, when sensing begins
 FIRST_TRAFFIC_SEED = 2**32  # far from any seed that an evaluation uses
 
 
