@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_baselines.studies.comparison import Comparison, compare
-from cellular_dsa_baselines.studies.fingerprint import Fingerprint, simulator_digest
+from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST, Fingerprint
 from cellular_dsa_baselines.studies.store import StudyError
 from cellular_dsa_env import Scenario, load_scenario
 
@@ -61,7 +61,7 @@ class Experiment:
     def run(self, seeds: int, folder: Path, **how: Any) -> Comparison:
         """Runs of other settings or another simulator stay in folders of their own."""
         scenario = self.scenario()
-        digest = Fingerprint([self, seeds, scenario.fingerprint(), simulator_digest()]).digest
+        digest = Fingerprint([self, seeds, scenario.fingerprint(), SIMULATOR_DIGEST]).digest
         study = compare(
             scenario,
             self.agents,

@@ -12,6 +12,7 @@ from cellular_dsa_baselines.studies.intervals import Estimate, share_interval
 from cellular_dsa_env import Result, Scenario
 from cellular_dsa_env.running.plan import HOUR_S
 from cellular_dsa_env.scenario import Timetable
+from cellular_dsa_env.scenario.keys import LEAVES
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,7 +39,8 @@ def plot_station_cdf(
     """
     style.check_metric(metric)
     ax, (scenario, series) = style.own_axes(ax), _series(results, "stations", where)
-    ends = [style.limit_of(scenario, metric) or 1e-4]
+    limit = style.limit_of(scenario, metric)
+    ends = [limit or 1e-4]
     for index, (label, stations) in enumerate(series.items()):
         values = np.sort(stations[metric].dropna())
         shares = np.linspace(0, 1, len(values) + 1)
@@ -49,9 +51,9 @@ def plot_station_cdf(
     ax.set(xlim=(-0.01 * max(ends), 1.08 * max(ends)), ylim=(0, 1.02))
     ax.xaxis.set_major_formatter(style.percent_format())
     ax.yaxis.set_major_formatter(style.percent_format())
-    limit = style.limit_of(scenario, metric) or 0
-    ax.axvline(limit, **LIMIT_LINE)
-    ax.annotate("limit", (limit, 0), (3, 3), **LIMIT_TEXT)
+    if limit is not None:
+        ax.axvline(limit, **LIMIT_LINE)
+        ax.annotate("limit", (limit, 0), (3, 3), **LIMIT_TEXT)
     return style.finish(ax, f"{style.METRIC_NAMES[metric]} at a station", "Share of stations")
 
 
@@ -76,7 +78,8 @@ def plot_time_response(
     end_hours = max(timeline["end_hours"].max() for timeline in series.values())
     ax.set_xlim(start_hours, end_hours)
     finish_rates(ax, scenario, metric, "Time (hours)", " so far" if cumulative else "")
-    _mark_phases(ax, scenario, start_hours, end_hours)
+    if scenario is not None:
+        _mark_phases(ax, scenario, start_hours, end_hours)
     return ax
 
 
@@ -104,7 +107,7 @@ def plot_load_curves(
         estimate = Estimate(*(rows[name].to_numpy() for name in Estimate._fields))
         draw_band(ax, places, estimate, label, index, marker="o", markersize=3.5)
     x_label = "Offered load (Erlangs)" if x == "load_erlangs" else x
-    return finish_rates(ax, study.scenario, metric, x_label)
+    return finish_rates(ax, _scenario_to_mark(study), metric, x_label)
 
 
 def time_response(timeline: "DataFrame", metric: str, cumulative: bool) -> tuple[Any, Estimate]:
@@ -128,11 +131,13 @@ def draw_band(ax: Axes, x: Any, estimate: Estimate, label: str, index: int, **lo
     ax.fill_between(x, estimate.low, estimate.high, color=look["color"], alpha=0.18, linewidth=0)
 
 
-def finish_rates(ax: Axes, scenario: Scenario, metric: str, x_label: str, suffix: str = "") -> Axes:
+def finish_rates(
+    ax: Axes, scenario: Scenario | None, metric: str, x_label: str, suffix: str = ""
+) -> Axes:
     """Scale the axis from zero, and draw the metric's limit."""
     if (limit := style.limit_of(scenario, metric)) is not None:
         ax.axhline(limit, **LIMIT_LINE)
-        ax.annotate("limit", (0.5, limit), (0, 3), ax.get_yaxis_transform(), **LIMIT_TEXT)
+        ax.annotate("limit", (1, limit), (3, -3), ax.get_yaxis_transform(), **LIMIT_TEXT)
     # Few seeds give wide bands, which may leave the picture rather than flatten the lines.
     peak = max(np.nanmax(np.append(line.get_ydata(), 1e-4)) for line in ax.lines)
     ax.set_ylim(0, min(1.02, 1.15 * peak))
@@ -140,7 +145,9 @@ def finish_rates(ax: Axes, scenario: Scenario, metric: str, x_label: str, suffix
     return style.finish(ax, x_label, style.METRIC_NAMES[metric] + suffix)
 
 
-def _series(results: Results, table: str, where: Where) -> tuple[Scenario, dict[str, "DataFrame"]]:
+def _series(
+    results: Results, table: str, where: Where
+) -> tuple[Scenario | None, dict[str, "DataFrame"]]:
     if isinstance(results, Result):
         results = {" + ".join(results.to_dict()["agents"]) or "external": results}
     if isinstance(results, Mapping) and results and where is None:
@@ -149,7 +156,13 @@ def _series(results: Results, table: str, where: Where) -> tuple[Scenario, dict[
     study: Any = results
     if not hasattr(study, table):
         raise ValueError("give a result, results by label, or a comparison, which may have `where`")
-    return study.scenario, _split(getattr(study, table), set(study.axes), where)
+    return _scenario_to_mark(study), _split(getattr(study, table), set(study.axes), where)
+
+
+def _scenario_to_mark(study: "Comparison") -> Scenario | None:
+    """A study that sweeps the limits or the schedule has no one set of them to draw."""
+    sections = {LEAVES.get(axis, axis).partition(".")[0] for axis in study.axes}
+    return None if sections & {"service", "schedule"} else study.scenario
 
 
 def _split(frame: "DataFrame", axes: set[str], where: Where) -> dict[str, "DataFrame"]:

@@ -58,8 +58,10 @@ def check_metric(metric: str, choices: Any = RATES) -> None:
         raise ValueError(f"this plot has no metric {metric!r}{hint}")
 
 
-def limit_of(scenario: Scenario, metric: str) -> float | None:
+def limit_of(scenario: Scenario | None, metric: str) -> float | None:
     """The most that is serviceable, if the metric has a limit."""
+    if scenario is None:
+        return None
     service = scenario.service
     return {"blocking": service.max_blocking, "dropping": service.max_dropping}.get(metric)
 

@@ -13,14 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.studies.intervals import Estimate
+from cellular_dsa_baselines.studies.runs import Failure
 from cellular_dsa_baselines.studies.store import StudyError
-from cellular_dsa_env import Agent, Scenario, ScenarioError
+from cellular_dsa_env import Agent, Scenario, ScenarioError, Tally
+from cellular_dsa_env.engine.world import N_TALLIES
 from cellular_dsa_env.running.plan import Plan
 from cellular_dsa_env.scenario.errors import suggestion
 from cellular_dsa_env.scenario.keys import FIELDS, LEAVES, SECTIONS
 
 MAX_RUNS = 1_000_000
 AGENT_PREFIX = "agent."
+COLUMNS = {  # of a study's tables, in which a swept key is a column too
+    *("agent", "seed", "baseline", "metric", "needs", "station", "start_hours", "end_hours"),
+    *("serviceable", "serviceable_share", "worst_users_blocking"),
+    *Tally(np.zeros((0, N_TALLIES), np.int64)).columns(),
+    *Estimate._fields,
+    *Failure._fields,
+}
 
 Spec = Agent | str | Path
 Agents = Spec | Iterable[Spec] | Mapping[str, Spec]
@@ -148,6 +158,8 @@ def _is_for_agents(key: str, parameters: set[str]) -> bool:
     if not is_setting and key.removeprefix(AGENT_PREFIX) not in parameters:
         hint = suggestion(key.removeprefix(AGENT_PREFIX), [*parameters, *LEAVES])
         raise ScenarioError(f"{key!r} is neither a setting nor a parameter of these agents{hint}")
+    if key in COLUMNS:
+        raise StudyError(f"{key} is also a column of the results: write {AGENT_PREFIX}{key}")
     return not is_setting
 
 

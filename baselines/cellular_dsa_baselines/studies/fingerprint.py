@@ -34,14 +34,16 @@ BOOKKEEPING = {
 }
 
 
-@functools.cache
-def simulator_digest() -> str:
+def _simulator_digest() -> str:
     """A hash of the source of the simulator and of the shipped agents."""
     env, agents = Path(cellular_dsa_env.__path__[0]), Path(cellular_dsa_agents.__path__[0])
     deep = Path(__file__).parents[1] / "deep"
     folders = env, env / "engine", env / "running", env / "scenario", agents, deep
     sources = [path.read_text("utf-8") for each in folders for path in sorted(each.glob("*.py"))]
     return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
+
+
+SIMULATOR_DIGEST = _simulator_digest()  # now, while the files are still those that were imported
 
 
 @functools.cache
@@ -190,7 +192,7 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
 
 @functools.cache
 def _library_digest(module: str) -> str:
-    """Our own code is left to `simulator_digest`, and the standard library is taken as fixed."""
+    """Our own code is left to `SIMULATOR_DIGEST`, and the standard library is taken as fixed."""
     package, file = module.partition(".")[0], getattr(sys.modules[module], "__file__", None)
     if is_our_module(module) or package in sys.stdlib_module_names or not file:
         return ""

@@ -16,9 +16,9 @@ from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_baselines.studies.design import Design, Entry
 from cellular_dsa_baselines.studies.fingerprint import (
+    SIMULATOR_DIGEST,
     Fingerprint,
     is_users_module,
-    simulator_digest,
 )
 from cellular_dsa_baselines.studies.parcel import pack
 from cellular_dsa_baselines.studies.store import FORMAT_VERSION
@@ -34,7 +34,7 @@ def manifest_of(design: Design) -> Manifest:
     manifest = {
         "format_version": FORMAT_VERSION,
         "kind": design.kind,
-        "versions": versions | {"simulator": simulator_digest()},
+        "versions": versions | {"simulator": SIMULATOR_DIGEST},
         "options": design.options,
         "seeds": design.seeds,
         "sweep": design.sweep,
@@ -57,6 +57,8 @@ def conflicts(old: Manifest, new: Manifest, agents_with_runs: Collection[str]) -
             yield f"its {name} is {value}, not {new['options'].get(name)}"
     if old["versions"]["simulator"] != new["versions"]["simulator"]:
         yield "it was run with another version of the simulator or the shipped agents"
+    if old["versions"]["numpy"] != new["versions"]["numpy"]:  # its random streams may change
+        yield f"it was run with numpy {old['versions']['numpy']}"
     for label, agent in old["agents"].items():
         if label not in new["agents"]:
             yield f"it has the agent {label}"

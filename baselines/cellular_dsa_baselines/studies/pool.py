@@ -16,7 +16,7 @@ import joblib
 from joblib.externals import loky
 
 from cellular_dsa_baselines.studies import worker
-from cellular_dsa_baselines.studies.fingerprint import simulator_digest
+from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST
 from cellular_dsa_baselines.studies.parcel import pack
 from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
 from cellular_dsa_env import Agent, Scenario
@@ -102,7 +102,11 @@ class _Cores:
         kept = _Cores._kept
         if kept is None or kept[0] != self._context or kept[1] < self._size:
             self._start()
-            self.submit(worker.warm_up).result()  # one worker compiles, and the others load
+            try:
+                self.submit(worker.warm_up).result()  # one worker compiles, and the others load
+            except BaseException:
+                self._stop()
+                raise
 
     def submit(self, *task: Any) -> Future[Any]:
         assert _Cores._kept is not None
@@ -147,7 +151,7 @@ class _Cluster:
         self.sent: dict[Future[Any], Run] = {}
         self._client = distributed.Client(scheduler, timeout=CONNECT_S, set_as_default=False)
         self.submit = self._client.get_executor(pure=False).submit
-        if self.submit(worker.warm_up).result() != simulator_digest():
+        if self.submit(worker.warm_up).result() != SIMULATOR_DIGEST:
             self.close()
             raise ValueError(
                 "the cluster has another version of cellular-dsa-env than this machine"

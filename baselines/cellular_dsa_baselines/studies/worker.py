@@ -8,7 +8,7 @@ import time
 from typing import Any
 
 from cellular_dsa_agents import RandomChoice
-from cellular_dsa_baselines.studies.fingerprint import simulator_digest
+from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST
 from cellular_dsa_baselines.studies.parcel import unpack
 from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
 from cellular_dsa_env import simulate
@@ -37,7 +37,7 @@ def warm_up() -> str:
     """Compile the engine into the disk cache, and say which simulator this worker has."""
     with _one_at_a_time:
         simulate("grid4", RandomChoice(), max_cycles=1)
-    return simulator_digest()
+    return SIMULATOR_DIGEST
 
 
 def serve(parent_id: int) -> None:
