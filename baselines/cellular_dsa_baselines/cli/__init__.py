@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cellular_dsa_baselines.cli import compare, reproduce, run, show
+from cellular_dsa_baselines.cli import compare, leaderboard, reproduce, run, show
 
 app = typer.Typer(
     help="Dynamic spectrum access in cellular networks.",
@@ -18,6 +18,7 @@ app.command()(compare.compare)
 app.command()(compare.usable_load)
 app.command()(compare.rerun)
 app.command()(reproduce.reproduce)
+app.add_typer(leaderboard.app, name="leaderboard")
 app.command("list")(show.list_all)
 app.command()(show.show)
 

@@ -1,0 +1,1 @@
+"""The leaderboard: one fixed protocol, a stored row for each agent, and the page."""

@@ -1,0 +1,35 @@
+"""The one protocol by which every agent is scored. A change here outdates every stored row."""
+
+from pydantic import BaseModel, ConfigDict
+
+from cellular_dsa_env.scenario.errors import suggestion
+
+BASELINE = "wolf"
+
+
+class Protocol(BaseModel):
+    """A run lasts `hours`, of which the first half is warm-up. Each seed is a layout."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    hours: float
+    seeds: tuple[int, ...] = (0, 1, 2, 3, 4, 5)
+    tolerance: float = 0.025
+
+
+PROTOCOLS = {
+    "grid49": Protocol(hours=100),
+    "grid9": Protocol(hours=200),
+    "grid9-dynamic": Protocol(hours=180),  # twice the sequence of phases
+    "hex-city": Protocol(hours=48),
+    "daily-cycle": Protocol(hours=96),
+    "stadium": Protocol(hours=48),
+}
+MAIN_SCENARIOS = ("grid49", "grid9", "grid9-dynamic")
+
+
+def check_scenarios(names: list[str]) -> None:
+    """Refuse a scenario that has no table."""
+    for name in set(names) - set(PROTOCOLS):
+        hint = suggestion(name, PROTOCOLS) or f"; it has {', '.join(PROTOCOLS)}"
+        raise ValueError(f"the leaderboard has no scenario {name!r}{hint}")
