@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.engine.compiling import entry_point
 from cellular_dsa_env.engine.loop import WAITING, check_action, decide, pass_turn
+from cellular_dsa_env.engine.prefetching import prefetch_worlds
 from cellular_dsa_env.engine.reporting import Masks, Summary, View, report_caller, write_feedback
 from cellular_dsa_env.engine.structs import Struct
 from cellular_dsa_env.engine.world import NONE, Floats32, Ints, Records, World
@@ -37,6 +38,7 @@ def step_worlds(
             check_action(batch.worlds[index], action)
     unsettled = 0
     for index, action in enumerate(actions):
+        prefetch_worlds(batch.worlds, actions, index)
         world, status = batch.worlds[index], WAITING
         if batch.resting[index]:
             pass_turn(world)

@@ -16,8 +16,7 @@ def record(world: World, event: int, call: Any, station: int, channel: int) -> N
     if event == Event.FINISHED.value:
         world.finished += 1
     else:
-        time_bin = int((world.now_s - world.timeline_start_s) / world.timeline_bin_s)
-        world.timeline_counts[min(time_bin, len(world.timeline_counts) - 1), event] += 1
+        world.timeline_counts[time_bin(world), event] += 1
         world.user_counts[call.user, event] += 1
         if station != NONE:
             world.station_counts[station, event] += 1
@@ -31,3 +30,10 @@ def record(world: World, event: int, call: Any, station: int, channel: int) -> N
         entry.station = station
         entry.channel = channel
         entry.sinr = call.signal / (1.0 + call.interference)
+
+
+@inlined
+def time_bin(world: World) -> int:
+    """The row of the timeline that the present falls in."""
+    elapsed_bins = int((world.now_s - world.timeline_start_s) / world.timeline_bin_s)
+    return min(elapsed_bins, len(world.timeline_counts) - 1)

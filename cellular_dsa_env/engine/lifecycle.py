@@ -4,8 +4,9 @@ import numpy as np
 
 from cellular_dsa_env.engine.compiling import inlined, outlined
 from cellular_dsa_env.engine.ledger import record
-from cellular_dsa_env.engine.lowering import invoke, prefetch
+from cellular_dsa_env.engine.lowering import invoke
 from cellular_dsa_env.engine.observing import note_drop, note_request
+from cellular_dsa_env.engine.prefetching import prefetch_user
 from cellular_dsa_env.engine.radio import (
     count_victims,
     interference_at,
@@ -38,7 +39,7 @@ def arrive(world: World) -> None:
     else:
         request_channel(world, index, station, False)
     if world.next_arrival < world.arrival_user.size:
-        _prefetch_user(world, world.arrival_user[world.next_arrival])
+        prefetch_user(world, world.arrival_user[world.next_arrival])
 
 
 @inlined
@@ -173,13 +174,3 @@ def _spare_record(world: World, index: int) -> None:
     call.station = NONE
     call.next = world.first_spare_call
     world.first_spare_call = index
-
-
-@inlined
-def _prefetch_user(world: World, user: int) -> None:
-    """Hide the cache misses of the next arrival behind the work on this one."""
-    n_stations = world.snr.shape[1]
-    for station in range(0, min(n_stations, 64), 16):
-        prefetch(world.snr, user * n_stations + station)
-    prefetch(world.user_counts, user * world.user_counts.shape[1])
-    prefetch(world.serving_station, user)

@@ -1,4 +1,4 @@
-"""The machine code behind structs, and three primitives that numba lacks.
+"""The machine code behind structs, and a few primitives that numba lacks.
 
 A struct is a row of 64-bit words: one for a scalar or an address, and the data pointer followed
 by the shape for an array. This is the only file that speaks LLVM.
@@ -33,6 +33,7 @@ GENERATOR_POINTERS = {
     "fnptr_next_double": "next_double",
 }
 _WORD = ir.IntType(64)
+_LINE_WORDS = 8  # in a cache line
 
 
 class StructType(types.Type):
@@ -45,6 +46,7 @@ class StructType(types.Type):
         for name, kind in fields:
             self.fields[name] = (kind, offset)
             offset += len(GENERATOR_POINTERS) if kind == GENERATOR else 1 + getattr(kind, "ndim", 0)
+        self.n_words = offset
         super().__init__(f"{label}_{hashlib.sha256(repr(fields).encode()).hexdigest()[:12]}")
 
 
@@ -170,14 +172,37 @@ def _invoke(typing_context: Any, address_type: Any, argument_types: Any) -> Any:
 def _prefetch(typing_context: Any, array_type: Any, index_type: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array = context.make_array(array_type)(context, builder, arguments[0])
-        item = builder.bitcast(builder.gep(array.data, [arguments[1]]), cgutils.voidptr_t)
-        flag = cgutils.int32_t
-        function_type = ir.FunctionType(ir.VoidType(), [item.type, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        builder.call(function, [item, flag(0), flag(3), flag(1)])  # a read of data, to be kept
+        _emit_prefetch(builder, builder.gep(array.data, [arguments[1]]))
 
     return types.none(array_type, types.intp), generate
 
+
+def _prefetch_struct(typing_context: Any, struct_type: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        for offset in range(0, struct_type.n_words + _LINE_WORDS - 1, _LINE_WORDS):
+            _emit_prefetch(builder, _slot(builder, arguments[0], offset))
+
+    return types.none(struct_type), generate
+
+
+def _emit_prefetch(builder: Any, pointer: Any) -> None:
+    item, flag = builder.bitcast(pointer, cgutils.voidptr_t), cgutils.int32_t
+    function_type = ir.FunctionType(ir.VoidType(), [item.type, flag, flag, flag])
+    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+    builder.call(function, [item, flag(0), flag(3), flag(1)])  # a read of data, to be kept
+
+
+def _select(typing_context: Any, condition_type: Any, value_type: Any, _: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.select(*arguments)
+        value.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return value
+
+    return value_type(condition_type, value_type, value_type), generate
+
+
+select = cast(Callable[[Any, Any, Any], Any], intrinsic(_select))
+"""`select(condition, a, b)` is `a if condition else b`, but is never compiled to a branch."""
 
 aim = cast(Callable[[Any, str, Any], None], intrinsic(prefer_literal=True)(_aim))
 """`aim(struct, "field", row)` points a 1-D array field at `row`, which someone else keeps alive."""
@@ -187,3 +212,6 @@ invoke = cast(Callable[[Any, tuple[Any, ...]], int], intrinsic(_invoke))
 
 prefetch = cast(Callable[[Any, int], None], intrinsic(_prefetch))
 """`prefetch(array, flat_index)` starts to load an item into the processor's cache."""
+
+prefetch_struct = cast(Callable[[Any], None], intrinsic(_prefetch_struct))
+"""`prefetch_struct(struct)` does the same for a struct's own fields."""

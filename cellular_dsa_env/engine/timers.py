@@ -7,6 +7,7 @@ costs less than the branches that a heap would mispredict.
 import numpy as np
 
 from cellular_dsa_env.engine.compiling import inlined
+from cellular_dsa_env.engine.lowering import select
 from cellular_dsa_env.engine.world import NONE, Floats, Ints32, World
 
 ROOT = 1
@@ -35,7 +36,7 @@ def set_timer(world: World, index: int, time_s: float) -> None:
     one = np.uint64(1)
     while node > one:
         rival, rival_call = due[node ^ one], due_call[node ^ one]
-        earliest_call ^= (earliest_call ^ rival_call) & -np.int32(rival < earliest)
-        earliest = min(earliest, rival)
+        earliest_call = select(rival < earliest, rival_call, earliest_call)
+        earliest = select(rival < earliest, rival, earliest)
         node >>= one
         due[node], due_call[node] = earliest, earliest_call

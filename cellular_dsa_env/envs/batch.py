@@ -1,5 +1,6 @@
 """Many episodes stepped in one compiled call: the core of both vector envs."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.engine.batching import Worlds, step_worlds
+from cellular_dsa_env.engine.compiling import bind
 from cellular_dsa_env.engine.loop import InvalidActionError
 from cellular_dsa_env.engine.reporting import ALL_AS_ONE, FEEDBACK, Masks
 from cellular_dsa_env.engine.world import Floats, Floats32, Records
@@ -48,7 +50,8 @@ class Batch:
         self._seeds = [Seeds() for _ in range(num_envs)]
         self._renderers = [Renderer(setup.render_mode) for _ in range(num_envs)]
         self._controls: dict[int, Controls] = {}
-        self._worlds: Worlds | None = None
+        self._status = np.zeros(num_envs, np.int64)
+        self._step_worlds: Callable[..., int] | None = None
 
     def controls(self, index: int) -> Controls:
         """The controls of one env's current episode."""
@@ -58,7 +61,7 @@ class Batch:
 
     def reset(self, seeds: dict[int, int | None], rows: Floats32, masks: Masks) -> None:
         """Begin an episode in each env of `seeds`, and write its first observation."""
-        self._worlds, self._masks = None, masks
+        self._step_worlds, self._masks = None, masks
         for index, seed in seeds.items():
             self._controls[index] = self.setup.begin(self._seeds[index].next(seed))
             rows[index], masks[index], _ = self._controls[index].observe_caller()
@@ -74,14 +77,14 @@ class Batch:
 
     def step(self, actions: Any) -> Step:
         """Step each env that is not resting. A bad action leaves all of them unchanged."""
-        worlds = self._worlds or self._gather_worlds()
+        step_all = self._step_worlds or self._bind_worlds()
         rows, masks = self.blanks()
         feedback = np.empty(self.num_envs, FEEDBACK)
         ended = []
-        if step_worlds(worlds, self._checked(actions), rows, masks, feedback):
-            for index in np.flatnonzero(worlds.status).tolist():
+        if step_all(self._checked(actions), rows, masks, feedback):
+            for index in np.flatnonzero(self._status).tolist():
                 controls = self._controls[index]
-                controls.episode.settle(worlds.status[index])
+                controls.episode.settle(self._status[index])
                 rows[index], masks[index], _ = controls.observe_caller()
                 feedback[index] = controls.feedback(ALL_AS_ONE)[0]
                 if controls.episode.ended:
@@ -116,16 +119,21 @@ class Batch:
         for renderer in self._renderers:
             renderer.close()
 
-    def _gather_worlds(self) -> Worlds:
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_step_worlds": None}
+
+    def _bind_worlds(self) -> Callable[..., int]:
         if len(self._controls) < self.num_envs:
             raise ResetNeededError.for_step(has_begun=False)
-        self._worlds = Worlds(
+        worlds = Worlds(
             worlds=tuple(self._controls[index].episode.world for index in range(self.num_envs)),
             outlook=self.setup.view,
             resting=self.resting,
-            status=np.zeros(self.num_envs, np.int64),
+            status=self._status,
         )
-        return self._worlds
+        like = self._status, *self.blanks(), np.empty(0, FEEDBACK)
+        self._step_worlds = bind(step_worlds, (worlds,), like)
+        return self._step_worlds
 
     def _checked(self, given: Any) -> NDArray[np.int64]:
         """Whole numbers, one for each env. The engine checks their range."""
@@ -135,7 +143,7 @@ class Batch:
         if actions.dtype.kind not in "iu":
             station = self._controls[0].episode.world.waiting_station
             raise InvalidActionError(station, actions[0], self.setup.layout.n_channels)
-        return actions.astype(np.int64)
+        return np.ascontiguousarray(actions, np.int64)
 
 
 def _check_size(setup: Setup, num_envs: int) -> None:

@@ -63,6 +63,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.single_action_space = setup.action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        self._everyone = np.ones(num_envs, np.bool_)
         self._ended: set[int] = set()
 
     def reset(
@@ -130,8 +131,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def _infos(self, **entries: Any) -> Infos:
         """Gymnasium pairs each entry with one that says which envs have it."""
-        present = np.ones((len(entries), self.num_envs), np.bool_)
-        return entries | {f"_{name}": flags for name, flags in zip(entries, present)}
+        for name in tuple(entries):
+            entries["_" + name] = self._everyone.copy()
+        return entries
 
     def _final_infos(self, step: Step, infos: Infos, ended: Flags) -> Infos:
         observations = np.full(self.num_envs, None)

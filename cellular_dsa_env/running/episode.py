@@ -104,7 +104,7 @@ class Episode:
             seed=self.seed,
             hours=world.now_s / HOUR_S,
             warmup_hours=self.plan.warmup_hours,
-            agents=tuple(copy.deepcopy(self.team.agents)),
+            agents=tuple(self.team.agents if self.ended else copy.deepcopy(self.team.agents)),
             needs=self.needs,
             by_station=Tally(world.station_counts.copy()),
             by_user=Tally(world.user_counts.copy()),
