@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,10 +68,16 @@ def with_disk_cache(dispatcher: Any, variant: str = "") -> Any:
     numba.config.CACHE_DIR = str(folder)
     try:
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(dispatcher.py_func)
     finally:
         numba.config.CACHE_DIR = root
     return dispatcher
+
+
+class _Cache(FunctionCache):
+    def save_overload(self, *arguments: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs the next process a compilation
+            super().save_overload(*arguments)
 
 
 @functools.cache

@@ -29,6 +29,10 @@ class AgentError(ValueError):
     """An agent cannot be used as it is written or set up."""
 
 
+class AgentIndexError(AgentError, IndexError):
+    """A compiled agent has indexed outside an array."""
+
+
 class Memory(Struct):
     """What `self` is in a compiled method: the agent's numbers and arrays."""
 

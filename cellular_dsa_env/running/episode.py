@@ -9,6 +9,7 @@ import numpy as np
 from cellular_dsa_env.agent import NEEDS, Agent
 from cellular_dsa_env.engine import loop
 from cellular_dsa_env.engine.building import build_world, double_records
+from cellular_dsa_env.engine.methods import AgentIndexError
 from cellular_dsa_env.engine.world import NONE, Ints32, Records
 from cellular_dsa_env.result import Result
 from cellular_dsa_env.running import timeline
@@ -91,7 +92,7 @@ class Episode:
                     "no calls reach a station that takes steps, so max_cycles would never be "
                     "reached: give hours too"
                 )
-            status = loop.advance(world)
+            status = self._advance()
 
     def result(self) -> Result:
         """The counts so far. Later steps do not change it."""
@@ -118,6 +119,13 @@ class Episode:
             recorded_hours=np.array(self._recorder.hours),
             log=log if self.plan.log_calls else None,
         )
+
+    def _advance(self) -> int:
+        try:
+            return loop.advance(self.world)
+        except IndexError as error:  # compiled code leaves no traceback to say whose it is
+            names = dict.fromkeys(agent.name for agent in self.team.agents if agent)
+            raise AgentIndexError(f"in the compiled agent {' or '.join(names)}: {error}") from None
 
     def _do_chore(self, status: int) -> None:
         match status:
