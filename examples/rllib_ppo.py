@@ -32,22 +32,24 @@ Path(home.name, "ray_bootstrap_config.yaml").write_text("{}")
 os.environ["HOME"] = os.environ["USERPROFILE"] = home.name
 ray.init("local", num_cpus=2, num_gpus=0, resources={"TPU": 0}, include_dashboard=False)
 
+network = {"scenario": "grid9", "max_cycles": 500, "layout_seed": 0, "observe": "station_id"}
 register_env(
     "cellular",
     lambda settings: ParallelPettingZooEnv(dsa.parallel_env(dict_observations=True, **settings)),
 )
 algorithm = (
     PPOConfig()
-    .environment("cellular", env_config={"scenario": "grid9", "max_cycles": 500})
+    .environment("cellular", env_config=network)
     .env_runners(num_env_runners=1, sample_timeout_s=300)
     .multi_agent(policies={"station"}, policy_mapping_fn=lambda *_, **__: "station")
     .rl_module(rl_module_spec=RLModuleSpec(ActionMaskingTorchRLModule))
-    .training(train_batch_size_per_learner=1000, minibatch_size=1000, num_epochs=4, gamma=0.5)
+    .training(train_batch_size_per_learner=1000, minibatch_size=1000, num_epochs=4)
+    .training(lr=1e-3, gamma=0.5)
     .build_algo()
 )
 for _ in range(iterations):
     metrics = algorithm.train()
-    reward = metrics["env_runners"]["episode_return_mean"] / 500
+    reward = metrics["env_runners"]["episode_return_mean"] / network["max_cycles"]
     critic_loss = metrics["learners"]["station"]["vf_loss"]
     print(f"reward per call {reward:.3f}, critic's loss {critic_loss:.3f}")
 algorithm.stop()

@@ -12,14 +12,16 @@ from stable_baselines3 import PPO
 
 import cellular_dsa_env as dsa
 
-steps = int(sys.argv[1]) if sys.argv[1:] else 200_000
+steps = int(sys.argv[1]) if sys.argv[1:] else 500_000
 
-stations = supersuit.pettingzoo_env_to_vec_env_v1(dsa.parallel_env("grid9"))
+network = {"scenario": "grid9", "layout_seed": 0, "observe": "station_id"}
+stations = supersuit.pettingzoo_env_to_vec_env_v1(dsa.parallel_env(**network))
 envs = supersuit.concat_vec_envs_v1(stations, 4, base_class="stable_baselines3")
-model = PPO("MlpPolicy", envs, n_steps=64, batch_size=576, gamma=0.5)  # SuperSuit takes no seed
+# SuperSuit fails if PPO is given a seed.
+model = PPO("MlpPolicy", envs, learning_rate=1e-3, n_steps=512, batch_size=4608, gamma=0)
 model.learn(steps)
 
-env = dsa.parallel_env("grid9", hours=2)
+env = dsa.parallel_env(hours=2, **network)
 observations, _ = env.reset(seed=1000)
 while env.agents:
     action, _ = model.predict(observations[env.caller])

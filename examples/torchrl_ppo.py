@@ -18,7 +18,7 @@ import cellular_dsa_env as dsa
 iterations = int(sys.argv[1]) if sys.argv[1:] else 20
 torch.manual_seed(0)
 
-network = dsa.parallel_env("grid9", hours=1)
+network = dsa.parallel_env("grid9", hours=1, layout_seed=0, observe="station_id")
 env = PettingZooWrapper(network, categorical_actions=True)  # bs_0, bs_1, ... form the group "bs"
 env.set_seed(0)
 
@@ -52,7 +52,7 @@ loss.set_keys(
     terminated=("bs", "terminated"),
 )
 loss.make_value_estimator(ValueEstimators.GAE, gamma=0.5, lmbda=0.9)
-optimizer = torch.optim.Adam(loss.parameters(), lr=1e-3)
+optimizer = torch.optim.Adam(loss.parameters(), lr=3e-3)
 
 collector = Collector(
     env,
@@ -64,7 +64,7 @@ collector = Collector(
 for batch in collector:
     with torch.no_grad():
         loss.value_estimator(batch, params=loss.critic_network_params)
-    for _ in range(4):
+    for _ in range(10):
         terms = loss(batch)
         optimizer.zero_grad()
         (terms["loss_objective"] + terms["loss_critic"] + terms["loss_entropy"]).backward()
