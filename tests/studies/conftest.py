@@ -52,6 +52,10 @@ HELPERS_FILE = """
 SPREAD = 1.0
 
 
+def loss(distance_m, frequency_ghz):
+    return 95 + SPREAD * distance_m / 100
+
+
 def pick(draw, n_channels):
     return int(SPREAD * draw * n_channels)
 """

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+import pydantic
 import pytest
 
 from cellular_dsa_agents import WoLFQ
@@ -133,6 +134,18 @@ def test_a_folder_of_other_files_is_refused(tmp_path):
     assert contents(tmp_path) == {"summary.csv": b"mine"}
 
 
+class Options(pydantic.BaseModel):
+    depth: int
+
+
+def test_other_options_are_another_agent(tmp_path):
+    first, second = Weighted(np.ones(2)), Weighted(np.ones(2))
+    first.options, second.options = Options(depth=1), Options(depth=2)
+    run(tmp_path, agents=first)
+    with pytest.raises(StudyError, match="other parameters, weights or code"):
+        run(tmp_path, agents=second)
+
+
 def test_other_weights_are_another_agent(tmp_path):
     weights = np.zeros(5000)
     run(tmp_path, agents=Weighted(weights))
@@ -189,6 +202,16 @@ def test_the_manifest_alone_runs_the_study_again(tmp_path, agent_file, command):
     _, output, _ = command(f"rerun {manifest} --workers 1 --trust --json")
     means = [row["mean"] for row in json.loads(output)["summary"]]
     assert means == pytest.approx(list(first.summary["mean"]))
+
+
+def test_a_large_matrix_is_kept_beside_the_manifest(tmp_path):
+    loss_db = np.random.default_rng(0).uniform(90, 130, (10_000, 4))
+    first, _ = run(tmp_path, scenario=load_scenario("grid4", loss_matrix_db=loss_db))
+    with pytest.raises(StudyError, match="that its scenario names has changed"):
+        run(tmp_path, scenario=load_scenario("grid4", loss_matrix_db=loss_db + 1))
+
+    assert (tmp_path / "manifest.json").stat().st_size < 10_000
+    pd.testing.assert_frame_equal(rerun(tmp_path, workers=1).runs, first.runs)
 
 
 def test_agents_that_have_learned_are_run_again_as_they_were(tmp_path):

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from cellular_dsa_baselines import compare, usable_load
-from cellular_dsa_env import Agent
+from cellular_dsa_env import Agent, load_scenario
 
 NOTEBOOK_CELL = """
-from cellular_dsa_env import Agent
+from cellular_dsa_env import Agent, load_scenario
 
 class Table(Agent):
     def __init__(self, channels):
@@ -58,10 +58,13 @@ def test_results_are_equal_serially_in_parallel_and_on_a_cluster(scheduler, agen
     study = {"loads": [5, 15], "sweep": {"step": [1, 3]}, "seeds": 3, "hours": 0.5}
     search = {"agents": "wolf", "seeds": 3, "hours": 4}
 
-    serial = compare("grid9", agents, **study, workers=1)
+    sys.path.append(str(agent_file.parent))
+    scenario = load_scenario("grid9", function=f"{agent_file.stem}_helpers:loss")
+
+    serial = compare(scenario, agents, **study, workers=1)
     serial_search = usable_load("grid9", **search, workers=1)
     for where in ({"workers": 2}, {"scheduler": scheduler}):
-        shared = compare("grid9", agents, **study, **where)
+        shared = compare(scenario, agents, **study, **where)
         for table in ("runs", "summary", "stations", "timeline"):
             pd.testing.assert_frame_equal(
                 getattr(shared, table), getattr(serial, table), check_exact=True

@@ -7,7 +7,7 @@ import site
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -26,12 +26,11 @@ LIBRARY_FOLDERS = (
     site.getusersitepackages(),
 )
 PLAIN = (type(None), bool, int, float, complex, str, bytes, type(...))
-# What Python, pickling and numba leave in a namespace, without any effect on a run
-BOOKKEEPING = {
+# How the names begin that Python and its libraries leave in a class, with no effect on a run
+BOOKKEEPING = (
     *("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__"),
-    *("__annotations__", "__annotate_func__", "__annotations_cache__", "__static_attributes__"),
-    *("__dataclass_fields__", "__dataclass_params__", "_abc_impl", "_arguments"),
-}
+    *("__annotat", "__static_attributes__", "__dataclass", "__pydantic", "__signature__", "_abc_"),
+)
 
 
 def _simulator_digest() -> str:
@@ -100,10 +99,10 @@ class Fingerprint:
 
     def _parts(self, value: Any) -> Any:
         if type(value) is dict:
-            return [pair for pair in value.items() if pair[0] not in BOOKKEEPING]
+            return list(value.items())
         if isinstance(value, Agent):  # a default that is spelt out is still the default
             declared = {name: getattr(value, name) for name in parameter_types(type(value))}
-            return type(value), dict(sorted((declared | vars(value)).items()))
+            return type(value), _namespace(declared | vars(value) | {"_arguments": None})
         if isinstance(value, LossFunction):  # its pickle would hide the function's module
             return [vars(value)]
         if isinstance(value, set | frozenset):
@@ -133,7 +132,7 @@ class Fingerprint:
             return module, value.__qualname__, _library_digest(module), _enclosed(value)
         self.modules.add(module)
         if isinstance(value, type):
-            return value.__name__, value.__bases__, dict(sorted(vars(value).items()))
+            return value.__name__, value.__bases__, _namespace(vars(value))
         names = sorted(set(_names_in(value.__code__)))
         used = [(name, value.__globals__[name]) for name in names if name in value.__globals__]
         reachable = [item for _, item in used] + _enclosed(value)
@@ -150,6 +149,10 @@ class Fingerprint:
             for member in (vars(module)[name] for name in names if name in vars(module)):
                 yield member
                 yield from self._members(member, names, (*parents, module))
+
+
+def _namespace(names: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return sorted(pair for pair in names.items() if not pair[0].startswith(BOOKKEEPING))
 
 
 def _is_users_file(file: object) -> bool:

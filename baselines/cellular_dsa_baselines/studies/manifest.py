@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import copy
 import inspect
 import json
 import platform
@@ -23,12 +24,14 @@ from cellular_dsa_baselines.studies.fingerprint import (
 from cellular_dsa_baselines.studies.parcel import pack
 from cellular_dsa_baselines.studies.store import FORMAT_VERSION
 from cellular_dsa_env import Agent, AgentError, Scenario
+from cellular_dsa_env.scenario.data import MAX_INLINE_VALUES
+from cellular_dsa_env.scenario.own_loss import LossMatrix
 
 Manifest = dict[str, Any]
 LIBRARIES = ("cellular-dsa-env", "numpy", "numba", "scipy", "pandas")
 
 
-def manifest_of(design: Design) -> Manifest:
+def manifest_of(design: Design, folder: Path) -> Manifest:
     """Everything that decides the study's results, as JSON would give it back."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     manifest = {
@@ -42,7 +45,7 @@ def manifest_of(design: Design) -> Manifest:
             {"values": point.values, "fingerprint": point.scenario.fingerprint()[:16]}
             for point in design.points
         ],
-        "scenario": _describe_scenario(design.scenario),
+        "scenario": _describe_scenario(design.scenario, folder),
         "agents": {label: _describe_agent(entry) for label, entry in design.entries.items()},
     }
     return dict(json.loads(json.dumps(manifest, default=float)))
@@ -94,7 +97,18 @@ def _flat(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _describe_scenario(scenario: Scenario) -> Manifest:
+def loose_matrix(scenario: Scenario, folder: Path) -> LossMatrix | None:
+    """A loss matrix that has no file and is too large for JSON, with a place in the folder."""
+    matrix = copy.copy(scenario.propagation.loss_matrix_db)
+    if matrix is None or matrix.path or matrix.loss_db.size <= MAX_INLINE_VALUES:
+        return None
+    matrix.path = folder.resolve() / "loss_matrix_db.npy"
+    return matrix
+
+
+def _describe_scenario(scenario: Scenario, folder: Path) -> Manifest:
+    if (matrix := loose_matrix(scenario, folder)) is not None:
+        scenario = scenario.with_changes(loss_matrix_db=matrix)
     described = {
         "fingerprint": scenario.fingerprint()[:16],
         "settings": tomllib.loads(scenario.to_toml()),

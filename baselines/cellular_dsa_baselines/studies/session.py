@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cellular_dsa_baselines.studies import pool
 from cellular_dsa_baselines.studies.design import Design
-from cellular_dsa_baselines.studies.manifest import Manifest, conflicts, manifest_of
+from cellular_dsa_baselines.studies.manifest import Manifest, conflicts, loose_matrix, manifest_of
 from cellular_dsa_baselines.studies.runs import Failure, Record, Run
 from cellular_dsa_baselines.studies.store import (
     MANIFEST,
@@ -17,6 +19,7 @@ from cellular_dsa_baselines.studies.store import (
     Store,
     StudyError,
     opened,
+    replacing,
     write_text,
 )
 from cellular_dsa_env import Agent, Scenario
@@ -43,12 +46,16 @@ class Session:
         if out is None:
             yield None
             return
-        folder, self.manifest = Path(out).expanduser(), manifest_of(design)
+        folder = Path(out).expanduser()
+        self.manifest = manifest_of(design, folder)
         with opened(folder, writing=True) as self._store:
             old, self.records = self._store.manifest(), self._store.records()
             agents_with_runs = {key.agent for key in self.records}
             for reason in conflicts(old, self.manifest, agents_with_runs) if old else ():
                 raise StudyError(f"{folder} holds another study ({reason}): choose a new folder")
+            if (matrix := loose_matrix(design.scenario, folder)) and matrix.path:
+                with replacing(matrix.path) as draft:
+                    np.save(draft, matrix.loss_db)
             self._store.set_manifest(self.manifest)
             write_text(folder / MANIFEST, json.dumps(self.manifest, indent=2) + "\n")
             yield folder
