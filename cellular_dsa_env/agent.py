@@ -65,7 +65,7 @@ class Agent:
         shared: Attributes of which all the stations in a run use one copy.
     """
 
-    name: ClassVar[str]
+    name: ClassVar[str] = "Agent"
     needs: ClassVar[tuple[str, ...]] = ()
     shared: ClassVar[tuple[str, ...]] = ()
 

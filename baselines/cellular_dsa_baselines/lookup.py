@@ -10,6 +10,8 @@ from cellular_dsa_env import Agent, AgentError
 from cellular_dsa_env.scenario import parse_setting
 from cellular_dsa_env.scenario.errors import suggestion
 
+TRAINED_ONLY = ("link-aware", "link-aware-sensing", "ppo", "maskable-ppo", "dqn")
+
 
 def load_agent(spec: str | Path | Agent) -> Agent:
     """The agent for a shipped name, `module:Class`, `file.py:Class` or a trained model's folder.
@@ -29,6 +31,11 @@ def load_agent(spec: str | Path | Agent) -> Agent:
 
         model = load_model(name)
         return model.with_parameters(**parameters) if parameters else model
+    if name in TRAINED_ONLY:
+        raise AgentError(
+            f"{name} must be trained first: run `cellular-dsa train SCENARIO --algo {name} "
+            "--out DIR`, then give DIR as the agent"
+        )
     if ":" in name:
         try:
             return _import_class(name)(**parameters)

@@ -1,10 +1,12 @@
 """The `cellular-dsa` command. Each subcommand imports its heavy libraries only when it runs."""
 
 import sys
+import traceback
 
 import typer
 
-from cellular_dsa_baselines.cli import compare, leaderboard, reproduce, run, show
+from cellular_dsa_baselines.cli import compare, leaderboard, reproduce, run, show, train
+from cellular_dsa_env import Agent, AgentError
 
 app = typer.Typer(
     help="Dynamic spectrum access in cellular networks.",
@@ -19,6 +21,7 @@ app.command()(compare.usable_load)
 app.command()(compare.rerun)
 app.command()(reproduce.reproduce)
 app.add_typer(leaderboard.app, name="leaderboard")
+app.command()(train.train)
 app.command("list")(show.list_all)
 app.command()(show.show)
 
@@ -28,5 +31,15 @@ def main() -> None:
     try:
         app()
     except (ValueError, OSError, ModuleNotFoundError) as error:
+        if _is_fault_in_users_agent(error):
+            raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)
+
+
+def _is_fault_in_users_agent(error: Exception) -> bool:
+    return not isinstance(error, AgentError) and any(
+        isinstance(frame.f_locals.get("self"), Agent)
+        and not frame.f_globals["__name__"].startswith("cellular_dsa_")
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+    )

@@ -1,0 +1,141 @@
+"""`cellular-dsa run`, `list` and `show`."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import cellular_dsa_env as dsa
+from cellular_dsa_agents import AGENTS, QCAC
+from cellular_dsa_baselines.cli import main
+
+COMMAND = Path(sys.executable).with_name("cellular-dsa")
+OWN_AGENTS = """
+import cellular_dsa_env as dsa
+
+class Chatty(dsa.Agent):
+    channel = 0
+    def choose(self, call, rng):
+        print("choosing")
+        return self.channel
+
+class Broken(dsa.Agent):
+    def choose(self, call, rng):
+        return int("three")
+
+class Reckless(dsa.CompiledAgent):
+    def choose(self, call, rng):
+        return int(call.busy[999])
+
+class Announcing(dsa.CompiledAgent):
+    calls = 0
+    def choose(self, call, rng):
+        self.calls += 1
+        if self.calls == 1000:
+            print("under way")
+        return 0
+"""
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    (tmp_path / "own_agents.py").write_text(OWN_AGENTS)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["cellular-dsa", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    yield run
+    sys.modules.pop("own_agents", None)
+
+
+def test_json_is_the_result_of_simulate(cli):
+    code, out, _ = cli(
+        "run grid9 --agent qcac,gain=3 --load 20 --hours 9 --warmup-hours 4 --seed 2 "
+        "--set n_channels=10 --json"
+    )
+    scenario = dsa.load_scenario("grid9", load_erlangs=20, n_channels=10)
+    expected = dsa.simulate(scenario, QCAC(gain=3), hours=9, warmup_hours=4, seed=2)
+    assert code == 0
+    assert json.loads(out) == expected.to_dict() | {"parameters": QCAC(gain=3).parameters}
+
+
+def test_the_table_has_the_counts_and_what_the_agent_saw(cli):
+    expected = dsa.simulate("hex-city", AGENTS["sensing"](), hours=1)
+    _, out, _ = cli("run hex-city --agent sensing --hours 1 --set name=[red]mine")
+    for text in f"{expected.offered:,}", f"{expected.blocking:.2%}", "handovers", "saw: sensing":
+        assert text in out
+    assert "[red]mine" in out
+
+
+def test_no_calls_give_null_and_not_nan(cli):
+    assert json.loads(cli("run grid4 --agent wolf --load 0 --json")[1])["blocking"] is None
+
+
+@pytest.mark.parametrize("name", ["own_agents:Chatty", "own_agents.py:Chatty"])
+def test_a_users_agent_runs_and_its_prints_stay_out_of_the_json(cli, name):
+    _, out, err = cli(f"run grid4 --agent {name},channel=36 --hours 0.1 --json")
+    result = json.loads(out)
+    assert result["blocked_by_cause"]["refused"] == result["offered"] == err.count("choosing") > 0
+
+
+def test_a_fault_in_a_users_agent_keeps_its_traceback(cli):
+    with pytest.raises(ValueError, match="three"):
+        cli("run grid4 --agent own_agents:Broken")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("run grid48 --agent wolf", "no preset or scenario file 'grid48'"),
+        ("run grid4 --agent wolff", "did you mean 'wolf'"),
+        ("run grid4 --agent link-aware", "cellular-dsa train"),
+        ("run grid4 --agent wolf,rate=1", "no parameter 'rate'"),
+        ("run grid4 --agent nowhere:Agent", "cannot import nowhere"),
+        ("run grid4 --agent own_agents:Chaty", "did you mean 'Chatty'"),
+        ("run grid4 --agent own_agents:dsa", "not a subclass"),
+        ("run grid4 --agent own_agents:Reckless", "Reckless: index is out of bounds"),
+        ("run grid4 --agent wolf --load -1", "load_erlangs"),
+        ("run grid4 --agent wolf --load nan", "load_erlangs"),
+        ("run grid4 --agent wolf --load 1 --set load_erlangs=2", "given twice"),
+        ("run grid4 --agent wolf --hours 1 --warmup-hours 2", "warm-up"),
+        ("run grid4 --agent wolf --set chanels=3", "n_channels"),
+        ("show grid4 --map no/folder.png", "no/folder.png"),
+    ],
+)
+def test_bad_input_gets_one_line_with_its_cause(cli, line, cause):
+    code, out, err = cli(line)
+    assert (code, out, err.count("\n")) == (1, "", 1)
+    assert cause in err
+
+
+def test_list_names_every_preset_and_agent(cli):
+    words = cli("list")[1].split()
+    assert {*dsa.PRESETS, *AGENTS} <= set(words)
+
+
+def test_show_prints_a_file_that_loads_and_draws_a_map(cli, tmp_path):
+    (tmp_path / "shown.toml").write_text(cli("show stadium --set rows=6 --map map.png")[1])
+    assert dsa.load_scenario("shown.toml") == dsa.load_scenario("stadium", rows=6)
+    assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_ctrl_c_stops_a_run_that_would_take_days(cli):
+    arguments = ["run", "grid49", "--agent", "own_agents:Announcing", "--hours", "1e9"]
+    with subprocess.Popen([COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stderr.readline() == "under way\n"
+            time.sleep(0.3)  # until the compiled `print` has returned
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=60)[1]
+            assert process.returncode == 130
+        finally:
+            process.kill()
