@@ -1,0 +1,158 @@
+"""SB3's algorithms, with tuned arguments and a choice of network."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+from torch import nn
+
+from cellular_dsa_baselines.deep.networks import SharedActorCritic, SharedChannelNetwork
+from cellular_dsa_baselines.deep.settings import ModelError, Settings
+from cellular_dsa_env.envs.sb3 import SB3VecEnv
+from cellular_dsa_env.scenario.errors import suggestion
+
+ROLLOUT_STEPS = 8192  # over all the envs
+# A drop is charged to the decision that caused it, so nothing need be carried back: gamma is 0.
+# Steps cost less than gradients do, so each is used once.
+PPO_ARGUMENTS = {"gamma": 0.0, "n_epochs": 1, "max_grad_norm": 100.0}
+DQN_ARGUMENTS = {
+    "gamma": 0.0,
+    "batch_size": 2048,
+    "buffer_size": 100_000,
+    "learning_starts": 0,
+    "exploration_initial_eps": 0.3,
+    "exploration_fraction": 0.7,
+    "exploration_final_eps": 0.02,
+}
+LEARNING_RATES = {
+    ("ppo", "shared"): 1.5e-3,
+    ("ppo", "mlp"): 3e-3,
+    ("dqn", "shared"): 1e-4,
+    ("dqn", "mlp"): 1e-3,
+}
+REFUSAL_LOGIT, REFUSAL_Q = -6.0, -0.1  # at the start
+MakeNetwork = Callable[[], SharedChannelNetwork]
+
+
+class _SharedActorCritic:
+    """For SB3's actor-critic policies: the network's scores are the logits."""
+
+    mlp_extractor: Any
+    action_net: Any
+    value_net: Any
+    optimizer: Any
+
+    def __init__(self, *arguments: Any, make_network: MakeNetwork, **keywords: Any) -> None:
+        self.make_network = make_network
+        super().__init__(*arguments, **keywords)
+
+    def _build(self: Any, lr_schedule: Callable[[float], float]) -> None:
+        self.mlp_extractor = SharedActorCritic(self.make_network())
+        self.action_net = self.value_net = nn.Identity()
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), fused=True)
+
+
+class SharedMaskablePolicy(_SharedActorCritic, MaskableActorCriticPolicy):
+    """MaskablePPO's policy around a `SharedChannelNetwork`."""
+
+
+class SharedActorCriticPolicy(_SharedActorCritic, ActorCriticPolicy):
+    """PPO's policy around a `SharedChannelNetwork`."""
+
+
+class SharedDQNPolicy(DQNPolicy):
+    """DQN's policy around a `SharedChannelNetwork`, whose scores are the Q-values."""
+
+    def __init__(self, *arguments: Any, make_network: MakeNetwork, **keywords: Any) -> None:
+        self.make_network = make_network
+        super().__init__(*arguments, **keywords)
+
+    def make_q_net(self) -> QNetwork:
+        q_network: Any = super().make_q_net()
+        q_network.q_net = self.make_network()
+        return q_network  # type: ignore[no-any-return]
+
+
+ALGORITHMS: dict[str, tuple[Any, type]] = {
+    "maskable-ppo": (MaskablePPO, SharedMaskablePolicy),
+    "ppo": (PPO, SharedActorCriticPolicy),
+    "dqn": (DQN, SharedDQNPolicy),
+}
+
+
+def make_model(settings: Settings, env: SB3VecEnv, knots: list[float]) -> BaseAlgorithm:
+    """An untrained model."""
+    algorithm, policy = ALGORITHMS[settings.algo]
+    policy_kwargs: dict[str, Any] = {"activation_fn": nn.ReLU}
+    if settings.network == "shared":
+        refusal = REFUSAL_Q if algorithm is DQN else REFUSAL_LOGIT
+        network = functools.partial(SharedChannelNetwork, env.layout, knots, refusal)
+        policy_kwargs = {"make_network": network}
+    try:
+        model: BaseAlgorithm = algorithm(
+            policy if settings.network == "shared" else "MlpPolicy",
+            env,
+            policy_kwargs=policy_kwargs,
+            seed=settings.seed,
+            device="cpu",  # networks this small gain nothing from a GPU
+            **_arguments(settings, env.num_envs),
+        )
+    except (AssertionError, TypeError) as error:
+        raise ModelError(f"{algorithm.__name__} refuses {settings.sb3}: {error}") from error
+    model.set_logger(Logger(None, []))
+    return model
+
+
+def actor_of(model: BaseAlgorithm) -> nn.Module:
+    """The part of a model that maps observations to scores."""
+    policy: Any = model.policy
+    if isinstance(model, DQN):
+        return model.q_net.q_net
+    if isinstance(policy.mlp_extractor, SharedActorCritic):
+        return policy.mlp_extractor.actor
+    return nn.Sequential(policy.mlp_extractor.policy_net, policy.action_net)
+
+
+def _arguments(settings: Settings, num_envs: int) -> dict[str, Any]:
+    tuned: dict[str, Any]
+    if settings.algo == "dqn":
+        tuned = DQN_ARGUMENTS | {"train_freq": max(2048 // num_envs, 1)}
+    else:
+        n_steps = max(ROLLOUT_STEPS // num_envs, 4)
+        tuned = PPO_ARGUMENTS | {"n_steps": n_steps, "batch_size": n_steps * num_envs // 4}
+    family = settings.algo.removeprefix("maskable-")
+    tuned["learning_rate"] = LEARNING_RATES[family, settings.network or ""]
+    arguments = tuned | _checked(settings)
+    rate = arguments["learning_rate"]
+    return arguments | {"learning_rate": lambda left: rate * min(1.0, 0.02 + 1.5 * max(left, 0))}
+
+
+def _checked(settings: Settings) -> dict[str, Any]:
+    """The user's arguments for the algorithm, if it has them and can use their values."""
+    parameters = inspect.signature(ALGORITHMS[settings.algo][0]).parameters
+    known = {
+        name: each.default
+        for name, each in parameters.items()
+        if isinstance(each.default, int | float) or name in ("target_kl", "clip_range_vf")
+        if not name.startswith(("_", "verbose", "use_sde", "sde_", "stats_"))
+    }
+    given = {name: value for name, value in (settings.sb3 or {}).items() if name != "num_envs"}
+    for name, value in given.items():
+        if name not in known:
+            hint = suggestion(name, known) or f"; it has {', '.join(known)}"
+            raise ModelError(f"{settings.algo} has no argument {name!r}{hint}")
+        whole = type(known[name]) is int
+        least = int(whole and name != "learning_starts")
+        if value < least or (whole and not isinstance(value, int)):
+            kind = "whole number" if whole else "number"
+            raise ModelError(f"{name} must be a {kind}, {least} or more, not {value!r}")
+    return given

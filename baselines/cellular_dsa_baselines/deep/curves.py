@@ -1,0 +1,32 @@
+"""Learning curves as a picture."""
+
+from collections.abc import Mapping
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+
+from cellular_dsa_baselines.deep.card import Card
+from cellular_dsa_baselines.plots import style
+from cellular_dsa_env import Scenario
+
+
+def plot_learning_curves(cards: Mapping[str, Card], scenario: Scenario) -> list[Axes]:
+    """BP and DP in each round of some labelled trainings, and the load if it changed."""
+    names = {metric: style.METRIC_NAMES[metric] for metric in style.RATES}
+    if any(len({point.load_erlangs for point in card.curve}) > 1 for card in cards.values()):
+        names["load_erlangs"] = "Offered load (Erlangs)"
+    axes: list[Axes] = list(style.panels(columns=len(names), inches=(4.4, 3.3))[0])
+    for ax, (metric, name) in zip(axes, names.items(), strict=True):
+        for index, (label, card) in enumerate(cards.items()):
+            steps = [point.steps for point in card.curve]
+            values = [getattr(point, metric) for point in card.curve]
+            ax.plot(steps, values, label=label, gid="series", **style.line_style(index))
+        if limit := style.limit_of(scenario, metric):
+            ax.axhline(limit, color=style.INK, linewidth=0.8, linestyle=":")
+            ax.set_yscale("log", nonpositive="mask")
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            ax.yaxis.set_major_formatter(style.percent_format())
+            ax.yaxis.set_minor_formatter(NullFormatter())
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+        style.finish(ax, "Training steps", name)
+    return axes

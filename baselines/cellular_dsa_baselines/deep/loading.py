@@ -1,0 +1,48 @@
+"""A model's folder as an agent. This reads JSON and plain arrays, and never a pickle."""
+
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from cellular_dsa_agents import LinkAware, SensingLinkAware
+from cellular_dsa_agents.link_aware import Weights
+from cellular_dsa_baselines.deep.card import CARD, read_card
+from cellular_dsa_baselines.deep.policies import POLICIES
+from cellular_dsa_baselines.deep.settings import ModelError
+from cellular_dsa_env import Agent
+
+WEIGHTS = "weights.npz"
+
+
+def load_model(folder: str | Path) -> Agent:
+    """The agent that `train` left in a folder. If it was cut short, the agent's name says so."""
+    card = read_card(folder)
+    if not card.curve:
+        raise ModelError(f"the training in {folder} has not reached its first checkpoint")
+    settings, path = card.settings, Path(folder, WEIGHTS)
+    agent: Agent
+    try:
+        weights = _read_arrays(path)
+        if settings.network is None:
+            if missing := {"scores", "class_edges_db"} - weights.keys():
+                raise KeyError(min(missing))
+            agent = (SensingLinkAware if settings.sensing else LinkAware)(weights, card.layout)
+        else:
+            agent = POLICIES[settings.network, settings.sensing](settings, weights)
+    except KeyError as error:
+        raise ModelError(f"{path} does not belong to its {CARD}: it lacks {error}") from None
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+    if not card.finished:
+        vars(agent)["name"] = f"{agent.name} (unfinished)"
+    return agent
+
+
+def _read_arrays(path: Path) -> Weights:
+    try:
+        with path.open("rb") as file:
+            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise ModelError(f"this is not an archive of plain arrays ({error})") from None

@@ -1,0 +1,144 @@
+"""Trained networks as compiled agents, which take the action with the highest score."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cellular_dsa_agents.link_aware import Weights
+from cellular_dsa_baselines.deep import forward
+from cellular_dsa_baselines.deep.settings import ModelError, Settings
+from cellular_dsa_baselines.deep.sites import site_pattern
+from cellular_dsa_env import AgentError, Call, CompiledAgent, Scenario, Station
+
+
+class Policy(CompiledAgent):
+    """What both networks have in common.
+
+    Attributes:
+        axes: The names of each weight's axes. `station` has one entry without `station_id`.
+        per_channel: The last call's inputs, by feature and channel.
+        scalars: Its handover flag, SNR and recent blocking.
+        scores: Its logits or Q-values, by action.
+    """
+
+    shared = ("weights",)
+    axes: ClassVar[dict[str, str]]
+
+    def __init__(self, settings: Settings, weights: Weights) -> None:
+        vars(self).update(name=settings.name, needs=settings.needs)
+        self.weights = weights
+        self.masked = settings.algo == "maskable-ppo"
+        self.sizes = self._checked_sizes(settings)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {}
+
+    def check_fit(self, scenario: Scenario, seed: int) -> None:
+        n_channels, n_stations = self.sizes["channel"], self.sizes["station"]
+        if scenario.n_channels != n_channels:
+            raise AgentError(
+                f"{self.name} was trained with {n_channels} channels, not {scenario.n_channels}"
+            )
+        if "station_id" not in self.needs:
+            return
+        advice = "; a model trained with --no-station-id runs on any sites"
+        if scenario.n_stations != n_stations:
+            raise AgentError(
+                f"{self.name} was trained with {n_stations} stations, "
+                f"not {scenario.n_stations}{advice}"
+            )
+        if not np.allclose(site_pattern(scenario, seed), self.weights["sites"], atol=1e-3):
+            raise AgentError(f"{self.name} was trained with its stations in other places{advice}")
+
+    def start(self, station: Station) -> None:
+        vars(self).update({name: self.weights[name] for name in self.axes})
+        self.station = station.index if "station_id" in self.needs else 0
+        self.per_channel = np.zeros((self.sizes["feature"], self.sizes["channel"]), np.float32)
+        self.scalars = np.zeros(self.sizes["scalar"], np.float32)
+        self.hidden = np.zeros((2, self.sizes["unit"]), np.float32)
+        self.scores = np.zeros(self.sizes["action"], np.float32)
+
+    def _checked_sizes(self, settings: Settings) -> dict[str, int]:
+        """The length of each axis, on which the compiled loops can then rely."""
+        sizes = {"feature": 3 + settings.sensing, "scalar": 3}
+        for name, axes in (self.axes | {"sites": "station xy"}).items():
+            array = self.weights[name]
+            shape = tuple(map(sizes.setdefault, axes.split(), array.shape))
+            if array.ndim != len(axes.split()) or array.shape != shape or not array.size:
+                raise ModelError(f"{name} has the shape {array.shape}, which does not fit the rest")
+            if array.dtype != np.float32 or not np.isfinite(array).all():
+                raise ModelError(f"{name} must hold finite float32 numbers")
+        if sizes.setdefault("channel", sizes["action"] - 1) != sizes["action"] - 1:
+            raise ModelError("there must be one action for each channel, and one to refuse")
+        return sizes
+
+
+class SharedPolicy(Policy, cache=True):
+    """The network that shares its weights across channels."""
+
+    axes: ClassVar[dict[str, str]] = {
+        "knots": "knot",
+        "table": "station knot action",
+        "feature_weight": "feature unit",
+        "knot_weight": "knot unit",
+        "scalar_weight": "scalar unit",
+        "output_weight": "unit",
+        "refusal_weight": "scalar",
+    }
+
+    def choose(self, call: Call, rng: np.random.Generator) -> int:
+        forward.observe(self, call)
+        forward.shared_scores(self)
+        return forward.best_action(self)
+
+
+class SensingSharedPolicy(SharedPolicy, cache=True):
+    """`SharedPolicy`, with sensing."""
+
+    needs = ("sensing",)
+
+    def choose(self, call: Call, rng: np.random.Generator) -> int:
+        forward.observe(self, call)
+        forward.sense(self, call)
+        forward.shared_scores(self)
+        return forward.best_action(self)
+
+
+class MlpPolicy(Policy, cache=True):
+    """SB3's plain network of two hidden layers."""
+
+    axes: ClassVar[dict[str, str]] = {
+        "feature_weight": "feature channel unit",
+        "scalar_weight": "scalar unit",
+        "first_bias": "station unit",
+        "second_weight": "unit unit",
+        "second_bias": "unit",
+        "output_weight": "unit action",
+        "output_bias": "action",
+    }
+
+    def choose(self, call: Call, rng: np.random.Generator) -> int:
+        forward.observe(self, call)
+        forward.mlp_scores(self)
+        return forward.best_action(self)
+
+
+class SensingMlpPolicy(MlpPolicy, cache=True):
+    """`MlpPolicy`, with sensing."""
+
+    needs = ("sensing",)
+
+    def choose(self, call: Call, rng: np.random.Generator) -> int:
+        forward.observe(self, call)
+        forward.sense(self, call)
+        forward.mlp_scores(self)
+        return forward.best_action(self)
+
+
+POLICIES: dict[tuple[str, bool], type[Policy]] = {  # by network and sensing
+    ("shared", False): SharedPolicy,
+    ("shared", True): SensingSharedPolicy,
+    ("mlp", False): MlpPolicy,
+    ("mlp", True): SensingMlpPolicy,
+}
