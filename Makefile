@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-bounds test-frameworks lint format docs benchmark leaderboard
+.PHONY: run test test-bounds test-frameworks lint format docs benchmark
 
 run: .venv/.installed  ## Reproduce both papers into results/papers
 	$(BIN)/cellular-dsa reproduce --out results/papers
@@ -29,6 +29,9 @@ format: .venv/.dev-installed
 docs: .venv/.dev-installed  ## The docs site, in site/
 	$(BIN)/mkdocs build --strict
 
+benchmark: .venv-benchmark/.installed  ## Time everything, and two peers
+	.venv-benchmark/bin/python -m benchmarks
+
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
@@ -44,4 +47,11 @@ docs: .venv/.dev-installed  ## The docs site, in site/
 	$(PYTHON) -m venv .venv-frameworks
 	.venv-frameworks/bin/pip install --quiet --constraint constraints.txt --editable . \
 		pytest torch torchrl 'ray[rllib]'
+	touch $@
+
+# Apart too, because the peers bring pygame.
+.venv-benchmark/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-benchmark
+	.venv-benchmark/bin/pip install --quiet --constraint constraints.txt --editable '.[sb3]' \
+		mobile-env mpe2
 	touch $@

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import envs, simulation
+from benchmarks import envs, peers, simulation, workflows
 
 SECTIONS = {
     "agents": simulation.time_agents,
@@ -12,6 +12,11 @@ SECTIONS = {
     "vector": envs.time_vector_envs,
     "options": envs.time_options,
     "frames": envs.time_resets_and_frames,
+    "peers": peers.time_peers,
+    "start-up": workflows.time_start_up,
+    "studies": workflows.time_studies,
+    "training": workflows.time_training,
+    "reproduction": workflows.time_reproduction,
 }
 
 
