@@ -61,10 +61,12 @@ class Batch:
 
     def reset(self, seeds: dict[int, int | None], rows: Floats32, masks: Masks) -> None:
         """Begin an episode in each env of `seeds`, and write its first observation."""
+        # All begin before any is replaced, so that a bad seed leaves the episodes as they were.
+        begun = {i: self.setup.begin(self._seeds[i].next(seed)) for i, seed in seeds.items()}
+        self._controls |= begun
         self._step_worlds, self._masks = None, masks
-        for index, seed in seeds.items():
-            self._controls[index] = self.setup.begin(self._seeds[index].next(seed))
-            rows[index], masks[index], _ = self._controls[index].observe_caller()
+        for index, controls in begun.items():
+            rows[index], masks[index], _ = controls.observe_caller()
             self.resting[index] = False
         if self.setup.render_mode == "human":
             self.render()

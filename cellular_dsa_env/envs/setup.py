@@ -59,7 +59,7 @@ class Setup:
         hours: float | None = None,
         max_cycles: int | None = None,
         warmup_hours: float = 0.0,
-        observe: str | Collection[str] = (),
+        observe: str | Collection[str] | None = None,
         controlled: Iterable[int | str] | int | str | None = None,
         others: Agents | None = None,
         drop_penalty: float = 0.0,
@@ -83,7 +83,7 @@ class Setup:
         self.reward_fn, self.render_mode = reward_fn, render_mode
         self.dict_observations = dict_observations
 
-        self.needs = {observe} if isinstance(observe, str) else set(observe)
+        self.needs = {observe} if isinstance(observe, str) else set(observe or ())
         self.tells_drops_caused = "drops_caused" in self.needs
         self.layout = ObservationLayout(self.scenario, self.needs - {"drops_caused"})
         if drop_penalty and drop_blame == "culprit":
