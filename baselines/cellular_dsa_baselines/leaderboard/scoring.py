@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_baselines.leaderboard.entrants import Entrant, own_entrant, shipped_entrants
-from cellular_dsa_baselines.leaderboard.protocol import MAIN_SCENARIOS, PROTOCOLS, check_scenarios
+from cellular_dsa_baselines.leaderboard.protocol import (
+    MAIN_SCENARIOS,
+    MAX_ERLANGS_PER_CHANNEL,
+    PROTOCOLS,
+    check_scenarios,
+)
 from cellular_dsa_baselines.leaderboard.rows import Row, Score, check_name, row_path, save_row
 from cellular_dsa_baselines.studies.study import FailedRunsWarning
 from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
-from cellular_dsa_env import Agent
+from cellular_dsa_env import Agent, load_scenario
 from cellular_dsa_env.scenario.errors import suggestion
 
 Job = tuple[str, str, Callable[[], Entrant]]  # a scenario, a row's name, and its agents
@@ -113,15 +118,16 @@ def _search(
     workers: int | None,
     progress: Progress,
 ) -> UsableLoad:
-    protocol = PROTOCOLS[scenario]
+    protocol, preset = PROTOCOLS[scenario], load_scenario(scenario)
     with warnings.catch_warnings(action="error", category=FailedRunsWarning):
         try:
             return usable_load(
-                scenario,
+                preset,
                 agent,
                 seeds=seeds,
                 hours=protocol.hours,
                 tolerance=protocol.tolerance,
+                max_load=MAX_ERLANGS_PER_CHANNEL * preset.n_stations * preset.n_channels,
                 workers=workers if len(seeds) > 1 else 1,  # one search is one run after another
                 progress=progress,
             )
