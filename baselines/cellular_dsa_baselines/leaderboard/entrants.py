@@ -98,8 +98,10 @@ def _trained(folders: Sequence[Path]) -> Entrant:
     cards = [deep.read_card(folder) for folder in folders]
     pinned = sorted({card.layout_seed for card in cards if card.layout_seed is not None})
     layouts = f"layout {', '.join(map(str, pinned))}" if pinned else "other layouts"
+    told_of_drops = any(card.settings.drop_penalty != 0 for card in cards)  # None for link-aware
+    drops = ", and the drops that it caused" if told_of_drops else ""
     training = Training(
-        saw=f"{layouts}; training seeds: {len(cards)}",
+        saw=f"{layouts}{drops}; training seeds: {len(cards)}",
         steps=fmean(card.steps for card in cards),
         cpu_seconds=round(fmean(card.cpu_seconds for card in cards), 1),
     )
