@@ -78,6 +78,13 @@ def test_a_run_that_kills_its_worker_fails_alone():
     assert len(study.runs) == 5
 
 
+@pytest.mark.parametrize("address", ["tpc://127.0.0.1:8786", "127.0.0.1"])
+def test_a_malformed_address_is_refused(address):
+    pytest.importorskip("distributed")
+    with pytest.raises(ValueError, match="tcp://HOST:PORT"):
+        compare("grid4", "wolf", scheduler=address)
+
+
 def test_the_command_line_starts_without_the_heavy_libraries():
     code = "import sys, cellular_dsa_baselines.cli; print(*sys.modules)"
     loaded = subprocess.run(

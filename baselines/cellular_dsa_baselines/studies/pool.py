@@ -5,6 +5,7 @@ import importlib
 import os
 import queue
 import sys
+import time
 import uuid
 from collections import deque
 from collections.abc import Generator, Sequence
@@ -98,7 +99,7 @@ class _Cores:
     def __init__(self, workers: int, n_runs: int) -> None:
         self.sent: dict[Future[Any], Run] = {}
         self._context, self._size = (Path.cwd(), sys.path[:], workers), min(workers, n_runs)
-        self.capacity = 4 * self._size
+        self.capacity = 2 * self._size  # what loky queues at once
         kept = _Cores._kept
         if kept is None or kept[0] != self._context or kept[1] < self._size:
             self._start()
@@ -119,6 +120,9 @@ class _Cores:
 
     def close(self) -> None:
         if self.sent:
+            # loky prints a KeyError if it is stopped before it has queued all that it was given.
+            if not all(future.running() or future.done() for future in self.sent):
+                time.sleep(0.1)
             self._stop()
 
     def _start(self) -> None:
@@ -148,8 +152,15 @@ class _Cluster:
             distributed = importlib.import_module("distributed")
         except ModuleNotFoundError:
             raise ModuleNotFoundError('a cluster needs dask: pip install ".[cluster]"') from None
+        if isinstance(scheduler, str):
+            try:
+                distributed.comm.get_address_host_port(scheduler)
+            except ValueError as error:
+                raise ValueError(f"a scheduler's address is tcp://HOST:PORT ({error})") from None
         self.sent: dict[Future[Any], Run] = {}
         self._client = distributed.Client(scheduler, timeout=CONNECT_S, set_as_default=False)
+        if not self._client.nthreads():
+            print("The cluster has no workers yet, so the study waits.", file=sys.stderr)
         self.submit = self._client.get_executor(pure=False).submit
         if self.submit(worker.warm_up).result() != SIMULATOR_DIGEST:
             self.close()
