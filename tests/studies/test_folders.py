@@ -212,6 +212,9 @@ def test_a_large_matrix_is_kept_beside_the_manifest(tmp_path):
 
     assert (tmp_path / "manifest.json").stat().st_size < 10_000
     pd.testing.assert_frame_equal(rerun(tmp_path, workers=1).runs, first.runs)
+    np.save(tmp_path / "loss_matrix_db.npy", loss_db + 1)
+    with pytest.raises(StudyError, match="the scenario cannot be restored"):
+        rerun(tmp_path, workers=1)
 
 
 def test_agents_that_have_learned_are_run_again_as_they_were(tmp_path):

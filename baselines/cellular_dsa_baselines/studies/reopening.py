@@ -21,6 +21,8 @@ from cellular_dsa_baselines.studies.store import MANIFEST, Key, StudyError, chec
 from cellular_dsa_baselines.studies.study import in_order
 from cellular_dsa_baselines.studies.usable import Seeker, UsableLoad, usable_load
 from cellular_dsa_env import Agent, Scenario, load_scenario
+from cellular_dsa_env.scenario.data import Data
+from cellular_dsa_env.scenario.keys import values_of
 
 Thing = TypeVar("Thing", Agent, Scenario)
 
@@ -99,12 +101,12 @@ def rerun(
 
 
 def _restore(
-    what: str, described: Manifest, rebuild: Callable[[Manifest], tuple[Thing, str]], trust: bool
+    what: str, described: Manifest, rebuild: Callable[[Manifest], tuple[Thing, bool]], trust: bool
 ) -> Thing:
     """From its source if that still gives the same thing, or else from its pickle."""
     try:
-        thing, fingerprint = rebuild(described)
-        if fingerprint == described["fingerprint"]:
+        thing, is_the_same = rebuild(described)
+        if is_the_same:
             return thing
         problem = "it is no longer what the manifest recorded"
     except (ValueError, OSError) as error:
@@ -120,16 +122,20 @@ def _restore(
     return copy
 
 
-def _rebuild_agent(described: Manifest) -> tuple[Agent, str]:
+def _rebuild_agent(described: Manifest) -> tuple[Agent, bool]:
     if described["spec"] is None:
         raise StudyError("it was defined in a script, a notebook or a function")
     agent = load_agent(described["spec"])
-    return agent, Fingerprint(agent).digest
+    # A shipped agent is all in its spec, even where a later release gives it another fingerprint.
+    is_shipped = "pickle" not in described
+    return agent, is_shipped or Fingerprint(agent).digest == described["fingerprint"]
 
 
-def _rebuild_scenario(described: Manifest) -> tuple[Scenario, str]:
+def _rebuild_scenario(described: Manifest) -> tuple[Scenario, bool]:
     scenario = _load_settings(described["settings"])
-    return scenario, scenario.fingerprint()[:16]
+    data = [each for each in values_of(scenario).values() if isinstance(each, Data)]
+    names_files = any(isinstance(each.as_setting(), str) for each in data)
+    return scenario, not names_files or scenario.fingerprint()[:16] == described["fingerprint"]
 
 
 def _scenario_without_code(settings: Manifest) -> Scenario:
