@@ -20,7 +20,7 @@ from cellular_dsa_baselines.studies.session import Progress
 from cellular_dsa_baselines.studies.store import MANIFEST, Key, StudyError, checked_version, opened
 from cellular_dsa_baselines.studies.study import in_order
 from cellular_dsa_baselines.studies.usable import Seeker, UsableLoad, usable_load
-from cellular_dsa_env import Agent, Scenario, load_scenario
+from cellular_dsa_env import Agent, Scenario, ScenarioError, load_scenario
 from cellular_dsa_env.scenario.data import Data
 from cellular_dsa_env.scenario.keys import values_of
 
@@ -148,4 +148,7 @@ def _load_settings(settings: Manifest) -> Scenario:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "scenario.toml")
         path.write_text(tomli_w.dumps(settings), encoding="utf-8")
-        return load_scenario(path)
+        try:
+            return load_scenario(path)
+        except ScenarioError as error:
+            raise ScenarioError(str(error).removeprefix(f"{path}: ")) from None
