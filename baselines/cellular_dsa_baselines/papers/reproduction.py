@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from PIL import Image
 
 from cellular_dsa_baselines.papers import assumptions, drawing, paper_a, paper_b, report
 from cellular_dsa_baselines.papers.experiments import Experiment
+from cellular_dsa_baselines.papers.sections import Findings
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.studies.comparison import Comparison
 from cellular_dsa_baselines.studies.pool import check_workers
@@ -57,20 +59,9 @@ def reproduce(
         raise ValueError("the docs page is the whole report, so it cannot be made of some figures")
     claim(folder, MARKER)
     write_text(folder / MARKER, json.dumps({"format_version": FORMAT_VERSION}) + "\n")
-    needed = dict.fromkeys(each for name in names for each in SECTIONS[name].experiments)
-    studies = _run(list(needed), seeds, folder, progress, workers=workers, scheduler=scheduler)
-
     for subfolder in ("images", "data"):
         (folder / subfolder).mkdir(exist_ok=True)
-    parts = {}
-    for name in names:
-        section = SECTIONS[name]
-        findings = section.find(*(studies[each] for each in section.experiments))
-        parts[name] = section, findings
-        if findings.ax is not None:
-            style.save(findings.ax, folder / report.image_name(name))
-        if findings.data is not None:
-            write_tables(folder / "data", {name: findings.data})
+    parts = _find_all(names, seeds, folder, progress, workers=workers, scheduler=scheduler)
     suffix = "" if names == list(SECTIONS) else "-" + "-".join(names)
     claims, page = report.claims_table(parts), report.page(parts, seeds)
     write_tables(folder, {f"claims{suffix}": claims} if len(claims) else {})
@@ -88,19 +79,39 @@ def _section_names(figures: str | Iterable[str]) -> list[str]:
     return [name for name in SECTIONS if name.lower() in wanted or not wanted]
 
 
-def _run(
-    experiments: list[Experiment], seeds: int, folder: Path, progress: Progress | None, **how: Any
-) -> dict[Experiment, Comparison]:
-    sizes = [experiment.erlang_hours(seeds) for experiment in experiments]
+def _find_all(
+    names: list[str], seeds: int, folder: Path, progress: Progress | None, **how: Any
+) -> report.Parts:
+    """A thread draws each section once its studies are done, so that no worker waits for that."""
+    needed = dict.fromkeys(each for name in names for each in SECTIONS[name].experiments)
+    sizes = [experiment.erlang_hours(seeds) for experiment in needed]
     studies: dict[Experiment, Comparison] = {}
 
     def report_progress(share: float) -> None:
         if progress is not None:
             progress((sum(sizes[: len(studies)]) + share * sizes[len(studies)]) / sum(sizes))
 
-    for each in experiments:
-        studies[each] = each.run(seeds, folder / "studies", progress=report_progress, **how)
-    return studies
+    drawer, drawn = ThreadPoolExecutor(1), {}
+    try:
+        for name in names:
+            experiments = SECTIONS[name].experiments
+            for each in (each for each in experiments if each not in studies):
+                studies[each] = each.run(seeds, folder / "studies", progress=report_progress, **how)
+            drawn[name] = drawer.submit(
+                _find, name, [studies[each] for each in experiments], folder
+            )
+        return {name: (SECTIONS[name], future.result()) for name, future in drawn.items()}
+    finally:
+        drawer.shutdown(cancel_futures=True)
+
+
+def _find(name: str, studies: list[Comparison], folder: Path) -> Findings:
+    findings = SECTIONS[name].find(*studies)
+    if findings.ax is not None:
+        style.save(findings.ax, folder / report.image_name(name))
+    if findings.data is not None:
+        write_tables(folder / "data", {name: findings.data})
+    return findings
 
 
 def _publish(page: str, images: Iterable[str], folder: Path, docs: Path) -> None:
