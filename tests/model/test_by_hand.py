@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cellular_dsa_agents import QCAC
 from cellular_dsa_env import Agent, load_scenario, simulate
 
 LINK_BUDGET_DB = 123  # 23 dBm over -100 dBm of noise
@@ -164,3 +165,43 @@ def test_a_failed_handover_is_a_drop_at_the_old_station_and_no_blocked_call():
 def test_a_call_that_moves_out_of_reach_drops(snr_db, drops):
     result = walk([[30, 10], [snr_db, 0]])
     assert (result.dropped > 0, result.handovers) == (drops, 0)
+
+
+def test_a_call_exactly_at_both_thresholds_is_admitted_and_kept():
+    result = run([[0]], one_call_each(1), admission_sinr_db=0, drop_sinr_db=0)
+    assert result.calls["ending"].tolist() == ["finished"]
+
+
+def test_qcac_by_default_starts_after_3000_calls_and_measures_over_500():
+    def after(users):
+        calls = [(k, user, 0.5) for k, user in enumerate(users)]
+        return run([[30], [0]], calls, QCAC()).agents[0]
+
+    assert after([0] * 2999).threshold == -1
+    assert after([0] * 3000).threshold == pytest.approx(-1 + 2 * 0.0425)
+    assert after([1] + [0] * 499).measured_blocking == 1 / 500
+    assert after([1] + [0] * 500).measured_blocking == 0
+
+
+class Watching(FirstFree):
+    """Keeps the averages of channel 0 that it was shown last."""
+
+    def choose(self, call, rng):
+        self.shown = call.recent_outcomes[0], call.recent_drops[0], call.recent_blocking
+        return super().choose(call, rng)
+
+
+def test_the_fading_averages_follow_an_acceptance_a_drop_and_a_failure():
+    # Station 0 accepts a call, loses it to user 1, fails to admit another and is called again.
+    calls = [(0, 0, 9), (1, 1, 9), (2, 0, 9), (3, 0, 9)]
+    agent = run([[10, NO_LINK], [20, 40]], calls, Watching()).agents[0]
+    assert agent.shown == pytest.approx((0.01 + 0.05 * (-1 - 0.01), 0.1, 0.01))
+
+
+def test_a_failed_handover_is_not_in_the_recent_blocking():
+    # Station 1 is full when station 0 fails. Its next new call comes later.
+    outage = {"start_hours": 1, "stations": [0], "calls": "hand-over"}
+    calls = [(0, 0, 4000), (1, 1, 4000), (5000, 1, 1)]
+    result = run([[40, 10], [10, 40]], calls, Watching(), outages=[outage])
+    assert result.failed_handovers == 1
+    assert result.agents[1].shown[2] == 0
