@@ -11,7 +11,6 @@ import pytest
 
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import AGENTS, QCAC
-from cellular_dsa_baselines.cli import main
 
 COMMAND = Path(sys.executable).with_name("cellular-dsa")
 OWN_AGENTS = """
@@ -42,18 +41,11 @@ class Announcing(dsa.CompiledAgent):
 
 
 @pytest.fixture
-def cli(capsys, monkeypatch, tmp_path):
+def cli(command, monkeypatch, tmp_path):
     (tmp_path / "own_agents.py").write_text(OWN_AGENTS)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["cellular-dsa", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    yield run
+    yield command
     sys.modules.pop("own_agents", None)
 
 

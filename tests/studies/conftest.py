@@ -2,8 +2,6 @@ import sys
 
 import pytest
 
-from cellular_dsa_baselines.cli import main
-
 AGENT_FILE = """
 from __future__ import annotations
 
@@ -70,16 +68,3 @@ def agent_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path[:])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     return tmp_path / f"{name}.py"
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Run `cellular-dsa` in this process, and give its exit code, output and errors."""
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["cellular-dsa", *line.split()])
-        with pytest.raises(SystemExit) as end:
-            main()
-        return end.value.code, *capsys.readouterr()
-
-    return run

@@ -21,6 +21,7 @@ from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST
 from cellular_dsa_baselines.studies.parcel import pack
 from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
 from cellular_dsa_env import Agent, Scenario
+from cellular_dsa_env.extras import needs_extra
 
 IDLE_S = 300  # workers wait this long for the next study, with everything compiled
 CONNECT_S = 10
@@ -148,10 +149,8 @@ class _Cluster:
     capacity = 2000  # enough to keep a large cluster busy, and to make an adaptive one grow
 
     def __init__(self, scheduler: Any) -> None:
-        try:
+        with needs_extra("cluster"):
             distributed = importlib.import_module("distributed")
-        except ModuleNotFoundError:
-            raise ModuleNotFoundError('a cluster needs dask: pip install ".[cluster]"') from None
         if isinstance(scheduler, str):
             try:
                 distributed.comm.get_address_host_port(scheduler)

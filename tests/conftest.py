@@ -1,0 +1,19 @@
+import shlex
+import sys
+
+import pytest
+
+from cellular_dsa_baselines.cli import main
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run `cellular-dsa` in this process, and give its exit code, output and errors."""
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["cellular-dsa", *shlex.split(line)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        return end.value.code, *capsys.readouterr()
+
+    return run
