@@ -15,18 +15,22 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import nn
 
-from cellular_dsa_baselines.deep.networks import SharedActorCritic, SharedChannelNetwork
+from cellular_dsa_baselines.deep.networks import (
+    SharedActorCritic,
+    SharedChannelNetwork,
+    set_stations_apart,
+)
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
 from cellular_dsa_env.scenario.errors import suggestion
 
-ROLLOUT_STEPS = 8192  # over all the envs
+BATCH_STEPS = 2048  # for each gradient step
 # A drop is charged to the decision that caused it, so nothing need be carried back: gamma is 0.
 # Steps cost less than gradients do, so each is used once.
 PPO_ARGUMENTS = {"gamma": 0.0, "n_epochs": 1, "max_grad_norm": 100.0}
 DQN_ARGUMENTS = {
     "gamma": 0.0,
-    "batch_size": 2048,
+    "batch_size": BATCH_STEPS,
     "buffer_size": 100_000,
     "learning_starts": 0,
     "exploration_initial_eps": 0.3,
@@ -36,10 +40,12 @@ DQN_ARGUMENTS = {
 LEARNING_RATES = {
     ("ppo", "shared"): 1.5e-3,
     ("ppo", "mlp"): 3e-3,
-    ("dqn", "shared"): 1e-4,
+    ("dqn", "shared"): 1.2e-4,
     ("dqn", "mlp"): 1e-3,
 }
-REFUSAL_LOGIT, REFUSAL_Q = -6.0, -0.1  # at the start
+# The shared network's first scores for the refusal and for a busy channel: logits, or Q-values
+FIRST_SCORES = {"maskable-ppo": (-6.0, 0.0), "ppo": (-6.0, -20.0), "dqn": (-0.1, -0.2)}
+SHARES = ("gamma", "gae_lambda", "tau", "exploration_", "learning_rate")
 MakeNetwork = Callable[[], SharedChannelNetwork]
 
 
@@ -94,8 +100,8 @@ def make_model(settings: Settings, env: SB3VecEnv, knots: list[float]) -> BaseAl
     algorithm, policy = ALGORITHMS[settings.algo]
     policy_kwargs: dict[str, Any] = {"activation_fn": nn.ReLU}
     if settings.network == "shared":
-        refusal = REFUSAL_Q if algorithm is DQN else REFUSAL_LOGIT
-        network = functools.partial(SharedChannelNetwork, env.layout, knots, refusal)
+        first_scores = FIRST_SCORES[settings.algo]
+        network = functools.partial(SharedChannelNetwork, env.layout, knots, *first_scores)
         policy_kwargs = {"make_network": network}
     try:
         model: BaseAlgorithm = algorithm(
@@ -106,8 +112,10 @@ def make_model(settings: Settings, env: SB3VecEnv, knots: list[float]) -> BaseAl
             device="cpu",  # networks this small gain nothing from a GPU
             **_arguments(settings, env.num_envs),
         )
-    except (AssertionError, TypeError) as error:
+    except AssertionError as error:
         raise ModelError(f"{algorithm.__name__} refuses {settings.sb3}: {error}") from error
+    if settings.network == "mlp" and settings.station_id and algorithm is not DQN:
+        set_stations_apart(actor_of(model), env.layout)
     model.set_logger(Logger(None, []))
     return model
 
@@ -124,15 +132,16 @@ def actor_of(model: BaseAlgorithm) -> nn.Module:
 
 def _arguments(settings: Settings, num_envs: int) -> dict[str, Any]:
     tuned: dict[str, Any]
+    given = _checked(settings)
     if settings.algo == "dqn":
-        tuned = DQN_ARGUMENTS | {"train_freq": max(2048 // num_envs, 1)}
+        tuned = DQN_ARGUMENTS | {"train_freq": max(BATCH_STEPS // num_envs, 1)}
     else:
-        n_steps = max(ROLLOUT_STEPS // num_envs, 4)
-        tuned = PPO_ARGUMENTS | {"n_steps": n_steps, "batch_size": n_steps * num_envs // 4}
+        n_steps = given.get("n_steps", 4 * max(BATCH_STEPS // num_envs, 1))
+        tuned = PPO_ARGUMENTS | {"n_steps": n_steps, "batch_size": max(n_steps * num_envs // 4, 2)}
     family = settings.algo.removeprefix("maskable-")
     tuned["learning_rate"] = LEARNING_RATES[family, settings.network or ""]
-    arguments = tuned | _checked(settings)
-    rate = arguments["learning_rate"]
+    arguments = tuned | given
+    rate = arguments["learning_rate"]  # for a third of the steps, and then falling
     return arguments | {"learning_rate": lambda left: rate * min(1.0, 0.02 + 1.5 * max(left, 0))}
 
 
@@ -150,9 +159,10 @@ def _checked(settings: Settings) -> dict[str, Any]:
         if name not in known:
             hint = suggestion(name, known) or f"; it has {', '.join(known)}"
             raise ModelError(f"{settings.algo} has no argument {name!r}{hint}")
-        whole = type(known[name]) is int
-        least = int(whole and name != "learning_starts")
-        if value < least or (whole and not isinstance(value, int)):
-            kind = "whole number" if whole else "number"
-            raise ModelError(f"{name} must be a {kind}, {least} or more, not {value!r}")
+        if type(known[name]) is int:
+            least = {"learning_starts": 0, "batch_size": 2}.get(name, 1)
+            if not (isinstance(value, int) and value >= least):
+                raise ModelError(f"{name} must be a whole number, {least} or more, not {value!r}")
+        elif not 0 <= value <= (most := 1 if name.startswith(SHARES) else 1000):
+            raise ModelError(f"{name} must be a number from 0 to {most}, not {value!r}")
     return given

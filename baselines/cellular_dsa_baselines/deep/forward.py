@@ -20,7 +20,7 @@ ZERO, ONE = np.float32(0), np.float32(1)
 
 def _kernel(function: Function) -> Function:
     options = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "no_cpython_wrapper": True}
-    kernel: Function = numba.njit(function, boundscheck=False, **options)
+    kernel: Function = numba.njit(function, boundscheck=False, forceinline=True, **options)
     return kernel
 
 
@@ -79,9 +79,12 @@ def mlp_scores(net: Any) -> None:
 
 
 @_kernel
-def best_action(net: Any) -> int:
+def pick(net: Any, rng: np.random.Generator) -> int:
     """The first action with the highest score. Only a masked policy is kept from busy channels."""
     scores, busy = net.scores, net.per_channel[BUSY]
+    if not net.greedy:  # with Gumbel noise, the highest score is a sample of the softmax
+        for action in range(len(scores)):
+            scores[action] -= np.log(np.float32(rng.standard_exponential()))
     best = len(busy)
     highest = scores[best]
     for channel in range(len(busy) - 1, -1, -1):

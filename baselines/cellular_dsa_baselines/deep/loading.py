@@ -22,21 +22,19 @@ def load_model(folder: str | Path) -> Agent:
     if not card.curve:
         raise ModelError(f"the training in {folder} has not reached its first checkpoint")
     settings, path = card.settings, Path(folder, WEIGHTS)
-    agent: Agent
+    name = settings.name if card.finished else f"{settings.name} (unfinished)"
     try:
         weights = _read_arrays(path)
-        if settings.network is None:
-            if missing := {"scores", "class_edges_db"} - weights.keys():
-                raise KeyError(min(missing))
-            agent = (SensingLinkAware if settings.sensing else LinkAware)(weights, card.layout)
-        else:
-            agent = POLICIES[settings.network, settings.sensing](settings, weights)
+        if settings.network is not None:
+            return POLICIES[settings.network, settings.sensing](name, settings, weights)
+        if "scores" not in weights:
+            raise KeyError("scores")
     except KeyError as error:
         raise ModelError(f"{path} does not belong to its {CARD}: it lacks {error}") from None
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from None
-    if not card.finished:
-        vars(agent)["name"] = f"{agent.name} (unfinished)"
+    agent = (SensingLinkAware if settings.sensing else LinkAware)(weights, card.layout)
+    vars(agent)["name"] = name
     return agent
 
 

@@ -1,7 +1,5 @@
 """The networks in torch, and their weights as the plain arrays that `forward` runs."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -32,14 +30,17 @@ class SharedChannelNetwork(nn.Module):
     Args:
         layout: The observation's.
         knots: The SNRs of the table's entries, rising, in the observation's units.
-        refusal_score: Where the refusal's score starts. The channels' start at 0.
+        refusal_score: Where the refusal's score starts. A free channel's starts at 0.
+        busy_score: Where a busy channel's starts, for algorithms that have no mask.
     """
 
     knots: Tensor
     feature_scale: Tensor
     scalar_scale: Tensor
 
-    def __init__(self, layout: ObservationLayout, knots: list[float], refusal_score: float) -> None:
+    def __init__(
+        self, layout: ObservationLayout, knots: list[float], refusal_score: float, busy_score: float
+    ) -> None:
         super().__init__()
         self.layout = layout
         self.features = [name for name in FEATURES if name in layout.slices]
@@ -59,6 +60,10 @@ class SharedChannelNetwork(nn.Module):
         self.scalar_weight = nn.Parameter(torch.zeros(len(SCALARS), N_UNITS))
         self.output_weight = nn.Parameter(torch.zeros(N_UNITS))
         self.refusal_weight = nn.Parameter(torch.zeros(len(SCALARS)))
+        if busy_score:  # the first unit starts as a detector of busy channels
+            self.feature_weight.data[:, 0] = self.knot_weight.data[:, 0] = 0.0
+            self.feature_weight.data[0, 0] = 1.0
+            self.output_weight.data[0] = busy_score / OUTPUT_GAIN
 
     def weights(self) -> dict[str, Tensor]:
         """The parameters with their scales and gains taken in."""
@@ -130,14 +135,29 @@ def snr_knots(scenario: Scenario, seed: int) -> list[float]:
     return [float(knot_db) / DB_PER_UNIT for knot_db in knots_db]
 
 
+def set_stations_apart(mlp: nn.Module, layout: ObservationLayout) -> None:
+    """Give each station its own first preferences.
+
+    While all stations choose uniformly, no channel is better than another, and PPO stays there.
+    """
+    first, _, output = _layers(mlp)
+    first.weight.data[:, layout["station_id"]].normal_(std=2.0)
+    output.weight.data.normal_(std=0.1)
+    output.bias.data[-1] = -6.0  # of the refusal
+
+
 def exported(actor: nn.Module, layout: ObservationLayout) -> Weights:
     """The weights of a `SharedChannelNetwork`, or of an MLP, for its compiled `Policy`."""
     weights = actor.weights() if isinstance(actor, SharedChannelNetwork) else _mlp(actor, layout)
     return {name: tensor.detach().numpy().copy() for name, tensor in weights.items()}
 
 
-def _mlp(actor: Any, layout: ObservationLayout) -> dict[str, Tensor]:
-    first, second, output = (each for each in actor.modules() if isinstance(each, nn.Linear))
+def _layers(mlp: nn.Module) -> list[nn.Linear]:
+    return [each for each in mlp.modules() if isinstance(each, nn.Linear)]
+
+
+def _mlp(actor: nn.Module, layout: ObservationLayout) -> dict[str, Tensor]:
+    first, second, output = _layers(actor)
     by_part = {name: first.weight.T[part] for name, part in layout.slices.items()}
     # A caller's station is always on, and its number never changes.
     constants = by_part["call_waiting"] + by_part["station_on"] + by_part.get("station_id", 0)

@@ -1,4 +1,4 @@
-"""Trained networks as compiled agents, which take the action with the highest score."""
+"""Trained networks as compiled agents."""
 
 from typing import Any, ClassVar
 
@@ -15,6 +15,7 @@ class Policy(CompiledAgent):
     """What both networks have in common.
 
     Attributes:
+        greedy: Take the best action. Otherwise sample the policy, as PPO does in training.
         axes: The names of each weight's axes. `station` has one entry without `station_id`.
         per_channel: The last call's inputs, by feature and channel.
         scalars: Its handover flag, SNR and recent blocking.
@@ -23,18 +24,22 @@ class Policy(CompiledAgent):
 
     shared = ("weights",)
     axes: ClassVar[dict[str, str]]
+    greedy: bool = True
 
-    def __init__(self, settings: Settings, weights: Weights) -> None:
-        vars(self).update(name=settings.name, needs=settings.needs)
+    def __init__(self, name: str, settings: Settings, weights: Weights) -> None:
+        vars(self).update(name=name, needs=settings.needs)
         self.weights = weights
+        self.has_softmax = settings.algo != "dqn"
         self.masked = settings.algo == "maskable-ppo"
         self.sizes = self._checked_sizes(settings)
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return {}
+        return {"greedy": self.greedy}  # the weights are too many to print
 
     def check_fit(self, scenario: Scenario, seed: int) -> None:
+        if not (self.greedy or self.has_softmax):
+            raise AgentError(f"{self.name} has Q-values and no policy to sample: leave it greedy")
         n_channels, n_stations = self.sizes["channel"], self.sizes["station"]
         if scenario.n_channels != n_channels:
             raise AgentError(
@@ -90,7 +95,7 @@ class SharedPolicy(Policy, cache=True):
     def choose(self, call: Call, rng: np.random.Generator) -> int:
         forward.observe(self, call)
         forward.shared_scores(self)
-        return forward.best_action(self)
+        return forward.pick(self, rng)
 
 
 class SensingSharedPolicy(SharedPolicy, cache=True):
@@ -102,7 +107,7 @@ class SensingSharedPolicy(SharedPolicy, cache=True):
         forward.observe(self, call)
         forward.sense(self, call)
         forward.shared_scores(self)
-        return forward.best_action(self)
+        return forward.pick(self, rng)
 
 
 class MlpPolicy(Policy, cache=True):
@@ -121,7 +126,7 @@ class MlpPolicy(Policy, cache=True):
     def choose(self, call: Call, rng: np.random.Generator) -> int:
         forward.observe(self, call)
         forward.mlp_scores(self)
-        return forward.best_action(self)
+        return forward.pick(self, rng)
 
 
 class SensingMlpPolicy(MlpPolicy, cache=True):
@@ -133,7 +138,7 @@ class SensingMlpPolicy(MlpPolicy, cache=True):
         forward.observe(self, call)
         forward.sense(self, call)
         forward.mlp_scores(self)
-        return forward.best_action(self)
+        return forward.pick(self, rng)
 
 
 POLICIES: dict[tuple[str, bool], type[Policy]] = {  # by network and sensing

@@ -41,7 +41,7 @@ class Settings(BaseModel):
     network: Literal["shared", "mlp"] | None = None
     station_id: bool | None = None
     drop_penalty: Annotated[float, Field(ge=0, le=1e6)] | None = None
-    sb3: dict[str, bool | int | float] | None = None
+    sb3: dict[str, float | int | bool] | None = None
 
     @property
     def name(self) -> str:

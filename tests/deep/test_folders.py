@@ -1,0 +1,172 @@
+"""Resuming, and the folders and settings that `train` refuses."""
+
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import cellular_dsa_env as dsa
+from cellular_dsa_baselines.cli import app
+from cellular_dsa_baselines.deep import ModelError, load_model, read_card, train
+
+LINK_AWARE = {"algo": "link-aware", "steps": 20_000}
+MAIN = "from cellular_dsa_baselines.cli import main; main()"
+
+
+def stop(card):
+    raise KeyboardInterrupt
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    train("grid4", folder, **LINK_AWARE)
+    return folder
+
+
+def test_link_aware_killed_and_resumed_without_torch_ends_as_an_unbroken_run(tmp_path, finished):
+    code = f"import sys; sys.modules['torch'] = None; {MAIN}"
+    options = ["train", "grid4", "--algo", "link-aware", "--steps", "20000", "--out", tmp_path]
+    with subprocess.Popen(
+        [sys.executable, "-c", code, *options], stderr=subprocess.PIPE
+    ) as process:
+        line = process.stderr.readline()
+        process.kill()
+    assert b"500 steps" in line
+    assert load_model(tmp_path).name == "link-aware (unfinished)"
+    resumed = train("grid4", tmp_path, **LINK_AWARE)
+    assert resumed.name == "link-aware"
+    assert np.array_equal(resumed.weights["scores"], load_model(finished).weights["scores"])
+
+
+@pytest.mark.parametrize(("algo", "sb3"), [("maskable-ppo", {}), ("dqn", {"batch_size": 64})])
+def test_sb3_resumes_from_its_checkpoint(tmp_path, algo, sb3):
+    arguments = {"algo": algo, "steps": 36_000, "sb3": sb3 | {"num_envs": 64}}
+    with pytest.raises(KeyboardInterrupt):
+        train("grid4", tmp_path, **arguments, progress=stop)
+    [checkpoint], before = read_card(tmp_path).curve, load_model(tmp_path).weights["table"]
+    after = train("grid4", tmp_path, **arguments).weights["table"]
+    first, last = read_card(tmp_path).curve
+    assert first == checkpoint
+    assert 36_000 <= last.steps <= 41_000
+    assert last.cpu_seconds > first.cpu_seconds
+    assert not np.array_equal(before, after)
+    assert np.corrcoef(before[..., :-1].ravel(), after[..., :-1].ravel())[0, 1] > 0.9
+
+
+def test_a_broken_checkpoint_is_named(tmp_path):
+    arguments = {"steps": 36_000, "sb3": {"num_envs": 64}}
+    with pytest.raises(KeyboardInterrupt):
+        train("grid4", tmp_path, **arguments, progress=stop)
+    (tmp_path / "sb3.zip").write_bytes(b"half a file")
+    with pytest.raises(ModelError, match=r"cannot resume from .*sb3\.zip"):
+        train("grid4", tmp_path, **arguments)
+
+
+def test_a_finished_run_is_not_trained_again(finished):
+    before = contents(finished)
+    train("grid4", finished, **read_card(finished).settings.model_dump(), progress=stop)
+    assert contents(finished) == before
+
+
+@pytest.mark.parametrize(
+    ("overrides", "settings", "message"),
+    [
+        ({}, {"seed": 1}, "seed 0, not 1"),
+        ({}, {"steps": 30_000}, "steps 20000, not 30000"),
+        ({}, {"algo": "ppo"}, "algo 'link-aware', not 'ppo'"),
+        ({"load_erlangs": 30}, {}, "load_erlangs 24.48, not 30"),
+        ({"shadowing_db": 5}, {}, "other scenario settings"),
+    ],
+)
+def test_another_run_is_refused_and_changes_nothing(finished, overrides, settings, message):
+    before = contents(finished)
+    with pytest.raises(ModelError, match=message):
+        train(dsa.load_scenario("grid4", **overrides), finished, **LINK_AWARE | settings)
+    assert contents(finished) == before
+
+
+def test_a_folder_with_other_files_is_refused(tmp_path):
+    (tmp_path / "weights.npz").write_text("mine")
+    with pytest.raises(ValueError, match="holds other files"):
+        train("grid4", tmp_path, **LINK_AWARE)
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(ModelError, match="does not describe a model"):
+        train("grid4", tmp_path, **LINK_AWARE)
+    assert contents(tmp_path) == {"weights.npz": b"mine", "model.json": b"{}"}
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    with pytest.raises(ModelError, match="in use by another training"):
+        train(
+            "grid4",
+            tmp_path,
+            **LINK_AWARE,
+            progress=lambda _: train("grid4", tmp_path, **LINK_AWARE),
+        )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"algo": "sac"}, "algo should be 'maskable-ppo', 'ppo', 'dqn' or 'link-aware', not 'sac'"),
+        ({"network": "cnn"}, "network should be 'shared' or 'mlp'"),
+        ({"steps": 0}, "steps should be greater than or equal to 1"),
+        ({"seed": -1}, "seed should be greater than or equal to 0"),
+        ({"drop_penalty": float("nan")}, "drop_penalty should be a finite number"),
+        ({"algo": "link-aware", "network": "mlp"}, "network is a setting of SB3's algorithms"),
+        ({"sb3": {"gama": 0.5}}, "no argument 'gama'; did you mean 'gamma'"),
+        ({"sb3": {"gamma": 2}}, "gamma must be a number from 0 to 1"),
+        ({"sb3": {"n_epochs": 0}}, "n_epochs must be a whole number, 1 or more"),
+        ({"sb3": {"learning_rate": "fast"}}, "sb3.learning_rate should be a valid number"),
+        ({"sb3": {"batch_size": 1}}, "batch_size must be a whole number, 2 or more"),
+        ({"sb3": {"num_envs": 0}}, "num_envs must be a whole number"),
+    ],
+)
+def test_bad_settings_are_refused_before_a_folder_is_made(tmp_path, settings, message):
+    with pytest.raises(ValueError, match=message):
+        train("grid4", tmp_path / "model", **settings)
+    assert not (tmp_path / "model").exists()
+
+
+def test_no_traffic_is_refused(tmp_path):
+    with pytest.raises(ModelError, match="a load above 0"):
+        train(dsa.load_scenario("grid4", load_erlangs=0), tmp_path)
+
+
+def test_stations_on_random_sites_are_not_numbered(tmp_path):
+    scenario = dsa.load_scenario("grid4", layout={"kind": "random", "n_stations": 5})
+    with pytest.raises(ModelError, match="set layout_seed"):
+        train(scenario, tmp_path, station_id=True)
+    agent = train(scenario, tmp_path, steps=1, sb3={"num_envs": 16, "n_steps": 8})
+    assert dsa.simulate("grid49", agent, hours=0.1).needs == ()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--algo link-aware --steps 2000 --seed 2 --sensing --load 20",
+        "--algo ppo --steps 1 --no-station-id --sb3 num_envs=4 --sb3 n_steps=8 --set n_channels=9",
+    ],
+)
+def test_the_printed_and_stored_commands_work(tmp_path, monkeypatch, options):
+    def command(line):
+        result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
+        assert result.exit_code == 0
+        return result.stdout
+
+    monkeypatch.chdir(tmp_path)
+    printed = command(f"cellular-dsa train grid4 {options} --out 'my model'")
+    card = read_card("my model")
+    assert f"{card.settings.name} on grid4" in command(printed.partition("Run it with: ")[2])
+    monkeypatch.chdir("my model")
+    command(f"{card.command} --out again")
+    first, again = load_model(".").weights, load_model("again").weights
+    assert all(np.array_equal(first[name], again[name]) for name in first)

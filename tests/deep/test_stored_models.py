@@ -1,0 +1,143 @@
+"""Opening models: the samples of format 1, damaged ones, and those that the package ships."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cellular_dsa_env as dsa
+from cellular_dsa_baselines import compare
+from cellular_dsa_baselines.deep import ModelError, load_model, read_card
+from cellular_dsa_baselines.leaderboard.entrants import MODELS
+from cellular_dsa_baselines.lookup import load_agent
+
+SAMPLES = Path(__file__).parent / "format_1"
+SCENARIO = dsa.load_scenario("grid4", n_channels=8, load_erlangs=8, layout_seed=0)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SAMPLES / "maskable-ppo", tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["maskable-ppo", "maskable-ppo-mlp", "link-aware"])
+def test_a_stored_model_still_beats_random(name):
+    agents = {"model": str(SAMPLES / name), "random": "random"}
+    runs = compare(SCENARIO, agents, seeds=1, workers=1).runs.set_index("agent")
+    assert load_model(SAMPLES / name).name == name
+    assert runs.dropping["model"] < 0.7 * runs.dropping["random"]
+
+
+def test_running_a_model_needs_no_torch():
+    code = (
+        "import sys; sys.modules['torch'] = None\n"
+        "from cellular_dsa_baselines.cli import main; main()"
+    )
+    options = [
+        "run",
+        "grid4",
+        "--set",
+        "n_channels=8",
+        "--agent",
+        SAMPLES / "maskable-ppo",
+        "--json",
+    ]
+    printed = subprocess.run(
+        [sys.executable, "-c", code, *options], capture_output=True, check=True
+    )
+    assert json.loads(printed.stdout)["needs"] == ["station_id"]
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "message"),
+    [
+        ("maskable-ppo", {"n_channels": 9}, "trained with 8 channels, not 9"),
+        ("maskable-ppo-mlp", {"rows": 3}, "trained with 4 stations, not 6"),
+        ("maskable-ppo", {"rows": 1, "columns": 4}, "stations in other places"),
+        ("link-aware", {"layout_seed": 1}, "layout_seed=0"),
+    ],
+)
+def test_a_model_refuses_a_scenario_that_it_does_not_fit(name, changes, message):
+    with pytest.raises(dsa.AgentError, match=message):
+        dsa.simulate(SCENARIO.with_changes(**changes), load_model(SAMPLES / name))
+
+
+def test_other_loads_users_and_spacings_fit(folder):
+    scenario = SCENARIO.with_changes(load_erlangs=3, layout_seed=7, n_users=50, spacing_m=1500)
+    assert dsa.simulate(scenario, load_model(folder), hours=1).accepted > 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format_version": 1', '"format_version": 2', "format_version 2, but this release"),
+        ('"format_version": 1,', "", "no format_version"),
+        ('"curve": [', '"curve": ', "not valid JSON"),
+        ('"shared"', '"mlp"', "feature_weight has the shape"),
+        ('"shared"', "null", "does not belong to its model.json"),
+        ('"sensing": false', '"sensing": true', "feature_weight has the shape"),
+        ('"algo": "maskable-ppo"', '"algo": "sac"', "settings.algo should be"),
+    ],
+)
+def test_a_damaged_card_is_refused(folder, old, new, message):
+    card = folder / "model.json"
+    card.write_text(card.read_text().replace(old, new))
+    with pytest.raises(ModelError, match=message):
+        load_model(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda table: table[:, 1:], "table has the shape"),
+        (lambda table: table * np.nan, "table must hold finite"),
+        (lambda table: table.astype(object), "not an archive of plain arrays"),
+    ],
+)
+def test_damaged_weights_are_refused(folder, change, message):
+    weights = load_model(folder).weights
+    np.savez(folder / "weights.npz", **weights | {"table": change(weights["table"])})
+    with pytest.raises(ModelError, match=message):
+        load_model(folder)
+
+
+def test_a_cut_or_missing_file_is_named(folder):
+    weights = folder / "weights.npz"
+    weights.write_bytes(weights.read_bytes()[:500])
+    with pytest.raises(ModelError, match=r"weights\.npz: this is not an archive"):
+        load_model(folder)
+    with pytest.raises(ModelError, match=r"it has no model\.json"):
+        load_model(folder.parent)
+
+
+@pytest.mark.parametrize(
+    "row", sorted(MODELS.glob("*/*/")), ids=lambda p: f"{p.parent.name}/{p.name}"
+)
+def test_a_shipped_row_has_three_seeds_that_never_saw_the_evaluation(row):
+    folders = sorted(row.iterdir())
+    cards = [read_card(each) for each in folders]
+    assert [card.settings.seed for card in cards] == [0, 1, 2]
+    assert len({card.settings.model_copy(update={"seed": 0}).as_options() for card in cards}) == 1
+    assert all(card.layout_seed is None for card in cards)
+    for each in folders:
+        assert {path.name for path in each.iterdir()} == {"model.json", "weights.npz"}
+        result = dsa.simulate(row.parent.name, load_model(each), hours=1)
+        assert result.to_dict()["agents"] == [row.name]
+
+
+def test_a_policy_can_be_sampled(folder):
+    weights = {name: 0 * array for name, array in load_model(folder).weights.items()}
+    weights["knots"], weights["sites"] = (load_model(folder).weights[n] for n in ("knots", "sites"))
+    weights["table"][..., -1] = np.log(2)  # against 1 for each of the 8 channels
+    np.savez(folder / "weights.npz", **weights)
+    idle = SCENARIO.with_changes(load_erlangs=0.05)
+    greedy, sampled = (
+        dsa.simulate(idle, load_agent(f"{folder},greedy={value}"), max_cycles=5000)
+        for value in ("true", "false")
+    )
+    assert greedy.blocked_by_cause["refused"] == 5000
+    assert sampled.blocked_by_cause["refused"] == pytest.approx(1000, rel=0.1)
