@@ -1,15 +1,12 @@
 """Resuming, and the folders and settings that `train` refuses."""
 
-import shlex
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import cellular_dsa_env as dsa
-from cellular_dsa_baselines.cli import app
 from cellular_dsa_baselines.deep import ModelError, load_model, read_card, train
 
 LINK_AWARE = {"algo": "link-aware", "steps": 20_000}
@@ -156,17 +153,17 @@ def test_stations_on_random_sites_are_not_numbered(tmp_path):
         "--algo ppo --steps 1 --no-station-id --sb3 num_envs=4 --sb3 n_steps=8 --set n_channels=9",
     ],
 )
-def test_the_printed_and_stored_commands_work(tmp_path, monkeypatch, options):
-    def command(line):
-        result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
-        assert result.exit_code == 0
-        return result.stdout
+def test_the_printed_and_stored_commands_work(tmp_path, monkeypatch, command, options):
+    def output_of(line):
+        code, output, errors = command(line.removeprefix("cellular-dsa "))
+        assert code == 0, errors
+        return output
 
     monkeypatch.chdir(tmp_path)
-    printed = command(f"cellular-dsa train grid4 {options} --out 'my model'")
+    printed = output_of(f"train grid4 {options} --out 'my model'")
     card = read_card("my model")
-    assert f"{card.settings.name} on grid4" in command(printed.partition("Run it with: ")[2])
+    assert f"{card.settings.name} on grid4" in output_of(printed.partition("Run it with: ")[2])
     monkeypatch.chdir("my model")
-    command(f"{card.command} --out again")
+    output_of(f"{card.command} --out again")
     first, again = load_model(".").weights, load_model("again").weights
     assert all(np.array_equal(first[name], again[name]) for name in first)
