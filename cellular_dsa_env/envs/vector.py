@@ -50,6 +50,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         **arguments: Any,
     ) -> None:
+        self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused
         setup = Setup(scenario, **arguments)
         if max_episode_steps is not None:
             setup.plan = setup.plan.cut_short(max_episode_steps, setup.scenario)
@@ -63,6 +64,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.single_action_space = setup.action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        self.closed = False
         self._everyone = np.ones(num_envs, np.bool_)
         self._ended: set[int] = set()
 

@@ -32,13 +32,10 @@ def percent(share: float, decimals: int = 2) -> str:
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the share that is done. Only a terminal shows the bar."""
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda done: None
+        return
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Progress(
-        *columns,
-        TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    ) as progress:
+    with Progress(*columns, TimeRemainingColumn(), console=console, transient=True) as progress:
         task = progress.add_task(label, total=1.0)
         yield lambda done: progress.update(task, completed=done)

@@ -26,7 +26,7 @@ OVERSAMPLING = 2  # Pillow's shapes have jagged edges, so they are drawn large a
 def font(size: int) -> ImageFont.FreeTypeFont:
     """The font that matplotlib ships. Pillow's own lacks the letters of many place names."""
     path = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)
 
 
 @cache
