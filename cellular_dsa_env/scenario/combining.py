@@ -98,6 +98,9 @@ def _implied(inherited: Flat, changes: Flat) -> Flat:
     implied: Flat = dict(IMPLIES[key] for key in IMPLIES if key in given)
     if "layout.sites" in given:  # real sites do not inherit a made-up layout's torus
         implied["layout.wrap_around"] = False
+    if TRACE in given:  # so that no call is left out, unless the user asks for a shorter run
+        hours = (DEFAULTS | inherited)["episode_hours"]
+        implied["episode_hours"] = max(hours, float(changes[TRACE].time_s[-1] // 3600 + 1))
     # A matrix replaces a made-up layout, unless that is described along with it.
     made_up = inherited.get("layout.kind") != "sites"
     if MATRIX in given and made_up and not given & {"layout.rows", "layout.columns"}:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cellular_dsa_env import load_scenario
+from cellular_dsa_agents import Sensing
+from cellular_dsa_env import load_scenario, simulate
 from cellular_dsa_env.scenario import CallBlock, CallSource, draw_network
 
 
@@ -96,6 +97,15 @@ def test_a_trace_gives_the_load_and_says_when_it_runs():
     scenario = load_scenario("grid4", trace=[(1800, 0, 3600), (3600, 1, 3600)])
     assert scenario.load_erlangs == 1
     assert scenario.notes == ("The trace's calls arrive from hour 0.5 to hour 1.",)
+
+
+def test_a_long_trace_is_played_to_its_end_unless_the_hours_are_given():
+    trace = [(0, 0, 30), (48 * 3600, 1, 30)]
+    scenario = load_scenario("grid4", trace=trace)
+    assert simulate(scenario, Sensing()).offered == 2
+    assert load_scenario("grid4", trace=trace[:1]).episode_hours == 24
+    shortened = load_scenario("grid4", trace=trace, episode_hours=2)
+    assert shortened.with_changes(n_channels=3).episode_hours == 2
 
 
 def test_a_pickled_source_continues_identically():
