@@ -4,6 +4,7 @@ import importlib
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 from cellular_dsa_agents import AGENTS
 from cellular_dsa_env import Agent, AgentError
@@ -22,8 +23,12 @@ def load_agent(spec: str | Path | Agent) -> Agent:
         return spec
     if not isinstance(spec, str | Path):
         raise AgentError(f"{spec!r:.60} is not an agent: pass an instance, such as QCAC()")
-    name, *settings = re.split(r",\s*(?=\w+=)", str(spec))
-    parameters = dict(map(parse_setting, settings))
+    name, settings = split_spec(str(spec))
+    parameters: dict[str, Any] = {}
+    for key, value in map(parse_setting, settings):
+        if key in parameters:
+            raise AgentError(f"{name}: {key} is given twice")
+        parameters[key] = value
     if name in AGENTS and isinstance(spec, str):
         return AGENTS[name](**parameters)
     if Path(name).is_dir():
@@ -41,10 +46,18 @@ def load_agent(spec: str | Path | Agent) -> Agent:
             return _import_class(name)(**parameters)
         except TypeError as error:
             raise AgentError(f"{name} cannot be made: {error}") from error
+    if name.endswith(".py"):
+        raise AgentError(f"name the agent's class too, as in {name}:MyAgent")
     hint = suggestion(name, AGENTS) or (
         f"; give one of {', '.join(AGENTS)}, or module:Class, or a trained model's folder"
     )
     raise AgentError(f"there is no agent {name!r}{hint}")
+
+
+def split_spec(spec: str) -> tuple[str, list[str]]:
+    """What names the agent, and each `KEY=VALUE` that follows it."""
+    name, *settings = re.split(r",\s*(?=\w+\s*=)", spec)
+    return name, settings
 
 
 def _import_class(name: str) -> type[Agent]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.lookup import load_agent, split_spec
 from cellular_dsa_baselines.studies.intervals import Estimate
 from cellular_dsa_baselines.studies.runs import Failure
 from cellular_dsa_baselines.studies.store import StudyError
@@ -136,6 +136,7 @@ def points_of(
     names = [(key in for_agents, key.rpartition(".")[2]) for key in sweep]
     for _, name in (each for each in names if names.count(each) > 1):
         raise StudyError(f"{name} is swept twice")
+    _refuse_set_parameters(entries, {key.removeprefix(AGENT_PREFIX) for key in for_agents})
     scenarios: dict[str, Scenario] = {}
     points = []
     for combination in itertools.product(*sweep.values()):
@@ -147,6 +148,14 @@ def points_of(
         own = {key.removeprefix(AGENT_PREFIX): values[key] for key in for_agents}
         points.append(Point(load | values | load, scenarios[name], own))
     return points
+
+
+def _refuse_set_parameters(entries: Mapping[str, Entry], swept: set[str]) -> None:
+    """The sweep would win, and the rows would bear the name of a value that never ran."""
+    for label, entry in entries.items():
+        settings = split_spec(entry.spec or label)[1]
+        for name in swept & {setting.partition("=")[0].strip() for setting in settings}:
+            raise StudyError(f"{name} is swept, so agent {label} cannot set it too")
 
 
 def _is_for_agents(key: str, parameters: set[str]) -> bool:
