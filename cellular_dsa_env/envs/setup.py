@@ -175,5 +175,7 @@ def _refuse_misspelt_arguments(overrides: Iterable[str]) -> None:
     """Whatever is unknown goes to the scenario, which could only suggest one of its own keys."""
     arguments = list(inspect.signature(Setup).parameters)
     for name in overrides:
+        if name == "seed":
+            raise ValueError("an env takes its seed at each reset(seed=...), not when it is made")
         for nearest in difflib.get_close_matches(name, arguments, n=1, cutoff=0.8):
             raise ValueError(f"there is no argument {name!r}; did you mean {nearest!r}?")

@@ -35,6 +35,8 @@ def _find(source: object, folder: Path) -> Path:
         hint = "" if path.suffix else suggestion(str(source), PRESETS)
         hint = hint or f"; the presets are {', '.join(PRESETS)}"
         raise ScenarioError(f"there is no preset or scenario file {str(source)!r}{hint}")
+    if path.suffix.lower() == ".csv":
+        raise ScenarioError(f"{path} is data: name it in a TOML scenario, for example as sites")
     return path
 
 

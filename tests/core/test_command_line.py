@@ -109,6 +109,11 @@ def test_bad_input_gets_one_line_with_its_cause(cli, line, cause):
     assert cause in err
 
 
+def test_a_site_list_is_not_taken_for_a_scenario(cli):
+    Path("sites.csv").write_text("x_m,y_m\n0,0\n")
+    assert "name it in a TOML scenario" in cli("run sites.csv --agent wolf")[2]
+
+
 def test_list_names_every_preset_and_agent(cli):
     words = cli("list")[1].split()
     assert {*dsa.PRESETS, *AGENTS} <= set(words)

@@ -103,6 +103,7 @@ def test_a_bad_seed_leaves_the_episode_running(view, seed):
     [
         ({"hour": 1}, "did you mean 'hours'"),
         ({"drop_penality": 1}, "did you mean 'drop_penalty'"),
+        ({"seed": 1}, "takes its seed at each reset"),
         ({"n_chanels": 5}, "n_channels"),
         ({"load_erlangs": -1}, "load_erlangs"),
         ({"hours": 0}, "hours must be"),

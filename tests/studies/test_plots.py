@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from cellular_dsa_agents import Sensing, WoLFQ
-from cellular_dsa_baselines import compare, plots
+from cellular_dsa_baselines import compare, plots, usable_load
 from cellular_dsa_env import load_scenario, simulate
 
 AWKWARD = "_cost $^$"  # hidden from a legend, and broken as mathematics
@@ -93,5 +93,10 @@ def test_what_cannot_be_plotted_is_named(result, study):
         plots.plot_station_cdf(study, where={"load_erlangs": 7})
     with pytest.raises(ValueError, match="needs a comparison"):
         plots.plot_load_curves(result)
+    with pytest.raises(ValueError, match="needs a comparison"):
+        plots.plot_load_curves(usable_load("grid4", "wolf", seeds=1, hours=1, workers=1))
+    for plot in (plots.plot_quality_map, plots.plot_q_table):
+        with pytest.raises(ValueError, match="result of one run, not a Comparison"):
+            plot(study)
     with pytest.raises(ValueError, match="no agent has an attribute 'weights'"):
         plots.plot_q_table(result, "weights")

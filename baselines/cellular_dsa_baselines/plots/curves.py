@@ -93,7 +93,7 @@ def plot_load_curves(
 ) -> Axes:
     """A metric against the load, or against another swept key, with 95% intervals and its limit."""
     style.check_metric(metric, style.METRIC_NAMES)
-    if x not in getattr(study, "axes", ()):
+    if x not in getattr(study, "axes", ()) or "metric" not in study.summary:
         raise ValueError(f"this plot needs a comparison over several values of {x}")
     ax, summary = style.own_axes(ax), study.summary
     series = _split(summary[summary["metric"] == metric], set(study.axes) - {x}, where)

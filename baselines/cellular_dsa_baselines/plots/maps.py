@@ -63,6 +63,7 @@ def plot_quality_map(result: Result, metric: str = "dropping", *, ax: Axes | Non
     A cross marks a station that is not serviceable, for either reason. One without calls is grey.
     """
     style.check_metric(metric)
+    _check_result(result)
     ax, scenario, tally = style.own_axes(ax, MAP_INCHES), result.scenario, result.by_station
     values, stations_km = getattr(tally, metric), result.station_xy_m / 1000
     limit = style.limit_of(scenario, metric) or 1e-6
@@ -89,6 +90,7 @@ def plot_quality_map(result: Result, metric: str = "dropping", *, ax: Axes | Non
 
 def plot_q_table(result: Result, attribute: str = "q", *, ax: Axes | None = None) -> Axes:
     """What every station's agent ended with for each channel. An agent without it is grey."""
+    _check_result(result)
     scenario, ax = result.scenario, style.own_axes(ax, (6.4, 4.8))
     tables = [getattr(agent, attribute, ()) for agent in result.agents]
     table = np.full((scenario.n_stations, scenario.n_channels), np.nan)
@@ -109,6 +111,11 @@ def plot_q_table(result: Result, attribute: str = "q", *, ax: Axes | None = None
     ax.set(xlabel="Channel", ylabel="Station")
     style.set_title(ax, f"{scenario.name} after {result.hours:g} hours")
     return ax
+
+
+def _check_result(result: object) -> None:
+    if not isinstance(result, Result):
+        raise ValueError(f"this plot needs the result of one run, not a {type(result).__name__}")
 
 
 def _scatter(ax: Axes, xy_km: Any, **look: Any) -> Any:
