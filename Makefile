@@ -53,5 +53,5 @@ benchmark: .venv-benchmark/.installed  ## Time everything, and two peers
 .venv-benchmark/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-benchmark
 	.venv-benchmark/bin/pip install --quiet --constraint constraints.txt --editable '.[sb3]' \
-		mobile-env mpe2
+		'mobile-env>=2.1' 'mpe2>=1.2'
 	touch $@

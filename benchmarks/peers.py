@@ -15,7 +15,7 @@ from cellular_dsa_agents import WoLFQ
 
 def time_peers() -> None:
     os.environ |= {"SDL_VIDEODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
-    from mpe2 import simple_spread_v3
+    from mpe2 import simple_spread_v4
 
     grid49 = dsa.load_scenario("grid49")
     ours = stepping.started(dsa.SingleAgentEnv(grid49, render_mode="rgb_array"))
@@ -23,7 +23,7 @@ def time_peers() -> None:
     steps = {
         "mobile-env, small": _mobile_env_steps(small, 100),
         "mobile-env, large": _mobile_env_steps(large, 10),
-        "mpe2 simple_spread": _mpe_steps(stepping.started(simple_spread_v3.parallel_env()), 500),
+        "mpe2 simple_spread": _mpe_steps(stepping.started(simple_spread_v4.parallel_env()), 500),
         "grid49, parallel": stepping.parallel_steps(
             stepping.started(dsa.parallel_env(grid49)), 36, 10_000
         ),
