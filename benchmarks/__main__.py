@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import envs, peers, simulation, workflows
+from benchmarks import envs, peers, simulation, training, workflows
 
 SECTIONS = {
     "agents": simulation.time_agents,
@@ -15,7 +15,7 @@ SECTIONS = {
     "peers": peers.time_peers,
     "start-up": workflows.time_start_up,
     "studies": workflows.time_studies,
-    "training": workflows.time_training,
+    "training": training.time_training,
     "reproduction": workflows.time_reproduction,
 }
 

@@ -1,22 +1,17 @@
-"""Whole jobs: starting up, studies, training and the reproduction."""
+"""Whole jobs: starting up, studies and the reproduction."""
 
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest import mock
 
 import cellular_dsa_env as dsa
-from benchmarks.simulation import run
-from benchmarks.timing import print_table, rate_per_s, wall_time_s
+from benchmarks.timing import print_table, wall_time_s
 from cellular_dsa_agents import WoLFQ
 from cellular_dsa_baselines import compare
-from cellular_dsa_baselines.deep import train
 
 COMMAND = str(Path(sys.executable).with_name("cellular-dsa"))
 MAIN_RUN = "run grid49 --agent qcac --hours 100 --warmup-hours 50 --seed 0 --json"
@@ -66,11 +61,6 @@ def time_studies() -> None:
     print_table("Studies", header, (row("grid4", 1000, 1), row("grid49", 100, 100)))
 
 
-def time_training() -> None:
-    header = ("Model", "Training steps/s", "The VecEnv's share, %", "Calls/s in simulate")
-    print_table("Training and trained models on grid49", header, _training_rows())
-
-
 def time_reproduction() -> None:
     def time_s(workers: int) -> float:
         with TemporaryDirectory() as out:
@@ -86,36 +76,3 @@ def _command_time_s(command: list[str], **variables: str) -> float:
     return wall_time_s(
         partial(subprocess.run, command, env=variables, check=True, capture_output=True)
     )
-
-
-def _training_rows() -> Iterator[list[object]]:
-    from cellular_dsa_env.envs.sb3 import SB3VecEnv
-
-    def timed(name: str) -> Any:
-        method = getattr(SB3VecEnv, name)
-
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            start_s = time.perf_counter()
-            result = method(*args, **kwargs)
-            in_env_s.append(time.perf_counter() - start_s)
-            return result
-
-        return mock.patch.object(SB3VecEnv, name, wrapper)
-
-    scenario = dsa.load_scenario("grid49", layout_seed=0)
-    models: list[tuple[str, int, dict[str, Any]]] = [
-        ("maskable-ppo", 10_000, {}),  # not reported: it pays for compiling and importing
-        ("maskable-ppo", 300_000, {}),
-        ("maskable-ppo", 300_000, {"network": "mlp"}),
-        ("link-aware", 5_000_000, {}),
-    ]
-    for index, (algo, steps, options) in enumerate(models):
-        in_env_s: list[float] = []
-        with TemporaryDirectory() as out, timed("step_wait"), timed("env_method"):
-            start_s = time.perf_counter()
-            model = train(scenario, out, algo=algo, steps=steps, **options)
-            total_s = time.perf_counter() - start_s
-        if index:
-            share = 100 * sum(in_env_s) / total_s if in_env_s else ""
-            name = ", ".join([algo, *options.values()])
-            yield [name, steps / total_s, share, rate_per_s(run(scenario, model, 300_000))]

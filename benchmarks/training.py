@@ -1,0 +1,66 @@
+"""Training: how much of it the VecEnv takes, and how fast the trained models run."""
+
+import time
+from collections.abc import Callable, Iterator
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest import mock
+
+import torch
+from sb3_contrib import MaskablePPO
+
+import cellular_dsa_env as dsa
+from benchmarks.simulation import run
+from benchmarks.timing import print_table, rate_per_s, wall_time_s
+from cellular_dsa_baselines.deep import train
+from cellular_dsa_env.envs.sb3 import SB3VecEnv
+
+STEPS = 2**17
+
+
+def time_training() -> None:
+    torch.set_num_threads(1)
+    header = ("Training", "Steps/s", "The VecEnv's share, %", "The model in simulate, calls/s")
+    print_table("Training on grid49", header, _rows())
+
+
+def _rows() -> Iterator[list[object]]:
+    _trained("maskable-ppo", 10_000)  # pays for compiling
+    for num_envs in 16, 64:
+        model = MaskablePPO("MlpPolicy", SB3VecEnv("grid49", num_envs), seed=0)
+        total_s, in_env_s = _times_s(lambda model=model: model.learn(STEPS))
+        name = f"MaskablePPO with SB3's defaults, {num_envs} envs"
+        yield [name, STEPS / total_s, 100 * in_env_s / total_s, ""]
+    yield _trained("maskable-ppo", 8 * STEPS)
+    yield _trained("maskable-ppo", 8 * STEPS, network="mlp")
+    yield _trained("link-aware", 80 * STEPS)
+
+
+def _trained(algo: str, steps: int, **options: Any) -> list[object]:
+    scenario, models = dsa.load_scenario("grid49", layout_seed=0), []
+    with TemporaryDirectory() as out:
+        total_s, in_env_s = _times_s(
+            lambda: models.append(train(scenario, out, algo=algo, steps=steps, **options))
+        )
+    name = f"`train --algo {algo}{''.join(f' --{k} {v}' for k, v in options.items())}`"
+    share = 100 * in_env_s / total_s if in_env_s else ""
+    return [name, steps / total_s, share, rate_per_s(run(scenario, models[0], 4 * STEPS))]
+
+
+def _times_s(action: Callable[[], object]) -> tuple[float, float]:
+    """The whole time, and the part of it that is spent in the VecEnv."""
+    in_env_s: list[float] = []
+
+    def timed(name: str) -> Any:
+        method = getattr(SB3VecEnv, name)
+
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            start_s = time.perf_counter()
+            result = method(*args, **kwargs)
+            in_env_s.append(time.perf_counter() - start_s)
+            return result
+
+        return mock.patch.object(SB3VecEnv, name, wrapper)
+
+    with timed("reset"), timed("step_wait"), timed("env_method"):
+        return wall_time_s(action), sum(in_env_s)
