@@ -173,6 +173,18 @@ def _parameter_types(cls: type) -> dict[str, Any]:
     }
 
 
+@functools.cache
+def mutable_defaults(cls: type) -> frozenset[str]:
+    """The class attributes that a run could change in place, except those marked `ClassVar`."""
+    hints = typing.get_type_hints(cls)
+    return frozenset(
+        name
+        for name, value in inspect.getmembers_static(cls)
+        if isinstance(value, np.ndarray | list | dict | set) and not name.startswith("__")
+        if ClassVar not in (hints.get(name), typing.get_origin(hints.get(name)))
+    )
+
+
 def _validate(cls: type[Agent], name: str, value: Any) -> Any:
     known = parameter_types(cls)
     if name not in known:

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.agent import Agent, CompiledAgent, SitePlan, Station, parameter_types
+from cellular_dsa_env.agent import (
+    Agent,
+    CompiledAgent,
+    SitePlan,
+    Station,
+    mutable_defaults,
+    parameter_types,
+)
 from cellular_dsa_env.engine.methods import AgentError, Memory, Method, blank_call
 from cellular_dsa_env.engine.structs import Opaque, fields_of
 from cellular_dsa_env.engine.world import Blocks, Seat
@@ -93,7 +100,16 @@ def _copies(originals: Sequence[Agent | None]) -> list[Agent | None]:
                 raise AgentError(f"{agent.name} shares {name!r}, which its __init__ does not set")
             if id(value := getattr(agent, name)) not in shared:
                 shared[id(value)] = copy.deepcopy(value)
-    return [agent and copy.deepcopy(agent, dict(shared)) for agent in originals]
+    return [agent and _copy(agent, dict(shared)) for agent in originals]
+
+
+def _copy(agent: Agent, memo: dict[int, Any]) -> Agent:
+    """A table left on the class would be one for all stations, and would outlive the run."""
+    own = copy.deepcopy(agent, memo)
+    agent_class: type = type(agent)
+    for name in mutable_defaults(agent_class) - vars(own).keys():
+        setattr(own, name, copy.deepcopy(getattr(agent, name), memo))
+    return own
 
 
 def _start(agent: Agent, station: Station) -> None:

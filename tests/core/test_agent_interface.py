@@ -51,6 +51,19 @@ def busy():
     )
 
 
+def test_a_table_on_the_class_belongs_to_one_station_and_one_run():
+    class Counting(dsa.Agent):
+        calls = np.zeros(1)
+
+        def choose(self, call, rng):
+            self.calls[0] += 1
+            return call.refuse
+
+    result = dsa.simulate("grid4", Counting(), hours=0.1)
+    assert [agent.calls[0] for agent in result.agents] == result.by_station.offered.tolist()
+    assert Counting.calls[0] == 0
+
+
 def test_one_rule_does_the_same_in_python_and_compiled_in_simulate_and_in_play(busy):
     results = [
         run
