@@ -4,6 +4,7 @@ from cellular_dsa_env.scenario.errors import ScenarioError
 from cellular_dsa_env.scenario.keys import DEFAULTS, Flat
 
 MATRIX = "propagation.loss_matrix_db"
+PHASES = "schedule.phases"
 TRACE = "traffic.trace"
 USERS = "layout.users"
 
@@ -40,6 +41,8 @@ IMPLIES = {
 def merge(inherited: Flat, changes: Flat) -> Flat:
     """Apply changes. An inherited setting that loses its effect goes; a new one is an error."""
     merged = {**DEFAULTS, **inherited, **_implied(inherited, changes), **changes}
+    if PHASES not in changes:
+        _refuse_phases_of_another_grid(DEFAULTS | inherited, merged)
     unused, fixed = without_effect(merged), derived(merged)
     for key, reason in unused.items():
         if changes.get(key) not in (None, (), fixed.get(key)):
@@ -81,9 +84,22 @@ def without_effect(values: Flat) -> dict[str, str]:
     if values["mobility.speed_kmh"] == 0:
         moving = ["mobility.moving_share", "mobility.hysteresis_db"]
         unused |= dict.fromkeys(moving, "while mobility.speed_kmh is 0")
-    if not values["schedule.phases"]:
+    if not values[PHASES]:
         unused["schedule.repeat"] = "without schedule.phases"
     return unused
+
+
+def _refuse_phases_of_another_grid(before: Flat, after: Flat) -> None:
+    """On a larger network, they would switch off every station that they do not know of."""
+    old_size, new_size = (
+        each["layout.kind"] in ("grid", "hex") and (each["layout.rows"], each["layout.columns"])
+        for each in (before, after)
+    )
+    if old_size and old_size != new_size and any(phase.on for phase in before[PHASES]):
+        raise ScenarioError(
+            f"the inherited {PHASES} list the stations of a {old_size[0]} x {old_size[1]} grid: "
+            "give phases for the new layout too, or phases = []"
+        )
 
 
 def _has_shadowing(values: Flat) -> bool:

@@ -70,3 +70,11 @@ def test_the_case_based_papers_sequence_repeats_after_90_hours():
 def test_no_phase_follows_one_that_never_ends():
     with pytest.raises(IndexError):
         Timetable(load_scenario("grid4")).phase(1)
+
+
+@pytest.mark.parametrize("layout", [{"rows": 7}, {"n_stations": 30}])
+def test_phases_are_not_inherited_by_another_layout(layout):
+    with pytest.raises(ValueError, match="stations of a 5 x 5 grid"):
+        load_scenario("daily-cycle", **layout)
+    assert load_scenario("daily-cycle", **layout, phases=[]).n_stations >= 30
+    assert load_scenario("daily-cycle", rows=5, spacing_m=900).schedule.phases
