@@ -2,7 +2,7 @@
 
 import inspect
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -54,5 +54,6 @@ def show(
     if map_path is not None:
         from cellular_dsa_baselines.plots import plot_network
 
-        plot_network(scenario, seed=seed).figure.savefig(map_path)
+        figure: Any = plot_network(scenario, seed=seed).figure
+        figure.savefig(map_path)
     typer.echo(scenario.to_toml().encode(), nl=False)  # TOML is UTF-8, whatever the terminal is
