@@ -26,7 +26,7 @@ from cellular_dsa_env.scenario.errors import suggestion
 
 BATCH_STEPS = 2048  # for each gradient step
 # A drop is charged to the decision that caused it, so nothing need be carried back: gamma is 0.
-# Steps cost less than gradients do, so each is used once.
+# Fresh steps are cheap, so each is used once.
 PPO_ARGUMENTS = {"gamma": 0.0, "n_epochs": 1, "max_grad_norm": 100.0}
 DQN_ARGUMENTS = {
     "gamma": 0.0,

@@ -113,7 +113,7 @@ class Rounds(BaseCallback):
 
 @contextlib.contextmanager
 def _fast_torch() -> Iterator[None]:
-    """At these sizes threads only wait for each other, and checking arguments takes a tenth."""
+    """One thread, which suits networks this small, and no checks of every distribution."""
     distribution = torch.distributions.Distribution
     n_threads, validating = torch.get_num_threads(), distribution._validate_args
     torch.set_num_threads(1)
