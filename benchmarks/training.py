@@ -26,11 +26,10 @@ def time_training() -> None:
 
 def _rows() -> Iterator[list[object]]:
     _trained("maskable-ppo", 10_000)  # pays for compiling
-    for num_envs in 16, 64:
-        model = MaskablePPO("MlpPolicy", SB3VecEnv("grid49", num_envs), seed=0)
-        total_s, in_env_s = _times_s(lambda model=model: model.learn(STEPS))
-        name = f"MaskablePPO with SB3's defaults, {num_envs} envs"
-        yield [name, STEPS / total_s, 100 * in_env_s / total_s, ""]
+    model = MaskablePPO("MlpPolicy", SB3VecEnv("grid49", 16), seed=0)
+    total_s, in_env_s = _times_s(lambda: model.learn(1))  # one rollout and its update
+    name = "MaskablePPO with SB3's defaults, 16 envs"
+    yield [name, model.num_timesteps / total_s, 100 * in_env_s / total_s, ""]
     yield _trained("maskable-ppo", 8 * STEPS)
     yield _trained("maskable-ppo", 8 * STEPS, network="mlp")
     yield _trained("link-aware", 80 * STEPS)

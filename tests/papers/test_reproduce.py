@@ -1,5 +1,4 @@
 import re
-import sys
 
 import numpy as np
 import pandas as pd
@@ -7,7 +6,6 @@ import pytest
 
 from cellular_dsa_agents import QCAC, CaseBasedQ, WoLFQ
 from cellular_dsa_baselines import reproduce
-from cellular_dsa_baselines.cli import main
 from cellular_dsa_env import simulate
 
 FIGURES = ["A2", "A4", "A5", "A6", "A7", "B3", "B4", "B6", "B7", "B8", "B9"]
@@ -57,14 +55,12 @@ def test_the_reported_values_are_those_of_plain_runs(folder):
     )
 
 
-def test_one_figure_reuses_the_runs_and_leaves_the_whole_report(folder, monkeypatch, capsys):
+def test_one_figure_reuses_the_runs_and_leaves_the_whole_report(folder, command):
     report, studies = (folder / "report.md").read_text(), set((folder / "studies").iterdir())
-    line = f"cellular-dsa reproduce --out {folder} --figure a6 --seeds 2 --workers 1"
-    monkeypatch.setattr(sys, "argv", line.split())
-    with pytest.raises(SystemExit, match="0"):
-        main()
+    code, out, _ = command(f"reproduce --out {folder} --figure a6 --seeds 2 --workers 1")
 
-    assert "86%" in capsys.readouterr().out
+    assert code == 0
+    assert "86%" in out
     assert set((folder / "studies").iterdir()) == studies
     assert (folder / "report.md").read_text() == report
     assert (folder / "report-A6.md").read_text().count("![") == 1
