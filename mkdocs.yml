@@ -29,6 +29,7 @@ nav:
       - contributing.md
 
 markdown_extensions:
+  - admonition
   - tables
   - pymdownx.highlight
   - pymdownx.superfences
