@@ -33,7 +33,7 @@ class CaseBasedQ(QCAC, cache=True):
         return best_free_channel(self.q, call.busy, rng, self.threshold)
 
     def learn(self, call: Call, channel: int, outcome: Outcome) -> None:
-        learn_from_attempt(self, self.q, channel, outcome)
+        learn_from_attempt(self, channel, outcome)
         if channel != call.refuse:
             self.tables[self.pattern, channel] = self.q[channel]
         if self.admission_control:

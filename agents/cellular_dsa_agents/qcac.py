@@ -46,7 +46,7 @@ class QCAC(WoLFQ, cache=True):
         return best_free_channel(self.q, call.busy, rng, self.threshold)
 
     def learn(self, call: Call, channel: int, outcome: Outcome) -> None:
-        learn_from_attempt(self, self.q, channel, outcome)
+        learn_from_attempt(self, channel, outcome)
         control_admission(self, call, outcome)
 
 

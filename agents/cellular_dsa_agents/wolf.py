@@ -1,7 +1,6 @@
 """Stateless Q-learning with Win-or-Learn-Fast rates: the Q-CAC paper, section III."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cellular_dsa_agents.parameters import Share
 from cellular_dsa_env import Call, CompiledAgent, Outcome, Station, best_free_channel, compiled
@@ -27,14 +26,13 @@ class WoLFQ(CompiledAgent, cache=True):
         return best_free_channel(self.q, call.busy, rng)
 
     def learn(self, call: Call, channel: int, outcome: Outcome) -> None:
-        learn_from_attempt(self, self.q, channel, outcome)
+        learn_from_attempt(self, channel, outcome)
 
 
 @compiled
-def learn_from_attempt(
-    agent: WoLFQ, q: NDArray[np.float64], channel: int, outcome: Outcome
-) -> None:
+def learn_from_attempt(agent: WoLFQ, channel: int, outcome: Outcome) -> None:
     """Equation 2, Q'(c) = Q(c) + alpha (r - Q(c)), if a channel was tried."""
+    q = agent.q
     if outcome == Outcome.ACCEPTED:
         q[channel] += agent.success_rate * (1.0 - q[channel])
     elif outcome == Outcome.LOW_SINR:

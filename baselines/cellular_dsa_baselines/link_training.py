@@ -7,9 +7,10 @@ value at which BP and DP reach their limits together.
 import math
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellular_dsa_agents import LinkAware, SensingLinkAware
 from cellular_dsa_agents.link_aware import Weights, layout_digest
@@ -101,12 +102,17 @@ def train_link_aware(
     return agent
 
 
-def _first_weights(scenario: Scenario) -> Weights:
-    """Classes with equally many links, each leaning to its part of the band as `partitioning`'s."""
-    network = draw_network(scenario, seed=0)
+def snr_quantiles_db(scenario: Scenario, seed: int, quantiles: Any) -> NDArray[np.float64]:
+    """Quantiles of one layout's SNRs at the serving stations, over all its on/off patterns."""
+    network = draw_network(scenario, seed)
     users = np.arange(len(network.snr))
     snr = [network.snr[users, network.serving_stations(on)] for on in Timetable(scenario).patterns]
-    edges_db = np.quantile(10 * np.log10(snr), np.arange(1, N_CLASSES) / N_CLASSES)
+    return np.asarray(np.quantile(10 * np.log10(snr), quantiles))
+
+
+def _first_weights(scenario: Scenario) -> Weights:
+    """Classes with equally many links, each leaning to its part of the band as `partitioning`'s."""
+    edges_db = snr_quantiles_db(scenario, 0, np.arange(1, N_CLASSES) / N_CLASSES)
     home = 1 - (1 - (np.arange(N_CLASSES) + 0.5) / N_CLASSES) ** 1.7
     place = (np.arange(scenario.n_channels) + 0.5) / scenario.n_channels
     scores = (-PULL * (place - home[:, None]) ** 2).astype(np.float32)

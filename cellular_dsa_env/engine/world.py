@@ -112,11 +112,10 @@ class Call(Struct):
 
 
 class Blocks(Struct):
-    """Which optional information an agent or an observation gets."""
+    """Which optional fields of its `Call` a compiled agent is shown."""
 
     sensing: bool = False
     would_drop: bool = False
-    station_id: bool = False
     topology: bool = False
     drops_caused: bool = False
 

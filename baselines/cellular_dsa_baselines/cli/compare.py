@@ -37,13 +37,6 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Keep the study there. The same command resumes it."),
 ]
-Workers = Annotated[
-    int | None, typer.Option(metavar="N", help="How many processes. By default, one a core.")
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def compare(
@@ -66,9 +59,9 @@ def compare(
     warmup_hours: options.WarmupHours = 0.0,
     settings: options.Settings = None,
     out: Out = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
 ) -> None:
     """Compare agents over loads, parameters and seeds, on identical traffic."""
     swept = [*(sweeps or ()), *(["load_erlangs=" + ",".join(loads)] if loads else ())]
@@ -82,8 +75,10 @@ def compare(
         seeds=seeds,
         hours=hours,
         warmup_hours=warmup_hours,
+        workers=workers,
+        scheduler=scheduler,
     )
-    _conduct(partial(study, workers=workers, scheduler=scheduler), out, as_json)
+    _conduct(study, out, as_json)
 
 
 def usable_load(
@@ -98,9 +93,9 @@ def usable_load(
     max_load: Annotated[float | None, typer.Option(help="The highest load to try.")] = None,
     settings: options.Settings = None,
     out: Out = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
 ) -> None:
     """Search for the highest load at which each agent keeps the network serviceable."""
     study = partial(
@@ -112,8 +107,10 @@ def usable_load(
         warmup_hours=warmup_hours,
         tolerance=tolerance,
         max_load=max_load,
+        workers=workers,
+        scheduler=scheduler,
     )
-    _conduct(partial(study, workers=workers, scheduler=scheduler), out, as_json)
+    _conduct(study, out, as_json)
 
 
 def rerun(
@@ -122,9 +119,9 @@ def rerun(
         bool, typer.Option("--trust", help="Allow the manifest's pickles, which can run any code.")
     ] = False,
     out: Out = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
 ) -> None:
     """Run a study again from its manifest."""
     study = partial(baselines.rerun, manifest, trust=trust, workers=workers, scheduler=scheduler)

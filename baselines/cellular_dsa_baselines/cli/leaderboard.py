@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import typer
 
 from cellular_dsa_baselines.cli import options
-from cellular_dsa_baselines.cli.compare import Workers
 from cellular_dsa_baselines.cli.display import print_table, progress_bar
 
 app = typer.Typer(
@@ -47,13 +46,22 @@ def add(
     results: Results = RESULTS,
     page: Page = None,
     replace: Replace = False,
-    workers: Workers = None,
+    workers: options.Workers = None,
 ) -> None:
     """Add a row for your own agent, by default on grid49, grid9 and grid9-dynamic."""
     from cellular_dsa_baselines.leaderboard.scoring import score_own
 
-    score = partial(score_own, agents, name, results, training=training, replace=replace)
-    _score_and_write(partial(score, scenarios=scenarios or (), workers=workers), results, page)
+    score = partial(
+        score_own,
+        agents,
+        name,
+        results,
+        training=training,
+        replace=replace,
+        scenarios=scenarios or (),
+        workers=workers,
+    )
+    _score_and_write(score, results, page)
 
 
 @app.command()
@@ -68,13 +76,21 @@ def run(
     results: Results = RESULTS,
     page: Page = None,
     replace: Replace = False,
-    workers: Workers = None,
+    workers: options.Workers = None,
 ) -> None:
     """Score the shipped agents again. The same command goes on where it stopped."""
     from cellular_dsa_baselines.leaderboard.scoring import score_shipped
 
-    score = partial(score_shipped, results, names=rows or (), retrain=retrain, replace=replace)
-    _score_and_write(partial(score, scenarios=scenarios or (), workers=workers), results, page)
+    score = partial(
+        score_shipped,
+        results,
+        names=rows or (),
+        retrain=retrain,
+        replace=replace,
+        scenarios=scenarios or (),
+        workers=workers,
+    )
+    _score_and_write(score, results, page)
 
 
 @app.command("page")

@@ -28,6 +28,13 @@ Hours = Annotated[
 ]
 WarmupHours = Annotated[float, typer.Option(help="Calls before this time are not counted.")]
 Seed = Annotated[int, typer.Option(help="Fixes the layout, the traffic and the agents.")]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="How many processes. By default, one a core.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def read_scenario(name: str, settings: list[str] | None, load: float | None = None) -> Scenario:

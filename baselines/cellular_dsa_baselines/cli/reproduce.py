@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import cellular_dsa_baselines as baselines
-from cellular_dsa_baselines.cli.compare import Scheduler, Workers
+from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import print_table, progress_bar
 
 FIGURE_HELP = (
@@ -26,8 +26,8 @@ def reproduce(
     docs: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Renew reproduction.md in this folder too.")
     ] = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Reproduce both papers: their figures, and a verdict on each of their claims."""
     from cellular_dsa_baselines.papers import assumptions, report

@@ -28,7 +28,7 @@ def run(
     warmup_hours: options.WarmupHours = 0.0,
     seed: options.Seed = 0,
     settings: options.Settings = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Run one agent on a scenario, and print what came of the calls."""
     scenario = options.read_scenario(scenario_name, settings, load)

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from cellular_dsa_agents.link_aware import Weights
+from cellular_dsa_baselines.link_training import snr_quantiles_db
 from cellular_dsa_env import ObservationLayout, Scenario
 from cellular_dsa_env.engine.rows import DB_PER_UNIT
-from cellular_dsa_env.scenario import Timetable, draw_network
 
 # The parts of an observation in `forward`'s order, each with a scale that brings it near 1
 FEATURES = {"busy": 1.0, "recent_outcomes": 3.0, "recent_drops": 10.0, "sensing": 10.0}
@@ -127,10 +127,7 @@ class SharedActorCritic(nn.Module):
 
 def snr_knots(scenario: Scenario, seed: int) -> list[float]:
     """Knots for `SharedChannelNetwork`, at quantiles of the SNRs of one layout's users."""
-    network = draw_network(scenario, seed)
-    users = np.arange(len(network.snr))
-    snr = [network.snr[users, network.serving_stations(on)] for on in Timetable(scenario).patterns]
-    knots_db = np.quantile(10 * np.log10(snr), KNOT_QUANTILES)
+    knots_db = snr_quantiles_db(scenario, seed, KNOT_QUANTILES)
     knots_db += 0.1 * np.arange(len(knots_db))  # apart, even if all users are alike
     return [float(knot_db) / DB_PER_UNIT for knot_db in knots_db]
 

@@ -1,7 +1,7 @@
 """The leaderboard as a Markdown page."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from cellular_dsa_baselines.leaderboard.protocol import BASELINE, PROTOCOLS
 from cellular_dsa_baselines.leaderboard.rows import Row, Training
+from cellular_dsa_baselines.markdown import markdown_table
 from cellular_dsa_baselines.studies.intervals import (
     Estimate,
+    load_interval,
+    load_ratio_interval,
     mean_interval,
-    ratio_interval,
     share_interval,
 )
 from cellular_dsa_env import load_scenario
@@ -51,24 +53,18 @@ def usable_load_cells(row: Row, rows: Sequence[Row]) -> tuple[str, str]:
             f"{row.name} and {BASELINE} met different traffic on {row.scenario}: "
             "another version scored one of them, so score it again"
         )
-    (passed, failed), (their_passed, their_failed) = _bracket(row), _bracket(baseline)
+    passed, failed = _bracket(row)
     if not passed.any():
         return "none", "-"
-    load, ratio = mean_interval(passed), ratio_interval(passed, their_passed)
-    # A load is known only to lie between the one that passed and the one that failed.
-    unbounded = np.isnan(failed).any()
-    load = load._replace(high=np.inf if unbounded else mean_interval(failed).high)
-    ratio = ratio._replace(
-        low=ratio_interval(passed, their_failed).low,
-        high=np.inf if unbounded else ratio_interval(failed, their_passed).high,
-    )
+    load = load_interval(passed, failed)
+    ratio = load_ratio_interval(passed, failed, *_bracket(baseline))
     return _cell(load, 1), "1" if row.name == BASELINE else _cell(ratio, 2)
 
 
 def _section(scenario_name: str, rows: list[Row]) -> str:
     scenario, hours = load_scenario(scenario_name), PROTOCOLS[scenario_name].hours
     ranked = sorted(rows, key=lambda row: (-_column(row, "usable_erlangs").mean(), row.name))
-    ranking = _table(
+    ranking = markdown_table(
         ("Agent", "Usable load, E", f"Times `{BASELINE}`", "Worst 5%: BP %", "Also observes"),
         (
             (
@@ -80,11 +76,11 @@ def _section(scenario_name: str, rows: list[Row]) -> str:
             for row in ranked
         ),
     )
-    quality = _table(
+    quality = markdown_table(
         ("Agent", "BP %", "DP %", "Serviceable stations %", "Worst 5%: BP %"),
-        map(_quality_cells, ranked),
+        (_quality_cells(row, scenario.n_stations) for row in ranked),
     )
-    training = _table(
+    training = markdown_table(
         ("Agent", "Training saw", "Million decisions", "CPU seconds", "Made by"),
         (
             (f"`{row.name}`", *_training_cells(row.training), _text(row.agent))
@@ -103,7 +99,7 @@ def _observes(row: Row) -> str:
     return ", ".join(SIGHTS.get(need) or _text(need) for need in row.needs) or "-"
 
 
-def _quality_cells(row: Row) -> tuple[str, ...]:
+def _quality_cells(row: Row, n_stations: int) -> tuple[str, ...]:
     def share(name: str, trials: object) -> Estimate:
         return share_interval(_column(row, name), np.asarray(trials))
 
@@ -112,7 +108,7 @@ def _quality_cells(row: Row) -> tuple[str, ...]:
         f"`{row.name}`",
         _percent(share("blocking", offered), 2),
         _percent(share("dropping", _column(row, "accepted")), 3),
-        _percent(share("serviceable_share", load_scenario(row.scenario).n_stations), 0),
+        _percent(share("serviceable_share", n_stations), 0),
         _percent(share("worst_users_blocking", WORST_SERVED_SHARE * offered), 1),
     )
 
@@ -133,7 +129,9 @@ def _column(row: Row, name: str) -> NDArray[np.float64]:
 
 
 def _bracket(row: Row) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    return _column(row, "usable_erlangs"), _column(row, "failing_erlangs")
+    return _column(row, "usable_erlangs"), np.nan_to_num(
+        _column(row, "failing_erlangs"), nan=np.inf
+    )
 
 
 def _percent(estimate: Estimate, decimals: int) -> str:
@@ -145,10 +143,6 @@ def _cell(estimate: Estimate, decimals: int) -> str:
     if np.isnan(estimate.mean):
         return "-"
     return mean if np.isnan(estimate.low) else f"{mean} ({low}-{high})"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
 
 
 def _text(text: str) -> str:

@@ -1,11 +1,12 @@
 """The findings as a Markdown page, and as one table of claims."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from cellular_dsa_baselines.markdown import markdown_table
 from cellular_dsa_baselines.papers import assumptions
 from cellular_dsa_baselines.papers.claims import AGREES, DIFFERS, ONE_RUN, UNDECIDED, Claim
 from cellular_dsa_baselines.papers.sections import Findings, Section
@@ -47,7 +48,7 @@ def page(parts: Parts, seeds: int) -> str:
                 blocks.append(f"![{section.title}]({image_name(name)})")
             if findings.claims:
                 rows = [(each.statement, each.measure, *_cells(each)) for each in findings.claims]
-                blocks.append(_table((heading, "Measure", *COLUMNS), rows))
+                blocks.append(markdown_table((heading, "Measure", *COLUMNS), rows))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -67,7 +68,7 @@ def _differences(parts: Parts) -> Iterator[str]:
     others = [(name, c.statement, *_cells(c)) for name, c in claims if c.verdict != AGREES]
     if others:
         yield "These do not plainly agree. Each stands again under its figure, with its measure."
-        yield _table(("Figure", "Claim", *COLUMNS), others)
+        yield markdown_table(("Figure", "Claim", *COLUMNS), others)
 
 
 def _ours(claim: Claim) -> str:
@@ -83,7 +84,3 @@ def _cells(claim: Claim) -> tuple[str, ...]:
         unit.span(ours.single_low, ours.single_high),
         f"**{DIFFERS}**" if claim.verdict == DIFFERS else claim.verdict,
     )
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

@@ -71,5 +71,21 @@ def ratio_interval(values: ArrayLike, baseline: ArrayLike) -> Estimate:
     return estimate._replace(low=np.maximum(estimate.low, 0))
 
 
+def load_interval(passed: Floats, failed: Floats) -> Estimate:
+    """For loads known only to lie between one that passed and one that failed, which may be inf."""
+    estimate = mean_interval(passed)
+    high = np.inf if np.isinf(failed).any() else mean_interval(failed).high
+    return estimate._replace(low=np.maximum(estimate.low, 0), high=high)
+
+
+def load_ratio_interval(
+    passed: Floats, failed: Floats, baseline_passed: Floats, baseline_failed: Floats
+) -> Estimate:
+    """The ratio of two such loads over the same seeds."""
+    low = 0.0 if np.isinf(baseline_failed).any() else ratio_interval(passed, baseline_failed).low
+    high = np.inf if np.isinf(failed).any() else ratio_interval(failed, baseline_passed).high
+    return ratio_interval(passed, baseline_passed)._replace(low=low, high=high)
+
+
 def _t(seeds: NDArray[np.int_]) -> Floats:
     return np.asarray(special.stdtrit(np.where(seeds > 1, seeds - 1, np.nan), 1 - TAIL))

@@ -6,7 +6,6 @@ import copy
 import inspect
 import json
 import platform
-import re
 import tomllib
 from collections.abc import Collection, Iterator
 from importlib.metadata import version
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_agents import AGENTS
-from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.lookup import load_agent, split_spec
 from cellular_dsa_baselines.studies.design import Design, Entry
 from cellular_dsa_baselines.studies.fingerprint import (
     SIMULATOR_DIGEST,
@@ -137,7 +136,7 @@ def _describe_agent(entry: Entry) -> Manifest:
 def _spec(entry: Entry, parameters: dict[str, Any]) -> str | None:
     """What `load_agent` takes to make the agent again, from any folder."""
     agent_class: type[Agent] = type(entry.agent)
-    name, *given = re.split(r",\s*(?=\w+=)", entry.spec or "")
+    name, given = split_spec(entry.spec or "")
     if name and name not in AGENTS and Path(name).is_dir():
         return ",".join([str(Path(name).resolve()), *given])
     module = agent_class.__module__

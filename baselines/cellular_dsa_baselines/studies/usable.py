@@ -13,7 +13,11 @@ import pandas as pd
 
 from cellular_dsa_baselines.studies import design as designing
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, point_key
-from cellular_dsa_baselines.studies.intervals import Estimate, mean_interval, ratio_interval
+from cellular_dsa_baselines.studies.intervals import (
+    Estimate,
+    load_interval,
+    load_ratio_interval,
+)
 from cellular_dsa_baselines.studies.runs import Record, Run
 from cellular_dsa_baselines.studies.search import MIN_CALLS, Bracket, search
 from cellular_dsa_baselines.studies.session import Progress, Session
@@ -75,25 +79,18 @@ class UsableLoad(Study):
         )
 
     def __getitem__(self, label: str) -> Estimate:
-        passed, failed = self._bounds(label)
-        estimate = mean_interval(passed)
-        high = math.inf if np.isinf(failed).any() else mean_interval(failed).high
-        bounded = estimate._replace(low=np.maximum(estimate.low, 0), high=high)
-        return Estimate(*(np.asarray(value).item() for value in bounded))
+        estimate = load_interval(*self._bounds(label))
+        return Estimate(*(np.asarray(value).item() for value in estimate))
 
     def ratios(self, baseline: str | None = None) -> pd.DataFrame:
         """Each agent's usable load over the baseline's, paired by seed. By default, the first's."""
         baseline = baseline or self.agents[0]
-        theirs, their_next = self._bounds(baseline)
-        rows = []
-        for label in (label for label in self.agents if label != baseline):
-            own, own_next = self._bounds(label)
-            # Each load is known only to within its bracket.
-            low = 0.0 if np.isinf(their_next).any() else ratio_interval(own, their_next).low
-            high = math.inf if np.isinf(own_next).any() else ratio_interval(own_next, theirs).high
-            rows.append(
-                (label, baseline, *ratio_interval(own, theirs)._replace(low=low, high=high))
-            )
+        theirs = self._bounds(baseline)
+        rows = [
+            (label, baseline, *load_ratio_interval(*self._bounds(label), *theirs))
+            for label in self.agents
+            if label != baseline
+        ]
         return pd.DataFrame(rows, columns=["agent", "baseline", *Estimate._fields])
 
     def _bounds(self, label: str) -> Any:
