@@ -4,9 +4,9 @@ import importlib
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
 from cellular_dsa_agents import AGENTS
+from cellular_dsa_baselines.pairs import once_each
 from cellular_dsa_env import Agent, AgentError
 from cellular_dsa_env.scenario import parse_setting
 from cellular_dsa_env.scenario.errors import suggestion
@@ -24,11 +24,7 @@ def load_agent(spec: str | Path | Agent) -> Agent:
     if not isinstance(spec, str | Path):
         raise AgentError(f"{spec!r:.60} is not an agent: pass an instance, such as QCAC()")
     name, settings = split_spec(str(spec))
-    parameters: dict[str, Any] = {}
-    for key, value in map(parse_setting, settings):
-        if key in parameters:
-            raise AgentError(f"{name}: {key} is given twice")
-        parameters[key] = value
+    parameters = once_each(map(parse_setting, settings), AgentError)
     if name in AGENTS and isinstance(spec, str):
         return AGENTS[name](**parameters)
     if Path(name).is_dir():

@@ -98,6 +98,7 @@ def test_a_fault_in_a_users_agent_keeps_its_traceback(cli):
         ("run grid4 --agent wolf --load -1", "load_erlangs"),
         ("run grid4 --agent wolf --load nan", "load_erlangs"),
         ("run grid4 --agent wolf --load 1 --set load_erlangs=2", "given twice"),
+        ("train grid4 --out m --steps 1 --sb3 gamma=0.1 --sb3 gamma=0.2", "gamma is given twice"),
         ("run grid4 --agent wolf --hours 1 --warmup-hours 2", "warm-up"),
         ("run grid4 --agent wolf --set chanels=3", "n_channels"),
         ("show grid4 --map no/folder.png", "no/folder.png"),

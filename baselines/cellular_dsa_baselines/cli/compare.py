@@ -15,6 +15,7 @@ import typer
 import cellular_dsa_baselines as baselines
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import print_table, progress_bar
+from cellular_dsa_baselines.pairs import once_each
 from cellular_dsa_env.scenario import parse_setting
 
 MAX_FAILURES_SHOWN = 10
@@ -65,12 +66,12 @@ def compare(
 ) -> None:
     """Compare agents over loads, parameters and seeds, on identical traffic."""
     swept = [*(sweeps or ()), *(["load_erlangs=" + ",".join(loads)] if loads else ())]
-    sweep = _once_each([_read_sweep(text) for text in swept])
-    _once_each([*sweep.items(), *dict(map(parse_setting, settings or ())).items()])
+    sweep = once_each([_read_sweep(text) for text in swept])
+    once_each([*sweep.items(), *map(parse_setting, settings or ())])
     study = partial(
         baselines.compare,
         options.read_scenario(scenario_name, settings),
-        _once_each([_read_agent(text) for text in agents]),
+        once_each([_read_agent(text) for text in agents]),
         sweep=sweep,
         seeds=seeds,
         hours=hours,
@@ -101,7 +102,7 @@ def usable_load(
     study = partial(
         baselines.usable_load,
         options.read_scenario(scenario_name, settings),
-        _once_each([_read_agent(text) for text in agents]),
+        once_each([_read_agent(text) for text in agents]),
         seeds=seeds,
         hours=hours,
         warmup_hours=warmup_hours,
@@ -143,13 +144,6 @@ def _read_sweep(text: str) -> tuple[str, list[Any]]:
     if isinstance(values, str):
         values = [parse_setting(f"{key}={word}")[1] for word in listed.split(",")]
     return key, values
-
-
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    keys = [key for key, _ in pairs]
-    for key in (key for key in keys if keys.count(key) > 1):
-        raise ValueError(f"{key} is given twice")
-    return dict(pairs)
 
 
 def _conduct(run: Callable[..., Any], out: Path | None, as_json: bool) -> None:

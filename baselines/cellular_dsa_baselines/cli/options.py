@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from cellular_dsa_baselines.pairs import once_each
 from cellular_dsa_env import Scenario, load_scenario
 from cellular_dsa_env.scenario import parse_setting
 
@@ -41,11 +42,7 @@ def read_scenario(name: str, settings: list[str] | None, load: float | None = No
     """The scenario that the options describe. Its notes go to standard error."""
     pairs = [parse_setting(setting) for setting in settings or ()]
     pairs += [] if load is None else [("load_erlangs", load)]
-    overrides = dict(pairs)
-    for key, value in pairs:
-        if overrides[key] is not value:
-            raise ValueError(f"{key} is given twice, as {value!r} and as {overrides[key]!r}")
-    scenario = load_scenario(name, **overrides)
+    scenario = load_scenario(name, **once_each(pairs))
     for note in scenario.notes:
         typer.echo(f"note: {note}", err=True)
     return scenario

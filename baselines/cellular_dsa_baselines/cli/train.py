@@ -8,6 +8,7 @@ import typer
 
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import percent, progress_bar
+from cellular_dsa_baselines.pairs import once_each
 from cellular_dsa_env.scenario import parse_setting
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def train(
             network=network,
             station_id=station_id,
             drop_penalty=drop_penalty,
-            sb3=dict(map(parse_setting, sb3)) if sb3 else None,
+            sb3=once_each(map(parse_setting, sb3)) if sb3 else None,
             progress=show,
         )
     card = deep.read_card(out.expanduser())
