@@ -6,9 +6,8 @@ import sys
 from pathlib import Path
 
 from cellular_dsa_agents import AGENTS
-from cellular_dsa_baselines.pairs import once_each
 from cellular_dsa_env import Agent, AgentError
-from cellular_dsa_env.scenario import parse_setting
+from cellular_dsa_env.scenario import once_each, parse_setting
 from cellular_dsa_env.scenario.errors import suggestion
 
 TRAINED_ONLY = ("link-aware", "link-aware-sensing", "ppo", "maskable-ppo", "dqn")
@@ -24,7 +23,9 @@ def load_agent(spec: str | Path | Agent) -> Agent:
     if not isinstance(spec, str | Path):
         raise AgentError(f"{spec!r:.60} is not an agent: pass an instance, such as QCAC()")
     name, settings = split_spec(str(spec))
-    parameters = once_each(map(parse_setting, settings), AgentError)
+    parameters = once_each(
+        map(parse_setting, settings), lambda cause: AgentError(f"{name}: {cause}")
+    )
     if name in AGENTS and isinstance(spec, str):
         return AGENTS[name](**parameters)
     if Path(name).is_dir():

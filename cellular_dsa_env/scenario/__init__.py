@@ -2,7 +2,7 @@
 
 from cellular_dsa_env.scenario.calls import CallBlock, CallSource
 from cellular_dsa_env.scenario.errors import ScenarioError
-from cellular_dsa_env.scenario.keys import parse_setting
+from cellular_dsa_env.scenario.keys import once_each, parse_setting
 from cellular_dsa_env.scenario.loading import PRESETS, load_scenario
 from cellular_dsa_env.scenario.model import Scenario
 from cellular_dsa_env.scenario.network import Network, draw_network
@@ -22,6 +22,7 @@ __all__ = [
     "Timetable",
     "draw_network",
     "load_scenario",
+    "once_each",
     "parse_setting",
     "random_stream",
 ]

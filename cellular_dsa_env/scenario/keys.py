@@ -1,7 +1,7 @@
 """Settings as one flat mapping from dotted keys, and the ways in which a key may be written."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -51,13 +51,23 @@ def parse_setting(text: str) -> tuple[str, Any]:
         return key, value
 
 
+def once_each(
+    pairs: Iterable[tuple[str, Any]], error: Callable[[str], Exception] = ScenarioError
+) -> dict[str, Any]:
+    """The pairs as a dictionary. A repeated key is an error, so that no value silently wins."""
+    values: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in values:
+            raise error(f"{key} is given twice")
+        values[key] = value
+    return values
+
+
 def read_changes(changes: Mapping[str, Any], folder: Path) -> Flat:
     """Each change under its dotted key, checked on its own, with the files that it names read."""
+    given = once_each((_full_key(written), value) for written, value in _flatten(changes))
     flat: Flat = {}
-    for written, value in _flatten(changes):
-        key = _full_key(written)
-        if key in flat:
-            raise ScenarioError(f"{key} is given twice")
+    for key, value in given.items():
         if key in DATA_TYPES and isinstance(value, str | Path):
             value = DATA_TYPES[key].locate(str(value), folder)
         flat[key] = value if key == "propagation.loss_matrix_db" else _without_numpy(value)

@@ -99,7 +99,10 @@ def test_a_failing_run_is_reported_and_the_others_are_kept(tmp_path):
         ({"sweep": {"success_rate": [0.1], "agent.success_rate": [0.2]}}, "swept twice"),
         ({"agents": {"x": "wolf,success_rate=1"}, "sweep": {"success_rate": 0.1}}, "x cannot set"),
         ({"agents": [WoLFQ(), WoLFQ(success_rate=1)], "sweep": {"success_rate": 0.1}}, "is swept"),
-        ({"agents": "wolf,success_rate=0.1, success_rate = 1"}, "success_rate is given twice"),
+        (
+            {"agents": "wolf,success_rate=0.1, success_rate = 1"},
+            "wolf: success_rate is given twice",
+        ),
         ({"agents": "mine.py"}, "as in mine.py:MyAgent"),
         ({"warmup_hours": 2}, "must be shorter"),
         ({"workers": 0}, "workers must be"),

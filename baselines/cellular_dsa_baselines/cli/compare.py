@@ -15,8 +15,7 @@ import typer
 import cellular_dsa_baselines as baselines
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import print_table, progress_bar
-from cellular_dsa_baselines.pairs import once_each
-from cellular_dsa_env.scenario import parse_setting
+from cellular_dsa_env.scenario import once_each, parse_setting
 
 MAX_FAILURES_SHOWN = 10
 HEADINGS = {
@@ -67,7 +66,7 @@ def compare(
     """Compare agents over loads, parameters and seeds, on identical traffic."""
     swept = [*(sweeps or ()), *(["load_erlangs=" + ",".join(loads)] if loads else ())]
     sweep = once_each([_read_sweep(text) for text in swept])
-    once_each([*sweep.items(), *map(parse_setting, settings or ())])
+    once_each([*sweep.items(), *map(parse_setting, settings or ())])  # not both swept and set
     study = partial(
         baselines.compare,
         options.read_scenario(scenario_name, settings),

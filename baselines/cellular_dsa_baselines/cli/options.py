@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cellular_dsa_baselines.pairs import once_each
 from cellular_dsa_env import Scenario, load_scenario
-from cellular_dsa_env.scenario import parse_setting
+from cellular_dsa_env.scenario import once_each, parse_setting
 
 AGENT_HELP = (
     "A shipped name, module:Class, file.py:Class or a trained model's folder. "

@@ -8,8 +8,7 @@ import typer
 
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import percent, progress_bar
-from cellular_dsa_baselines.pairs import once_each
-from cellular_dsa_env.scenario import parse_setting
+from cellular_dsa_env.scenario import once_each, parse_setting
 
 if TYPE_CHECKING:
     from cellular_dsa_baselines.deep import Card
