@@ -2,9 +2,7 @@
 
 from cellular_dsa_env.agent import Agent, CompiledAgent, SitePlan, Station
 from cellular_dsa_env.engine.choice import best_free_channel
-from cellular_dsa_env.engine.compiling import compiled
 from cellular_dsa_env.engine.loop import InvalidActionError
-from cellular_dsa_env.engine.methods import AgentError
 from cellular_dsa_env.engine.world import Call, Outcome
 from cellular_dsa_env.envs.aec import AECEnv
 from cellular_dsa_env.envs.base import ResetNeededError
@@ -13,11 +11,13 @@ from cellular_dsa_env.envs.playing import play
 from cellular_dsa_env.envs.registry import ENV_IDS, register_envs
 from cellular_dsa_env.envs.single import SingleAgentEnv
 from cellular_dsa_env.envs.vector import VectorEnv
+from cellular_dsa_env.errors import AgentError
+from cellular_dsa_env.jit.compiling import compiled
 from cellular_dsa_env.observation import ObservationLayout
-from cellular_dsa_env.result import Result
+from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario
 from cellular_dsa_env.simulation import simulate
-from cellular_dsa_env.tally import Tally
 
 # The names by which PettingZoo knows the two kinds of env in a module
 parallel_env = ParallelEnv

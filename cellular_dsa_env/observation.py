@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from cellular_dsa_env.engine.methods import FIELD_NEEDS, AgentError, undeclared
+from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.engine.observing import MAX_DB
 from cellular_dsa_env.engine.rows import DB_PER_UNIT, Offsets
-from cellular_dsa_env.engine.world import Floats32
+from cellular_dsa_env.errors import AgentError, suggestion
+from cellular_dsa_env.jit.methods import FIELD_NEEDS, undeclared
 from cellular_dsa_env.scenario import Scenario, Timetable
-from cellular_dsa_env.scenario.errors import suggestion
 
 BLOCKS = ("sensing", "would_drop", "station_id", "topology")
 

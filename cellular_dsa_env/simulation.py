@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from cellular_dsa_env.agent import CompiledAgent
-from cellular_dsa_env.engine.methods import AgentError
 from cellular_dsa_env.engine.reporting import View
 from cellular_dsa_env.engine.world import NONE
+from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
-from cellular_dsa_env.result import Result
-from cellular_dsa_env.running.controls import Controls
+from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.plan import Plan
 from cellular_dsa_env.running.player import Player
 from cellular_dsa_env.running.recorder import Recorder
-from cellular_dsa_env.running.team import Agents, one_per_station
+from cellular_dsa_env.running.station_agents import Agents, one_per_station
+from cellular_dsa_env.running.stepper import Stepper
 from cellular_dsa_env.scenario import Scenario, load_scenario
 
 
@@ -61,7 +61,7 @@ def simulate(
     episode.world.every_request_is_a_step = True
     episode.on_progress = progress
     if all(isinstance(each, CompiledAgent) for each in agents):
-        episode.settle()
+        episode.run_to_decision()
     else:
         _run_with_python_agents(episode)
     if not episode.world.counting:
@@ -73,16 +73,16 @@ def _run_with_python_agents(episode: Episode) -> None:
     world, scenario = episode.world, episode.scenario
     layout = ObservationLayout(scenario, [need for need in episode.needs if need in BLOCKS])
     view = View(offsets=layout.offsets, stations=np.arange(scenario.n_stations))
-    player = Player(episode.team, layout, world.rng)
-    controls = Controls(episode, view)
-    episode.settle()
-    row, _, summary = controls.observe_caller()
+    player = Player(episode.station_agents, layout, world.rng)
+    stepper = Stepper(episode, view)
+    episode.run_to_decision()
+    row, _, summary = stepper.observe_caller()
     while True:
         caller, decider, outcome, _, drops_caused, n_drops = summary
         if decider != NONE:
             player.learn(outcome, drops_caused)
-        for station, channel in controls.drops(n_drops) if n_drops else ():
+        for station, channel in stepper.drops(n_drops) if n_drops else ():
             player.on_drop(station, channel)
         if episode.ended:
             return
-        row, _, summary = controls.step_caller(player.choose(caller, row))
+        row, _, summary = stepper.step_caller(player.choose(caller, row))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cellular_dsa_baselines.papers.reproduction import reproduce
     from cellular_dsa_baselines.studies.comparison import Comparison, compare
-    from cellular_dsa_baselines.studies.reopening import load_study, rerun
     from cellular_dsa_baselines.studies.store import StudyError
+    from cellular_dsa_baselines.studies.stored import load_study, rerun
     from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
 
 __all__ = [
@@ -27,9 +27,9 @@ _MODULES = {
     "StudyError": "studies.store",
     "UsableLoad": "studies.usable",
     "compare": "studies.comparison",
-    "load_study": "studies.reopening",
+    "load_study": "studies.stored",
     "reproduce": "papers.reproduction",
-    "rerun": "studies.reopening",
+    "rerun": "studies.stored",
     "usable_load": "studies.usable",
 }
 

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.compiling import entry_point
+from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
 from cellular_dsa_env.engine.loop import WAITING, check_action, decide, pass_turn
 from cellular_dsa_env.engine.prefetching import prefetch_worlds
-from cellular_dsa_env.engine.reporting import Masks, Summary, View, report_caller, write_feedback
-from cellular_dsa_env.engine.structs import Struct
-from cellular_dsa_env.engine.world import NONE, Floats32, Ints, Records, World
+from cellular_dsa_env.engine.reporting import Summary, View, report_caller, write_feedback
+from cellular_dsa_env.engine.world import NONE, World
+from cellular_dsa_env.jit.compiling import entry_point
+from cellular_dsa_env.jit.structs import Struct
 
 
 class Worlds(Struct):

@@ -2,18 +2,10 @@
 
 import numpy as np
 
-from cellular_dsa_env.engine.ledger import LOG_FLUSH_ENTRIES
+from cellular_dsa_env.arrays import Records
+from cellular_dsa_env.engine.counting import LOG_FLUSH_ENTRIES
 from cellular_dsa_env.engine.timers import build_timers
-from cellular_dsa_env.engine.world import (
-    CALL,
-    DROP,
-    LOG_ENTRY,
-    N_TALLIES,
-    NONE,
-    Records,
-    Seat,
-    World,
-)
+from cellular_dsa_env.engine.world import CALL, DROP, LOG_ENTRY, N_TALLIES, NONE, Decider, World
 from cellular_dsa_env.scenario import Network, Scenario
 
 FIRST_RECORDS = 32  # then doubled on demand, which keeps the timer tree shallow
@@ -22,7 +14,7 @@ FIRST_RECORDS = 32  # then doubled on demand, which keeps the timer tree shallow
 def build_world(
     scenario: Scenario,
     network: Network,
-    seats: tuple[Seat, ...],
+    deciders: tuple[Decider, ...],
     rng: np.random.Generator,
     *,
     sensing: bool,
@@ -51,7 +43,7 @@ def build_world(
         recent_drops=np.zeros((n_stations, n_channels), np.float32),
         recent_blocking=np.zeros(n_stations, np.float32),
         stations_on=np.zeros(n_stations, np.float32),
-        seats=seats,
+        deciders=deciders,
         rng=rng,
         drop_report=np.zeros(FIRST_RECORDS, DROP),
         station_counts=np.zeros((n_stations, N_TALLIES), np.int64),

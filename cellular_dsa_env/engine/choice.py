@@ -8,7 +8,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.world import Floats32
+from cellular_dsa_env.arrays import Floats32
 
 
 def best_free_channel(

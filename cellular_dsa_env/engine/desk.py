@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from cellular_dsa_env.engine.compiling import entry_point
-from cellular_dsa_env.engine.lowering import invoke
+from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.engine.rows import Offsets, read_row
-from cellular_dsa_env.engine.structs import Struct
-from cellular_dsa_env.engine.world import Floats32, Seat
+from cellular_dsa_env.engine.world import Decider
+from cellular_dsa_env.jit.compiling import entry_point
+from cellular_dsa_env.jit.lowering import invoke
+from cellular_dsa_env.jit.structs import Struct
 
 
 class Desk(Struct):
-    """What a seat needs when no world is calling it."""
+    """What a decider needs when no world is calling it."""
 
     offsets: Offsets
     rng: np.random.Generator
@@ -18,23 +19,23 @@ class Desk(Struct):
 
 
 @entry_point
-def ask_to_choose(desk: Desk, seat: Seat, row: Floats32) -> int:
-    read_row(row, desk.offsets, seat.call, desk.interference_db)
-    seat.call.drops_caused = 0
-    return invoke(seat.choose, (seat.memory, seat.call, desk.rng))
+def ask_to_choose(desk: Desk, decider: Decider, row: Floats32) -> int:
+    read_row(row, desk.offsets, decider.call, desk.interference_db)
+    decider.call.drops_caused = 0
+    return invoke(decider.choose, (decider.memory, decider.call, desk.rng))
 
 
 @entry_point
 def ask_to_learn(
-    desk: Desk, seat: Seat, row: Floats32, action: int, outcome: int, drops_caused: int
+    desk: Desk, decider: Decider, row: Floats32, action: int, outcome: int, drops_caused: int
 ) -> None:
-    if seat.learn:
-        read_row(row, desk.offsets, seat.call, desk.interference_db)
-        seat.call.drops_caused = drops_caused
-        invoke(seat.learn, (seat.memory, seat.call, action, outcome))
+    if decider.learn:
+        read_row(row, desk.offsets, decider.call, desk.interference_db)
+        decider.call.drops_caused = drops_caused
+        invoke(decider.learn, (decider.memory, decider.call, action, outcome))
 
 
 @entry_point
-def tell_of_drop(seat: Seat, channel: int) -> None:
-    if seat.on_drop:
-        invoke(seat.on_drop, (seat.memory, channel))
+def tell_of_drop(decider: Decider, channel: int) -> None:
+    if decider.on_drop:
+        invoke(decider.on_drop, (decider.memory, channel))

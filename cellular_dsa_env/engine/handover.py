@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cellular_dsa_env.engine.compiling import outlined
 from cellular_dsa_env.engine.lifecycle import drop, drop_doomed, request_channel
 from cellular_dsa_env.engine.radio import interference_at, join_channel, leave_channel
 from cellular_dsa_env.engine.timers import set_timer
 from cellular_dsa_env.engine.world import NONE, World
-from cellular_dsa_env.scenario import Fate
+from cellular_dsa_env.generation.timetable import Fate
+from cellular_dsa_env.jit.compiling import outlined
 
 
 @outlined

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from cellular_dsa_env.engine.compiling import inlined, outlined
-from cellular_dsa_env.engine.ledger import record
-from cellular_dsa_env.engine.lowering import invoke
+from cellular_dsa_env.engine.counting import record
 from cellular_dsa_env.engine.observing import note_drop, note_request
 from cellular_dsa_env.engine.prefetching import prefetch_user
 from cellular_dsa_env.engine.radio import (
@@ -16,6 +14,8 @@ from cellular_dsa_env.engine.radio import (
 )
 from cellular_dsa_env.engine.timers import set_timer
 from cellular_dsa_env.engine.world import NONE, Event, Outcome, World
+from cellular_dsa_env.jit.compiling import inlined, outlined
+from cellular_dsa_env.jit.lowering import invoke
 
 
 @inlined
@@ -138,15 +138,15 @@ def drop(world: World, index: int) -> None:
     """
     call = world.calls[index]
     record(world, Event.DROPPED.value, call, call.station, call.channel)
-    seat = world.seats[call.station]
-    if seat.external:
+    decider = world.deciders[call.station]
+    if decider.external:
         report = world.drop_report[world.n_reported_drops]
         report.station, report.channel = call.station, call.channel
         world.n_reported_drops += 1
     if call.channel != NONE:
         note_drop(world, call.station, call.channel)
-        if seat.on_drop:
-            invoke(seat.on_drop, (seat.memory, np.int64(call.channel)))
+        if decider.on_drop:
+            invoke(decider.on_drop, (decider.memory, np.int64(call.channel)))
     set_timer(world, index, np.inf)
     _spare_record(world, index)
 

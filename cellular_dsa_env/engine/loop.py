@@ -1,8 +1,7 @@
 """The event loop that every interface shares."""
 
-from cellular_dsa_env.engine.compiling import checked, entry_point, inlined
+from cellular_dsa_env.engine.counting import LOG_FLUSH_ENTRIES
 from cellular_dsa_env.engine.handover import evict_oldest, move
-from cellular_dsa_env.engine.ledger import LOG_FLUSH_ENTRIES
 from cellular_dsa_env.engine.lifecycle import (
     arrive,
     attempt,
@@ -11,10 +10,11 @@ from cellular_dsa_env.engine.lifecycle import (
     finish,
     has_free_record,
 )
-from cellular_dsa_env.engine.lowering import invoke
 from cellular_dsa_env.engine.observing import caller_snr_db, show_request
 from cellular_dsa_env.engine.timers import ROOT
-from cellular_dsa_env.engine.world import NONE, Outcome, Seat, World
+from cellular_dsa_env.engine.world import NONE, Decider, Outcome, World
+from cellular_dsa_env.jit.compiling import checked, entry_point, inlined
+from cellular_dsa_env.jit.lowering import invoke
 
 # Why the loop returned. Plain ints, which cost less than an enum on the way to Python.
 WAITING = 0  # a request awaits a decision from outside
@@ -51,10 +51,10 @@ def advance(world: World) -> int:
                 continue
         if world.steps >= world.step_limit:
             return OUT_OF_STEPS
-        seat = world.seats[world.waiting_station]
-        if seat.external:
+        decider = world.deciders[world.waiting_station]
+        if decider.external:
             return WAITING
-        _serve(world, seat)
+        _serve(world, decider)
     return RUNNING
 
 
@@ -63,7 +63,7 @@ def decide(world: World, action: int) -> int:
     """Settle the request that waits outside, if there is one, and `advance`."""
     check_action(world, action)
     pass_turn(world)
-    if world.waiting_call != NONE and world.seats[world.waiting_station].external:
+    if world.waiting_call != NONE and world.deciders[world.waiting_station].external:
         outcome = attempt(world, action)
         world.decided_station = world.waiting_station
         world.decided_outcome = outcome.value
@@ -112,17 +112,17 @@ def _run_next_event(world: World) -> int:
 
 
 @inlined
-def _serve(world: World, seat: Seat) -> None:
+def _serve(world: World, decider: Decider) -> None:
     """Let a compiled agent decide the waiting request, and learn from the outcome."""
-    call = seat.call
-    show_request(world, call, seat.needs)
-    action = invoke(seat.choose, (seat.memory, call, world.rng))
+    call = decider.call
+    show_request(world, call, decider.needs)
+    action = invoke(decider.choose, (decider.memory, call, world.rng))
     check_action(world, action)
     outcome = attempt(world, action)
-    if seat.learn:  # before `conclude`, so that `call` still shows what `choose` saw
-        if seat.needs.drops_caused:
+    if decider.learn:  # before `conclude`, so that `call` still shows what `choose` saw
+        if decider.needs.drops_caused:
             call.drops_caused = drops_to_come(world, action, outcome)
-        invoke(seat.learn, (seat.memory, call, action, outcome))
+        invoke(decider.learn, (decider.memory, call, action, outcome))
         call.drops_caused = 0
     conclude(world, action, outcome)
     world.steps += world.every_request_is_a_step

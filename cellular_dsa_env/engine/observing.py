@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from cellular_dsa_env.engine.compiling import inlined, outlined
-from cellular_dsa_env.engine.lowering import aim
+from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.engine.radio import count_victims
-from cellular_dsa_env.engine.world import Blocks, Call, Floats32, Outcome, World
+from cellular_dsa_env.engine.world import Blocks, Call, Outcome, World
+from cellular_dsa_env.jit.compiling import inlined, outlined
+from cellular_dsa_env.jit.lowering import aim
 
 # The weight of the newest event in each fading average. Bad news counts for more, as in WoLF.
 ACCEPTANCE_WEIGHT = 0.01

@@ -1,10 +1,11 @@
 """Loading what is needed soon into the processor's cache. Nothing here changes a result."""
 
-from cellular_dsa_env.engine.compiling import inlined
-from cellular_dsa_env.engine.ledger import time_bin
-from cellular_dsa_env.engine.lowering import prefetch, prefetch_struct
+from cellular_dsa_env.arrays import Ints
+from cellular_dsa_env.engine.counting import time_bin
 from cellular_dsa_env.engine.timers import ROOT
-from cellular_dsa_env.engine.world import N_TALLIES, NONE, Ints, World
+from cellular_dsa_env.engine.world import N_TALLIES, NONE, World
+from cellular_dsa_env.jit.compiling import inlined
+from cellular_dsa_env.jit.lowering import prefetch, prefetch_struct
 
 LINE_ITEMS = 16  # of four bytes each, in a cache line
 MOST_ITEMS = 64  # the processor follows a longer row by itself

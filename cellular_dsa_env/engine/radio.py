@@ -4,8 +4,8 @@ Each call keeps a running sum of the interference that it suffers, so joining or
 channel takes time linear in the calls on that channel.
 """
 
-from cellular_dsa_env.engine.compiling import inlined
 from cellular_dsa_env.engine.world import NONE, World
+from cellular_dsa_env.jit.compiling import inlined
 
 
 @inlined

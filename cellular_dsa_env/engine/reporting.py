@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.compiling import entry_point, inlined
+from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
 from cellular_dsa_env.engine.rows import Offsets, write_mask, write_row
-from cellular_dsa_env.engine.structs import Struct
-from cellular_dsa_env.engine.world import NONE, Floats32, Ints, Outcome, Records, World
-
-Masks = NDArray[np.int8]
+from cellular_dsa_env.engine.world import NONE, Outcome, World
+from cellular_dsa_env.jit.compiling import entry_point, inlined
+from cellular_dsa_env.jit.structs import Struct
 
 FEEDBACK = np.dtype(
     [
@@ -44,7 +42,7 @@ class View(Struct):
 def report_caller(world: World, view: View, row: Floats32, mask: Masks) -> Summary:
     """Observe the station with the call or, once there is none, the one that had the last."""
     station = world.waiting_station
-    if station == NONE or not world.seats[station].external:
+    if station == NONE or not world.deciders[station].external:
         station = view.stations[0] if world.decided_station == NONE else world.decided_station
     write_row(world, view.offsets, station, row)
     write_mask(world, station, mask)

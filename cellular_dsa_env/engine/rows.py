@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.compiling import inlined
-from cellular_dsa_env.engine.lowering import aim
+from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.engine.observing import caller_snr_db, foresee_drops, sense
-from cellular_dsa_env.engine.structs import Struct
-from cellular_dsa_env.engine.world import NONE, Call, Floats32, World
+from cellular_dsa_env.engine.world import NONE, Call, World
+from cellular_dsa_env.jit.compiling import inlined
+from cellular_dsa_env.jit.lowering import aim
+from cellular_dsa_env.jit.structs import Struct
 
 DB_PER_UNIT = 32.0  # keeps levels near 1 for networks; a power of two, so nothing is rounded
 

@@ -6,9 +6,10 @@ costs less than the branches that a heap would mispredict.
 
 import numpy as np
 
-from cellular_dsa_env.engine.compiling import inlined
-from cellular_dsa_env.engine.lowering import select
-from cellular_dsa_env.engine.world import NONE, Floats, Ints32, World
+from cellular_dsa_env.arrays import Floats, Ints32
+from cellular_dsa_env.engine.world import NONE, World
+from cellular_dsa_env.jit.compiling import inlined
+from cellular_dsa_env.jit.lowering import select
 
 ROOT = 1
 

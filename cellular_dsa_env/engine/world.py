@@ -6,13 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.structs import Struct
-
-Floats32 = NDArray[np.float32]
-Floats = NDArray[np.float64]
-Ints32 = NDArray[np.int32]
-Ints = NDArray[np.int64]
-Records = NDArray[Any]
+from cellular_dsa_env.arrays import Floats, Floats32, Ints, Ints32, Records
+from cellular_dsa_env.jit.structs import Struct
 
 NONE = -1  # no call, station, channel or leg
 
@@ -120,7 +115,7 @@ class Blocks(Struct):
     drops_caused: bool = False
 
 
-class Seat(Struct):
+class Decider(Struct):
     """Who decides at a station: a compiled agent, or whoever steps the engine from outside."""
 
     external: bool
@@ -139,7 +134,7 @@ class World(Struct):
     pause_s: float = 0.0  # the loop returns to Python at this time
     steps: int = 0
     step_limit: int = 0
-    every_request_is_a_step: bool = False  # otherwise only those at external seats are
+    every_request_is_a_step: bool = False  # otherwise only those at external deciders are
 
     # The request that awaits a decision
     waiting_call: int = NONE
@@ -185,9 +180,9 @@ class World(Struct):
     pattern: int = 0
 
     # Who decides
-    seats: tuple[Seat, ...]  # (station,)
+    deciders: tuple[Decider, ...]  # (station,)
     rng: np.random.Generator
-    drop_report: Records  # DROP, at external seats since the last external decision
+    drop_report: Records  # DROP, at external deciders since the last external decision
     n_reported_drops: int = 0
 
     # Counts by `Event`

@@ -34,8 +34,8 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
         self.infos: dict[str, Any] = {
             name: {"action_mask": mask} for name, mask in self._idle_masks.items()
         }
-        self._probe = self._controls_for([0], self.layout)
-        row, mask, (caller, *_) = self._controls.observe_caller()
+        self._probe = self._stepper_for([0], self.layout)
+        row, mask, (caller, *_) = self._stepper.observe_caller()
         self.agent_selection = self._names[caller]
         self.caller = None if self.episode.ended else self.agent_selection
         self.infos[self.agent_selection] = {"action_mask": mask}
@@ -67,9 +67,9 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
                 raise ResetNeededError.for_step(self._has_begun)
             self._was_dead_step(action)
             return
-        name, controls, infos = self.agent_selection, self._controls, self.infos
+        name, stepper, infos = self.agent_selection, self._stepper, self.infos
         action = checked_action(action, self._stations[name], self.layout.n_channels)
-        row, mask, (caller, _, outcome, reward, caused, n_drops) = controls.step_caller(action)
+        row, mask, (caller, _, outcome, reward, caused, n_drops) = stepper.step_caller(action)
         self._unseen = [row]
         self.caller = self.agent_selection = selected = self._names[caller]
 
@@ -98,7 +98,7 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
             self._tell_of_drops(infos, n_drops)
         info = infos[selected] = infos[selected].copy()
         info["action_mask"] = mask
-        if controls.episode.ended:
+        if stepper.episode.ended:
             self._end(self.truncations, infos)
         if self.render_mode == "human":
             self.render()

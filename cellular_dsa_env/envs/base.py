@@ -10,15 +10,15 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from cellular_dsa_env.engine.reporting import Masks, View
-from cellular_dsa_env.engine.world import Floats32
-from cellular_dsa_env.envs.rendering import Renderer
+from cellular_dsa_env.arrays import Floats32, Masks
+from cellular_dsa_env.engine.reporting import View
 from cellular_dsa_env.envs.seeds import Seeds
 from cellular_dsa_env.envs.setup import Setup
 from cellular_dsa_env.observation import ObservationLayout
-from cellular_dsa_env.result import Result
-from cellular_dsa_env.running.controls import Controls
+from cellular_dsa_env.rendering import Renderer
+from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.running.stepper import Stepper
 from cellular_dsa_env.scenario import Scenario
 
 
@@ -45,8 +45,8 @@ class BaseEnv:
         self.scenario, self.layout = self.setup.scenario, self.setup.layout
         self.render_mode = self.setup.render_mode
         self._seeds = Seeds()
-        self._controls: Controls
-        self._state_controls: Controls | None = None
+        self._stepper: Stepper
+        self._state_stepper: Stepper | None = None
         self._has_begun = self._is_running = False
         self._renderer = Renderer(self.render_mode)
 
@@ -63,7 +63,7 @@ class BaseEnv:
     def episode(self) -> Episode:
         """The episode that is under way, or that has just ended."""
         self._require_episode()
-        return self._controls.episode
+        return self._stepper.episode
 
     def result(self) -> Result:
         """The episode so far, as `simulate` would report it."""
@@ -77,10 +77,10 @@ class BaseEnv:
 
     def state(self) -> Floats32:
         """The global view: the observations of all stations, controlled or not, end to end."""
-        if self._state_controls is None:
+        if self._state_stepper is None:
             everyone = range(self.scenario.n_stations)
-            self._state_controls = self._controls_for(everyone, self._state_layout)
-        return self._state_controls.observe_stations()[0].ravel()
+            self._state_stepper = self._stepper_for(everyone, self._state_layout)
+        return self._state_stepper.observe_stations()[0].ravel()
 
     def render(self, mode: str | None = None) -> Any:
         """A frame, or text, in the env's `render_mode`. RLlib passes that as `mode`."""
@@ -95,15 +95,15 @@ class BaseEnv:
             raise ResetNeededError("no episode has begun: call reset() first")
 
     def _begin(self, seed: int | None) -> None:
-        self._controls = self.setup.begin(self._seeds.next(seed))
+        self._stepper = self.setup.begin(self._seeds.next(seed))
         self._has_begun = self._is_running = True
-        self._state_controls = None
+        self._state_stepper = None
         if self.render_mode == "human":
             self.render()
 
-    def _controls_for(self, stations: Sequence[int], layout: ObservationLayout) -> Controls:
+    def _stepper_for(self, stations: Sequence[int], layout: ObservationLayout) -> Stepper:
         """For looking at stations other than those of a step."""
-        return Controls(self.episode, View(offsets=layout.offsets, stations=np.array(stations)))
+        return Stepper(self.episode, View(offsets=layout.offsets, stations=np.array(stations)))
 
     @cached_property
     def _state_layout(self) -> ObservationLayout:

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cellular_dsa_env.arrays import Floats, Floats32, Masks, Records
 from cellular_dsa_env.engine.batching import Worlds, step_worlds
-from cellular_dsa_env.engine.compiling import bind
 from cellular_dsa_env.engine.loop import InvalidActionError
-from cellular_dsa_env.engine.reporting import ALL_AS_ONE, FEEDBACK, Masks
-from cellular_dsa_env.engine.world import Floats, Floats32, Records
+from cellular_dsa_env.engine.reporting import ALL_AS_ONE, FEEDBACK
 from cellular_dsa_env.envs.base import ResetNeededError, with_mask
-from cellular_dsa_env.envs.rendering import Renderer
 from cellular_dsa_env.envs.seeds import Seeds
 from cellular_dsa_env.envs.setup import Setup
-from cellular_dsa_env.result import Result
-from cellular_dsa_env.running.controls import Controls
+from cellular_dsa_env.jit.compiling import bind
+from cellular_dsa_env.rendering import Renderer
+from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.plan import is_within
+from cellular_dsa_env.running.stepper import Stepper
 
 MAX_ENVS = 16_384
 MAX_LINKS = 1_000_000_000  # users x stations, over all the layouts: 4 GB
@@ -49,24 +49,24 @@ class Batch:
         self.last_results: list[Result | None] = [None] * num_envs
         self._seeds = [Seeds() for _ in range(num_envs)]
         self._renderers = [Renderer(setup.render_mode) for _ in range(num_envs)]
-        self._controls: dict[int, Controls] = {}
+        self._steppers: dict[int, Stepper] = {}
         self._status = np.zeros(num_envs, np.int64)
         self._step_worlds: Callable[..., int] | None = None
 
-    def controls(self, index: int) -> Controls:
-        """The controls of one env's current episode."""
-        if index not in self._controls:
+    def stepper(self, index: int) -> Stepper:
+        """The stepper of one env's current episode."""
+        if index not in self._steppers:
             raise ResetNeededError("no episode has begun: call reset() first")
-        return self._controls[index]
+        return self._steppers[index]
 
     def reset(self, seeds: dict[int, int | None], rows: Floats32, masks: Masks) -> None:
         """Begin an episode in each env of `seeds`, and write its first observation."""
         # All begin before any is replaced, so that a bad seed leaves the episodes as they were.
         begun = {i: self.setup.begin(self._seeds[i].next(seed)) for i, seed in seeds.items()}
-        self._controls |= begun
+        self._steppers |= begun
         self._step_worlds, self._masks = None, masks
-        for index, controls in begun.items():
-            rows[index], masks[index], _ = controls.observe_caller()
+        for index, stepper in begun.items():
+            rows[index], masks[index], _ = stepper.observe_caller()
             self.resting[index] = False
         if self.setup.render_mode == "human":
             self.render()
@@ -85,16 +85,16 @@ class Batch:
         ended = []
         if step_all(self._checked(actions), rows, masks, feedback):
             for index in np.flatnonzero(self._status).tolist():
-                controls = self._controls[index]
-                controls.episode.settle(self._status[index])
-                rows[index], masks[index], _ = controls.observe_caller()
-                feedback[index] = controls.feedback(ALL_AS_ONE)[0]
-                if controls.episode.ended:
+                stepper = self._steppers[index]
+                stepper.episode.run_to_decision(self._status[index])
+                rows[index], masks[index], _ = stepper.observe_caller()
+                feedback[index] = stepper.feedback(ALL_AS_ONE)[0]
+                if stepper.episode.ended:
                     ended.append(index)
         rewards, self._masks = self.setup.rewards(feedback), masks
         for index in ended:
             self.resting[index] = True
-            self.last_results[index] = self._controls[index].episode.result()
+            self.last_results[index] = self._steppers[index].episode.result()
         if self.setup.render_mode == "human":
             self.render()
         return Step(rows, masks, rewards, feedback, ended)
@@ -105,16 +105,16 @@ class Batch:
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The masks of the last observations."""
-        self.controls(0)
+        self.stepper(0)
         return self._masks.astype(np.bool_)
 
     def results(self) -> list[Result]:
         """The current episodes so far, as `simulate` would report them."""
-        return [self.controls(index).episode.result() for index in range(self.num_envs)]
+        return [self.stepper(index).episode.result() for index in range(self.num_envs)]
 
     def render(self) -> list[Any]:
         """A frame, or text, for each env."""
-        return [each.render(self.controls(i).episode) for i, each in enumerate(self._renderers)]
+        return [each.render(self.stepper(i).episode) for i, each in enumerate(self._renderers)]
 
     def close(self) -> None:
         """Close the windows, if there are any."""
@@ -125,10 +125,10 @@ class Batch:
         return vars(self) | {"_step_worlds": None}
 
     def _bind_worlds(self) -> Callable[..., int]:
-        if len(self._controls) < self.num_envs:
+        if len(self._steppers) < self.num_envs:
             raise ResetNeededError.for_step(has_begun=False)
         worlds = Worlds(
-            worlds=tuple(self._controls[index].episode.world for index in range(self.num_envs)),
+            worlds=tuple(self._steppers[index].episode.world for index in range(self.num_envs)),
             outlook=self.setup.view,
             resting=self.resting,
             status=self._status,
@@ -143,7 +143,7 @@ class Batch:
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions must have the shape ({self.num_envs},), not {actions.shape}")
         if actions.dtype.kind not in "iu":
-            station = self._controls[0].episode.world.waiting_station
+            station = self._steppers[0].episode.world.waiting_station
             raise InvalidActionError(station, actions[0], self.setup.layout.n_channels)
         return np.ascontiguousarray(actions, np.int64)
 

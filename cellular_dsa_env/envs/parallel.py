@@ -27,7 +27,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
         if not self._is_running:
             raise ResetNeededError.for_step(self._has_begun)
         decider = self.caller  # None in an episode that has no calls at all
-        self._controls.decide(0 if decider is None else self._action_of(decider, actions))
+        self._stepper.decide(0 if decider is None else self._action_of(decider, actions))
         observations, infos, (_, _, outcome, reward, caused, n_drops) = self._observe()
         rewards, truncations = self._zeros.copy(), self._falses.copy()
         if decider is not None:
@@ -38,7 +38,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
                 info["drops_caused"] = caused
         if n_drops:
             self._tell_of_drops(infos, n_drops)
-        if self._controls.episode.ended:
+        if self._stepper.episode.ended:
             self._end(truncations, infos)
             self.agents = []
         if self.render_mode == "human":
@@ -55,7 +55,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
         return checked_action(action, self._stations[caller], self.layout.n_channels)
 
     def _observe(self) -> tuple[ByAgent, ByAgent, Summary]:
-        rows, masks, summary = self._controls.observe_stations()
+        rows, masks, summary = self._stepper.observe_stations()
         self.caller = self._names.get(summary[0])
         # Copies of a dict with the right keys never have to grow, which saves a tenth of a step.
         observations: ByAgent = self._zeros.copy()

@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_env.agent import NEEDS, Agent
-from cellular_dsa_env.engine.methods import AgentError
-from cellular_dsa_env.engine.world import Floats32
+from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.envs.parallel import ParallelEnv
-from cellular_dsa_env.result import Result
+from cellular_dsa_env.errors import AgentError
+from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.player import Player
-from cellular_dsa_env.running.team import Agents, Team, check_fit, one_per_station
+from cellular_dsa_env.running.station_agents import (
+    Agents,
+    StationAgents,
+    check_fit,
+    one_per_station,
+)
 
 
 def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
@@ -35,8 +40,10 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
     observations, _ = env.reset(seed=seed)
     episode = core.episode
     check_fit(agents, setup.scenario, episode.seed)
-    team = Team(agents, setup.scenario, episode.network, len(episode.timetable.patterns))
-    player = Player(team, setup.layout, episode.world.rng)
+    station_agents = StationAgents(
+        agents, setup.scenario, episode.network, len(episode.timetable.patterns)
+    )
+    player = Player(station_agents, setup.layout, episode.world.rng)
     listeners = [name for name, station in stations.items() if hasattr(agents[station], "on_drop")]
     while env.agents:
         caller, actions = core.caller, {}
@@ -54,8 +61,10 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
     result = core.result()
     return dataclasses.replace(
         result,
-        agents=tuple(own or other for own, other in zip(team.agents, result.agents, strict=True)),
-        needs=tuple(need for need in NEEDS if need in {*team.needs, *result.needs}),
+        agents=tuple(
+            own or other for own, other in zip(station_agents.agents, result.agents, strict=True)
+        ),
+        needs=tuple(need for need in NEEDS if need in {*station_agents.needs, *result.needs}),
     )
 
 

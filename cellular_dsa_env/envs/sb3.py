@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.envs.batch import Batch
-from cellular_dsa_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup
+from cellular_dsa_env.envs.setup import Setup
 from cellular_dsa_env.extras import needs_extra
-from cellular_dsa_env.result import Result
+from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
+from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.player import OUTCOMES
 from cellular_dsa_env.scenario import Scenario
 

@@ -12,18 +12,16 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from cellular_dsa_env.agent import Agent, CompiledAgent
-from cellular_dsa_env.engine.methods import AgentError
+from cellular_dsa_env.arrays import Floats, Records
 from cellular_dsa_env.engine.reporting import View
-from cellular_dsa_env.engine.world import Floats, Records
+from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import ObservationLayout
-from cellular_dsa_env.running.controls import Controls
+from cellular_dsa_env.rendering.modes import RENDER_MODES
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.plan import Plan, is_within
-from cellular_dsa_env.running.team import Agents, one_per_station
+from cellular_dsa_env.running.station_agents import Agents, one_per_station
+from cellular_dsa_env.running.stepper import Stepper
 from cellular_dsa_env.scenario import Network, Scenario, load_scenario
-
-RENDER_MODES = ["rgb_array", "human", "ansi"]
-RENDER_FPS = 20
 
 
 class Setup:
@@ -111,15 +109,15 @@ class Setup:
         """A channel, or the refusal."""
         return spaces.Discrete(self.layout.n_channels + 1)
 
-    def begin(self, seed: int) -> Controls:
+    def begin(self, seed: int) -> Stepper:
         """A new episode, run up to its first decision."""
         episode = Episode(
             self.scenario, self.plan, seed, self.others, self.needs, network=self._pinned_network
         )
         if self.scenario.layout_seed is not None:
             self._pinned_network = episode.network
-        episode.settle()
-        return Controls(episode, self.view)
+        episode.run_to_decision()
+        return Stepper(episode, self.view)
 
     def rewards(self, feedback: Records) -> Floats:
         """One reward for each feedback record."""

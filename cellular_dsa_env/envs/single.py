@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.engine.reporting import ALL_AS_ONE
 from cellular_dsa_env.envs.base import BaseEnv, ResetNeededError, with_mask
-from cellular_dsa_env.envs.setup import RENDER_FPS, RENDER_MODES
+from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.running.player import OUTCOMES, checked_action
 from cellular_dsa_env.scenario import Scenario
 
@@ -34,7 +34,7 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
         self._begin(seed)
         super().reset(seed=None if seed is None else int(seed))
-        row, mask, (caller, *_) = self._controls.observe_caller()
+        row, mask, (caller, *_) = self._stepper.observe_caller()
         self.caller, self._mask = caller, mask
         return with_mask(row, mask) if self.setup.dict_observations else row, {"action_mask": mask}
 
@@ -42,19 +42,19 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
         """Carry out the caller's action, and run on to the next call at a controlled station."""
         if not self._is_running:
             raise ResetNeededError.for_step(self._has_begun)
-        controls, setup = self._controls, self.setup
+        stepper, setup = self._stepper, self.setup
         action = checked_action(action, self.caller, self.layout.n_channels)
-        row, mask, (caller, _, outcome, reward, caused, n_drops) = controls.step_caller(action)
+        row, mask, (caller, _, outcome, reward, caused, n_drops) = stepper.step_caller(action)
         self.caller, self._mask = caller, mask
         info = {"action_mask": mask, "outcome": OUTCOMES[outcome], "dropped_channels": ()}
         if n_drops:
-            info["dropped_channels"] = tuple(channel for _, channel in controls.drops(n_drops))
+            info["dropped_channels"] = tuple(channel for _, channel in stepper.drops(n_drops))
         if setup.tells_drops_caused:
             info["drops_caused"] = caused
-        if is_last := controls.episode.ended:
+        if is_last := stepper.episode.ended:
             self._is_running, info["TimeLimit.truncated"] = False, True
         if setup.reward_fn is not None:
-            reward = setup.rewards(controls.feedback(ALL_AS_ONE)).item()
+            reward = setup.rewards(stepper.feedback(ALL_AS_ONE)).item()
         if self.render_mode == "human":
             self.render()
         return (

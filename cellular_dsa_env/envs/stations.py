@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium import spaces
 
 from cellular_dsa_env.envs.base import BaseEnv
-from cellular_dsa_env.envs.setup import RENDER_FPS, RENDER_MODES
+from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.scenario import Scenario
 
 ByAgent = dict[str, Any]
@@ -50,12 +50,12 @@ class StationsEnv(BaseEnv):
         setup = self.setup
         if setup.reward_fn is None and not (n_drops and setup.view.penalty_per_drop_suffered):
             return {decider: reward}
-        rewards = setup.rewards(self._controls.feedback(setup.view.stations))
+        rewards = setup.rewards(self._stepper.feedback(setup.view.stations))
         paid = rewards.nonzero()[0].tolist()
         return {self.possible_agents[index]: rewards.item(index) for index in paid}
 
     def _tell_of_drops(self, infos: ByAgent, n_drops: int) -> None:
-        for station, channel in self._controls.drops(n_drops):
+        for station, channel in self._stepper.drops(n_drops):
             name = self._names[station]
             channels = (*infos[name].get("dropped_channels", ()), channel)
             infos[name] = infos[name] | {"dropped_channels": channels}

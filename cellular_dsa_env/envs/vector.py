@@ -10,11 +10,12 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.world import Floats
+from cellular_dsa_env.arrays import Floats
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.batch import Batch, Step
-from cellular_dsa_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup
-from cellular_dsa_env.result import Result
+from cellular_dsa_env.envs.setup import Setup
+from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
+from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.scenario import Scenario
 
 Flags = NDArray[np.bool_]
@@ -83,7 +84,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
                 raise ValueError(f"{name} must have an entry for each of {self.num_envs} envs")
         rows, masks = self._batch.blanks()
         for index in np.flatnonzero(np.logical_not(chosen)).tolist():
-            rows[index], masks[index], _ = self._batch.controls(index).observe_caller()
+            rows[index], masks[index], _ = self._batch.stepper(index).observe_caller()
         seeds = {index: seed[index] for index in np.flatnonzero(chosen).tolist()}
         self._batch.reset(seeds, rows, masks)
         self._ended -= seeds.keys()

@@ -7,15 +7,18 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from cellular_dsa_env.agent import NEEDS, Agent
+from cellular_dsa_env.arrays import Ints32, Records
 from cellular_dsa_env.engine import loop
 from cellular_dsa_env.engine.building import build_world, double_records
-from cellular_dsa_env.engine.methods import AgentIndexError
-from cellular_dsa_env.engine.world import NONE, Ints32, Records
-from cellular_dsa_env.result import Result
+from cellular_dsa_env.engine.world import NONE
+from cellular_dsa_env.jit.methods import AgentIndexError
+from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.running import timeline
+from cellular_dsa_env.running.deciders import deciders_of
 from cellular_dsa_env.running.plan import HOUR_S, MAX_LOGGED_CALLS, MAX_STEPS, Plan
 from cellular_dsa_env.running.recorder import Recorder
-from cellular_dsa_env.running.team import Team, check_fit
+from cellular_dsa_env.running.station_agents import StationAgents, check_fit
 from cellular_dsa_env.scenario import (
     CallSource,
     Network,
@@ -25,7 +28,6 @@ from cellular_dsa_env.scenario import (
     draw_network,
     random_stream,
 )
-from cellular_dsa_env.tally import Tally
 
 MAX_CHORES_WITHOUT_A_STEP = 5000  # some ten million calls
 MAX_KEPT_PATTERNS = 64  # for which the users' stations are remembered
@@ -35,7 +37,7 @@ MAX_LOGGED_EVENTS = 5 * MAX_LOGGED_CALLS  # handovers cannot be foreseen
 class Episode:
     """A world, with the traffic and the phases that it has yet to meet.
 
-    Stations without a compiled agent decide outside: `loop.decide`, then `settle`.
+    Stations without a compiled agent decide outside: `loop.decide`, then `run_to_decision`.
     A copy or a pickle continues identically.
     """
 
@@ -55,12 +57,14 @@ class Episode:
         self.scenario, self.plan, self.seed = scenario, plan, seed
         self.network = network or draw_network(scenario, seed)
         self.timetable = Timetable(scenario)
-        self.team = Team(agents, scenario, self.network, len(self.timetable.patterns))
-        self.needs = tuple(need for need in NEEDS if need in {*observe, *self.team.needs})
+        self.station_agents = StationAgents(
+            agents, scenario, self.network, len(self.timetable.patterns)
+        )
+        self.needs = tuple(need for need in NEEDS if need in {*observe, *self.station_agents.needs})
         self.world = build_world(
             scenario,
             self.network,
-            self.team.seats,
+            deciders_of(self.station_agents, scenario.n_channels),
             rng,
             sensing="sensing" in self.needs,
             logging=plan.log_calls,
@@ -75,9 +79,9 @@ class Episode:
         self._phases_begun, self._phase_end_s = 0, 0.0
         self._serving_by_pattern: dict[int, Ints32] = {}
         self._log: list[Records] = []
-        self._keep_appointments()
+        self._handle_pause()
 
-    def settle(self, status: int = loop.RUNNING) -> None:
+    def run_to_decision(self, status: int = loop.RUNNING) -> None:
         """Go on from a return of `loop.advance` until a request waits outside, or to the end."""
         world, steps, chores = self.world, self.world.steps, 0
         while status != loop.WAITING:
@@ -105,7 +109,11 @@ class Episode:
             seed=self.seed,
             hours=world.now_s / HOUR_S,
             warmup_hours=self.plan.warmup_hours,
-            agents=tuple(self.team.agents if self.ended else copy.deepcopy(self.team.agents)),
+            agents=tuple(
+                self.station_agents.agents
+                if self.ended
+                else copy.deepcopy(self.station_agents.agents)
+            ),
             needs=self.needs,
             by_station=Tally(world.station_counts.copy()),
             by_user=Tally(world.user_counts.copy()),
@@ -124,7 +132,7 @@ class Episode:
         try:
             return loop.advance(self.world)
         except IndexError as error:  # compiled code leaves no traceback to say whose it is
-            names = dict.fromkeys(agent.name for agent in self.team.agents if agent)
+            names = dict.fromkeys(agent.name for agent in self.station_agents.agents if agent)
             raise AgentIndexError(f"in the compiled agent {' or '.join(names)}: {error}") from None
 
     def _do_chore(self, status: int) -> None:
@@ -132,7 +140,7 @@ class Episode:
             case loop.OUT_OF_STEPS:
                 self.ended = True
             case loop.OUT_OF_TIME:
-                self._keep_appointments()
+                self._handle_pause()
             case loop.OUT_OF_ARRIVALS:
                 self._draw_arrivals()
             case loop.OUT_OF_RECORDS:
@@ -140,11 +148,11 @@ class Episode:
             case loop.LOG_FULL:
                 self._flush_log()
 
-    def _keep_appointments(self) -> None:
+    def _handle_pause(self) -> None:
         """Do whatever is due now, and tell the loop when to pause next."""
         world, now_s = self.world, self.world.now_s
         if now_s >= self._recorder.next_s:
-            self._recorder.take(self.team, self.end_s)
+            self._recorder.take(self.station_agents, self.end_s)
         world.counting = now_s >= world.timeline_start_s
         if now_s >= self.end_s and self._phases_begun:
             self.ended = True

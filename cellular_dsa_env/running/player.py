@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.engine.desk import Desk, ask_to_choose, ask_to_learn, tell_of_drop
 from cellular_dsa_env.engine.loop import InvalidActionError
-from cellular_dsa_env.engine.world import Floats32, Outcome
+from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.observation import ObservationLayout, ObservedCall
-from cellular_dsa_env.running.team import Team
+from cellular_dsa_env.running.deciders import deciders_of
+from cellular_dsa_env.running.station_agents import StationAgents
 
 OUTCOMES = tuple(Outcome)
 
@@ -28,9 +30,14 @@ def checked_action(action: Any, station: int, n_channels: int) -> int:
 class Player:
     """Calls each station's agent, in compiled code if it has any."""
 
-    def __init__(self, team: Team, layout: ObservationLayout, rng: np.random.Generator) -> None:
-        self._agents: list[Any] = team.agents
-        self._seats = [None if seat.external else seat for seat in team.seats]
+    def __init__(
+        self, station_agents: StationAgents, layout: ObservationLayout, rng: np.random.Generator
+    ) -> None:
+        self._agents: list[Any] = station_agents.agents
+        self._deciders = [
+            None if decider.external else decider
+            for decider in deciders_of(station_agents, layout.n_channels)
+        ]
         self._layout, self._rng = layout, rng
         scratch = np.zeros(layout.n_channels, np.float32)
         self._desk = Desk(offsets=layout.offsets, rng=rng, interference_db=scratch)
@@ -38,8 +45,8 @@ class Player:
     def choose(self, station: int, row: Floats32) -> int:
         """The action of the station that has the call."""
         self._station, self._row = station, row
-        if (seat := self._seats[station]) is not None:
-            action = ask_to_choose(self._desk, seat, row)
+        if (decider := self._deciders[station]) is not None:
+            action = ask_to_choose(self._desk, decider, row)
         else:
             agent = self._agents[station]
             self._call = ObservedCall(row, self._layout, agent.needs)
@@ -49,15 +56,15 @@ class Player:
 
     def learn(self, outcome: int, drops_caused: int) -> None:
         """Tell the agent that chose last what came of it."""
-        if (seat := self._seats[self._station]) is not None:
-            ask_to_learn(self._desk, seat, self._row, self._action, int(outcome), drops_caused)
+        if (decider := self._deciders[self._station]) is not None:
+            ask_to_learn(self._desk, decider, self._row, self._action, int(outcome), drops_caused)
         elif learn := getattr(self._agents[self._station], "learn", None):
             self._call._drops_caused = drops_caused
             learn(self._call, self._action, OUTCOMES[outcome])
 
     def on_drop(self, station: int, channel: int) -> None:
         """Tell a station's agent that interference has dropped one of its calls."""
-        if (seat := self._seats[station]) is not None:
-            tell_of_drop(seat, channel)
+        if (decider := self._deciders[station]) is not None:
+            tell_of_drop(decider, channel)
         elif on_drop := getattr(self._agents[station], "on_drop", None):
             on_drop(channel)

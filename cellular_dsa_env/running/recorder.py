@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellular_dsa_env.errors import suggestion
 from cellular_dsa_env.running.plan import HOUR_S, check_hours
-from cellular_dsa_env.running.team import Team
-from cellular_dsa_env.scenario.errors import suggestion
+from cellular_dsa_env.running.station_agents import StationAgents
 
 MAX_RECORDED_VALUES = 100_000_000
 
@@ -29,10 +29,10 @@ class Recorder:
         """When the next snapshot is due."""
         return len(self.hours) * self._every_hours * HOUR_S if self._snapshots else math.inf
 
-    def take(self, team: Team, end_s: float) -> None:
+    def take(self, station_agents: StationAgents, end_s: float) -> None:
         """Take the snapshot that is due, unless all those until `end_s` would be too many."""
         self.hours.append(self.next_s / HOUR_S)
-        agents = team.agents
+        agents = station_agents.agents
         for name, snapshots in self._snapshots.items():
             snapshots.append(_snapshot(agents, name))
         count = len(self.hours) if end_s == math.inf else end_s / HOUR_S / self._every_hours

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from cellular_dsa_env.engine.world import N_TALLIES, Ints, World
+from cellular_dsa_env.arrays import Ints
+from cellular_dsa_env.engine.world import N_TALLIES, World
 from cellular_dsa_env.running.plan import HOUR_S, MAX_TIMELINE_BINS, Plan
 
 DEFAULT_BINS = 1024  # of an hour each; a longer run gets wider ones

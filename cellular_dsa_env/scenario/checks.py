@@ -1,25 +1,19 @@
 """The rules that span several settings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from cellular_dsa_env.scenario import limits
+from cellular_dsa_env import limits
+from cellular_dsa_env.errors import ScenarioError
+from cellular_dsa_env.generation.layout import hotspot_sizes
+from cellular_dsa_env.generation.propagation import FREQUENCY_RANGE_GHZ
 from cellular_dsa_env.scenario.combining import IMPLIES, derived, without_effect
-from cellular_dsa_env.scenario.errors import ScenarioError
 from cellular_dsa_env.scenario.keys import DEFAULTS, values_of
-from cellular_dsa_env.scenario.layout import hotspot_sizes
-from cellular_dsa_env.scenario.propagation import FREQUENCY_RANGE_GHZ
-
-if TYPE_CHECKING:
-    from cellular_dsa_env.scenario.model import Scenario
+from cellular_dsa_env.settings import ScenarioSettings
 
 PROBE_DISTANCES_M = np.geomspace(10, 20_000, 64, dtype=np.float32).reshape(8, 8)
 
 
-def check_scenario(scenario: Scenario) -> None:
+def check_scenario(scenario: ScenarioSettings) -> None:
     """Raise `ScenarioError` at the first rule that is broken."""
     _check_choices(scenario)
     _check_size(scenario)
@@ -31,7 +25,7 @@ def check_scenario(scenario: Scenario) -> None:
     _check_schedule(scenario)
 
 
-def _check_choices(scenario: Scenario) -> None:
+def _check_choices(scenario: ScenarioSettings) -> None:
     values = values_of(scenario)
     for key, (choice, value) in IMPLIES.items():
         if values[choice] == value and values[key] is None:
@@ -44,7 +38,7 @@ def _check_choices(scenario: Scenario) -> None:
             raise ScenarioError(f"{key} has no effect {reason}")
 
 
-def _check_size(scenario: Scenario) -> None:
+def _check_size(scenario: ScenarioSettings) -> None:
     stations = scenario.n_stations
     for what, size, limit in (
         ("stations", stations, limits.MAX_STATIONS),
@@ -55,7 +49,7 @@ def _check_size(scenario: Scenario) -> None:
             raise ScenarioError(f"{size:,} {what} are over the limit of {limit:,}")
 
 
-def _check_layout(scenario: Scenario) -> None:
+def _check_layout(scenario: ScenarioSettings) -> None:
     layout = scenario.layout
     if layout.kind == "hex" and layout.wrap_around and layout.rows % 2:
         raise ScenarioError("layout.rows must be even for a hexagonal grid to wrap around")
@@ -69,7 +63,7 @@ def _check_layout(scenario: Scenario) -> None:
         layout.sites.check_reach(layout.users, "layout.users: ")
 
 
-def _check_radio(scenario: Scenario) -> None:
+def _check_radio(scenario: ScenarioSettings) -> None:
     radio, propagation = scenario.radio, scenario.propagation
     if radio.admission_sinr_db < radio.drop_sinr_db:
         raise ScenarioError(
@@ -85,7 +79,7 @@ def _check_radio(scenario: Scenario) -> None:
         propagation.function(PROBE_DISTANCES_M.copy(), radio.frequency_ghz)
 
 
-def _check_matrix(scenario: Scenario) -> None:
+def _check_matrix(scenario: ScenarioSettings) -> None:
     layout, matrix = scenario.layout, scenario.propagation.loss_matrix_db
     if matrix is None:
         return
@@ -112,7 +106,7 @@ def _check_matrix(scenario: Scenario) -> None:
         )
 
 
-def _check_traffic(scenario: Scenario) -> None:
+def _check_traffic(scenario: ScenarioSettings) -> None:
     traffic = scenario.traffic
     if traffic.trace is not None and traffic.trace.user.max() >= scenario.n_users:
         raise ScenarioError(
@@ -127,7 +121,7 @@ def _check_traffic(scenario: Scenario) -> None:
         raise ScenarioError("traffic.daily_profile needs a value above 0")
 
 
-def _check_hotspots(scenario: Scenario) -> None:
+def _check_hotspots(scenario: ScenarioSettings) -> None:
     hotspots = scenario.traffic.hotspots
     if sum(hotspot.share for hotspot in hotspots) > 1 + 1e-9:
         raise ScenarioError("the shares of traffic.hotspots add up to more than 1")
@@ -142,7 +136,7 @@ def _check_hotspots(scenario: Scenario) -> None:
             raise ScenarioError(f"{key}.share is less than one user; raise it or n_users")
 
 
-def _check_schedule(scenario: Scenario) -> None:
+def _check_schedule(scenario: ScenarioSettings) -> None:
     schedule = scenario.schedule
     for index, phase in enumerate(schedule.phases):
         key = f"schedule.phases[{index}]"
@@ -161,7 +155,7 @@ def _check_schedule(scenario: Scenario) -> None:
         )
 
 
-def _check_stations(scenario: Scenario, key: str, stations: tuple[int | str, ...]) -> None:
+def _check_stations(scenario: ScenarioSettings, key: str, stations: tuple[int | str, ...]) -> None:
     numbered = {name: number for number, name in enumerate(scenario.station_names)}
     for station in stations:
         # In a list whose ids run from 1, the number 3 would silently be the site called 4.

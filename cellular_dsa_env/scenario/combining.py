@@ -1,6 +1,6 @@
 """How settings bear on one another: which imply others, and which leave others without effect."""
 
-from cellular_dsa_env.scenario.errors import ScenarioError
+from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.scenario.keys import DEFAULTS, Flat
 
 MATRIX = "propagation.loss_matrix_db"

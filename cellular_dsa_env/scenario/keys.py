@@ -8,19 +8,21 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from pydantic import ValidationError
 
-from cellular_dsa_env.scenario.data import Data
-from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
-from cellular_dsa_env.scenario.settings import Hotspot, Outage, ScheduledPhase, Section, Settings
+from cellular_dsa_env.errors import ScenarioError, suggestion
+from cellular_dsa_env.files.data import Data
+from cellular_dsa_env.settings import Hotspot, Outage, ScenarioSettings, ScheduledPhase, Section
 
 Flat = dict[str, Any]
-Model = TypeVar("Model", bound=Settings)
+Model = TypeVar("Model", bound=ScenarioSettings)
 
 SECTIONS = {
     name: field.annotation
-    for name, field in Settings.model_fields.items()
+    for name, field in ScenarioSettings.model_fields.items()
     if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
 }
-FIELDS = {name: field for name, field in Settings.model_fields.items() if name not in SECTIONS} | {
+FIELDS = {
+    name: field for name, field in ScenarioSettings.model_fields.items() if name not in SECTIONS
+} | {
     f"{name}.{leaf}": field
     for name, section in SECTIONS.items()
     for leaf, field in section.model_fields.items()
@@ -71,11 +73,11 @@ def read_changes(changes: Mapping[str, Any], folder: Path) -> Flat:
         if key in DATA_TYPES and isinstance(value, str | Path):
             value = DATA_TYPES[key].locate(str(value), folder)
         flat[key] = value if key == "propagation.loss_matrix_db" else _without_numpy(value)
-    checked = values_of(validated(Settings, flat))
+    checked = values_of(validated(ScenarioSettings, flat))
     return {key: checked[key] for key in flat}
 
 
-def values_of(settings: Settings) -> Flat:
+def values_of(settings: ScenarioSettings) -> Flat:
     """Every setting under its dotted key."""
     flat = {name: value for name, value in vars(settings).items() if name in FIELDS}
     for name in SECTIONS:

@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from cellular_dsa_env.errors import ScenarioError, suggestion
 from cellular_dsa_env.scenario.combining import merge
-from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
 from cellular_dsa_env.scenario.keys import Flat, read_changes, validated
 from cellular_dsa_env.scenario.model import FORMAT_VERSION, Scenario
 

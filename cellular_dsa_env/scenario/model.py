@@ -1,7 +1,6 @@
 """`Scenario`: settings that are valid together, and what follows from them."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,17 +8,16 @@ import numpy as np
 import tomli_w
 from pydantic import model_validator
 
+from cellular_dsa_env.files.data import Data, digest_of
 from cellular_dsa_env.scenario import checks
 from cellular_dsa_env.scenario.combining import merge, without_effect
-from cellular_dsa_env.scenario.data import Data, digest_of
-from cellular_dsa_env.scenario.errors import ScenarioError, suggestion
 from cellular_dsa_env.scenario.keys import Flat, nested, read_changes, validated, values_of
-from cellular_dsa_env.scenario.settings import Section, Settings
+from cellular_dsa_env.settings import ScenarioSettings, Section
 
 FORMAT_VERSION = 1
 
 
-class Scenario(Settings):
+class Scenario(ScenarioSettings):
     """A frozen description of a network and its traffic. Make one with `load_scenario`."""
 
     @model_validator(mode="after")
@@ -28,43 +26,10 @@ class Scenario(Settings):
         return self
 
     @property
-    def n_stations(self) -> int:
-        """How many stations there are, on or off."""
-        layout, matrix = self.layout, self.propagation.loss_matrix_db
-        if layout.kind == "schematic" and matrix is not None:
-            return int(matrix.loss_db.shape[1])
-        return (
-            len(layout.sites) if layout.sites else layout.n_stations or layout.rows * layout.columns
-        )
-
-    @property
-    def station_names(self) -> tuple[str, ...]:
-        """The names in the site list or over the loss matrix, or else `bs_0`, `bs_1`, ..."""
-        for data in (self.layout.sites, self.propagation.loss_matrix_db):
-            if data is not None and data.names:
-                return data.names
-        return tuple(f"bs_{station}" for station in range(self.n_stations))
-
-    @property
     def notes(self) -> tuple[str, ...]:
         """What a run should tell the user about how the scenario's data was read."""
         files = (value for value in values_of(self).values() if isinstance(value, Data))
         return tuple(note for file in files for note in file.notes)
-
-    def station_numbers(self, stations: Iterable[int | str]) -> list[int]:
-        """The numbers of stations that are given by number or by name."""
-        return [self._station_number(station) for station in stations]
-
-    def _station_number(self, station: int | str) -> int:
-        if isinstance(station, str):
-            names = self.station_names
-            if station not in names:
-                raise ScenarioError(f"no station is named {station!r}{suggestion(station, names)}")
-            return names.index(station)
-        last = self.n_stations - 1
-        if not 0 <= station <= last:
-            raise ScenarioError(f"there is no station {station}: they are 0 to {last}")
-        return station
 
     def with_changes(self, /, **overrides: Any) -> "Scenario":
         """A copy with other settings, written as for `load_scenario`."""

@@ -18,7 +18,7 @@ def test_interference_sums_stay_exact_over_100_million_arrivals():
     episode = Episode(scenario, Plan(max_cycles=100_000_000), 0, [RandomChoice()] * 49, ["sensing"])
     world = episode.world
     world.every_request_is_a_step = True
-    episode.settle()
+    episode.run_to_decision()
     assert episode.result().offered == 100_000_000
 
     calls = world.calls[world.calls["station"] >= 0]

@@ -11,9 +11,9 @@ from moviepy import VideoFileClip
 from numpy.testing import assert_equal
 
 import cellular_dsa_env as dsa
-from cellular_dsa_env.envs.rendering import style
-from cellular_dsa_env.envs.rendering.picture import MAP_SIDE, MARGIN
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
+from cellular_dsa_env.rendering import style
+from cellular_dsa_env.rendering.picture import MAP_SIDE, MARGIN
 from envs.views import CROWDED, SCENARIOS, VIEWS, Parallel, Single, episode, go_on
 
 FRAME_SHAPE = (576, 896, 3)

@@ -7,7 +7,7 @@ import numpy as np
 from cellular_dsa_baselines.deep.settings import Settings
 from cellular_dsa_baselines.link_training import FIRST_TRAFFIC_SEED
 from cellular_dsa_env import Outcome, Scenario
-from cellular_dsa_env.engine.world import Floats, Records
+from cellular_dsa_env.arrays import Floats, Records
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
 from cellular_dsa_env.running.plan import HOUR_S
 

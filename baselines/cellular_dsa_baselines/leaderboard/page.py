@@ -19,7 +19,7 @@ from cellular_dsa_baselines.studies.intervals import (
     share_interval,
 )
 from cellular_dsa_env import load_scenario
-from cellular_dsa_env.result import WORST_SERVED_SHARE
+from cellular_dsa_env.results.result import WORST_SERVED_SHARE
 
 TEMPLATE = Path(__file__).with_name("page.md")
 MARK = "<!-- Written by `cellular-dsa leaderboard page`, from leaderboard/page.md. -->"

@@ -17,7 +17,7 @@ from cellular_dsa_baselines.leaderboard.rows import Row, Score, check_name, row_
 from cellular_dsa_baselines.studies.study import FailedRunsWarning
 from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
 from cellular_dsa_env import Agent, load_scenario
-from cellular_dsa_env.scenario.errors import suggestion
+from cellular_dsa_env.errors import suggestion
 
 Job = tuple[str, str, Callable[[], Entrant]]  # a scenario, a row's name, and its agents
 Progress = Callable[[float], None]

@@ -16,7 +16,7 @@ from cellular_dsa_baselines.studies.session import Progress, Session
 from cellular_dsa_baselines.studies.store import Key
 from cellular_dsa_baselines.studies.study import Study, in_order
 from cellular_dsa_env import Agent, Scenario, Tally, load_scenario
-from cellular_dsa_env.result import WORST_SERVED_SHARE
+from cellular_dsa_env.results.result import WORST_SERVED_SHARE
 
 METRICS = ("blocking", "dropping", "serviceable_share", "worst_users_blocking")
 

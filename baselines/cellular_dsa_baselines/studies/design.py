@@ -18,8 +18,8 @@ from cellular_dsa_baselines.studies.runs import Failure
 from cellular_dsa_baselines.studies.store import StudyError
 from cellular_dsa_env import Agent, Scenario, ScenarioError, Tally
 from cellular_dsa_env.engine.world import N_TALLIES
+from cellular_dsa_env.errors import suggestion
 from cellular_dsa_env.running.plan import Plan
-from cellular_dsa_env.scenario.errors import suggestion
 from cellular_dsa_env.scenario.keys import FIELDS, LEAVES, SECTIONS
 
 MAX_RUNS = 1_000_000

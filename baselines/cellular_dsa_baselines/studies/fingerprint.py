@@ -17,7 +17,7 @@ import numpy as np
 import cellular_dsa_agents
 import cellular_dsa_env
 from cellular_dsa_env.agent import Agent, parameter_types
-from cellular_dsa_env.scenario.own_loss import LossFunction
+from cellular_dsa_env.files.own_loss import LossFunction
 
 OUR_PACKAGES = ("cellular_dsa_env", "cellular_dsa_agents", "cellular_dsa_baselines")
 LIBRARY_FOLDERS = (
@@ -37,7 +37,7 @@ def _simulator_digest() -> str:
     """A hash of the source of the simulator and of the shipped agents."""
     env, agents = Path(cellular_dsa_env.__path__[0]), Path(cellular_dsa_agents.__path__[0])
     deep = Path(__file__).parents[1] / "deep"
-    folders = env, env / "engine", env / "running", env / "scenario", agents, deep
+    folders = env, *sorted(env.glob("*/")), agents, deep
     sources = [path.read_text("utf-8") for each in folders for path in sorted(each.glob("*.py"))]
     return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
 

@@ -20,11 +20,11 @@ from cellular_dsa_baselines.studies.fingerprint import (
     Fingerprint,
     is_users_module,
 )
-from cellular_dsa_baselines.studies.parcel import pack
+from cellular_dsa_baselines.studies.pickling import pack
 from cellular_dsa_baselines.studies.store import FORMAT_VERSION
 from cellular_dsa_env import Agent, AgentError, Scenario
-from cellular_dsa_env.scenario.data import MAX_INLINE_VALUES
-from cellular_dsa_env.scenario.own_loss import LossMatrix
+from cellular_dsa_env.files.data import MAX_INLINE_VALUES
+from cellular_dsa_env.files.own_loss import LossMatrix
 
 Manifest = dict[str, Any]
 LIBRARIES = ("cellular-dsa-env", "numpy", "numba", "scipy", "pandas")

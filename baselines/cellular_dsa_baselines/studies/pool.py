@@ -18,7 +18,7 @@ from joblib.externals import loky
 
 from cellular_dsa_baselines.studies import worker
 from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST
-from cellular_dsa_baselines.studies.parcel import pack
+from cellular_dsa_baselines.studies.pickling import pack
 from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
 from cellular_dsa_env import Agent, Scenario
 from cellular_dsa_env.extras import needs_extra

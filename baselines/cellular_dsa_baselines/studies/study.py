@@ -15,7 +15,7 @@ from cellular_dsa_baselines.studies.manifest import Manifest
 from cellular_dsa_baselines.studies.runs import Failure, Record
 from cellular_dsa_baselines.studies.store import Key, StudyError, write_text
 from cellular_dsa_env import Scenario, Tally
-from cellular_dsa_env.scenario.errors import suggestion
+from cellular_dsa_env.errors import suggestion
 
 FORMULA_START = r"^(?=[=+\-@\t\r])"  # a spreadsheet would run a cell that starts so
 

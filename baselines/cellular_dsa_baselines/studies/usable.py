@@ -24,8 +24,8 @@ from cellular_dsa_baselines.studies.session import Progress, Session
 from cellular_dsa_baselines.studies.store import Key, StudyError
 from cellular_dsa_baselines.studies.study import Study, in_order
 from cellular_dsa_env import Scenario, load_scenario
+from cellular_dsa_env.limits import MAX_LOAD_ERLANGS
 from cellular_dsa_env.running.plan import check_hours
-from cellular_dsa_env.scenario.limits import MAX_LOAD_ERLANGS
 
 USUAL_RUNS = 8  # of one search, for the progress bar
 

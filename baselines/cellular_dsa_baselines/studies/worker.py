@@ -9,7 +9,7 @@ from typing import Any
 
 from cellular_dsa_agents import RandomChoice
 from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST
-from cellular_dsa_baselines.studies.parcel import unpack
+from cellular_dsa_baselines.studies.pickling import unpack
 from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
 from cellular_dsa_env import simulate
 

@@ -1,0 +1,18 @@
+"""The errors of a bad scenario and of a bad agent."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ScenarioError(ValueError):
+    """A scenario, or a file that it names, cannot be used. The message is one line."""
+
+
+class AgentError(ValueError):
+    """An agent cannot be used as it is written or set up."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The end of a message that proposes the choice nearest to a mistyped word, if any is near."""
+    nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.5)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""

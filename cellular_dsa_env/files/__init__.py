@@ -1,0 +1,1 @@
+"""Reading what users bring: sites, users, losses and traces."""

@@ -1,0 +1,51 @@
+"""A recorded list of calls."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
+from cellular_dsa_env.files.tables import inline_table, read_csv
+from cellular_dsa_env.limits import MAX_USERS
+
+COLUMNS = ("time_s", "user", "duration_s")
+MAX_SECONDS = 1e9  # 31 years, and less than any present-day Unix time
+
+
+class Trace(Data):
+    """Calls in order of time. Calls at one instant keep the order in which they were given."""
+
+    def __init__(self, source: Any) -> None:
+        if isinstance(source, str):
+            table = read_csv(Path(source), set(COLUMNS).issubset, "time_s, user and duration_s")
+        else:
+            table = inline_table(source, COLUMNS, COLUMNS)
+        columns = [table.require(name) for name in COLUMNS]
+        time_s, user, duration_s = table.numbers(columns).T
+        in_run = (time_s >= 0) & (time_s < MAX_SECONDS)
+        table.check(in_run, columns[0], "is not a time in seconds from the start of the run")
+        is_user = (user >= 0) & (user < MAX_USERS) & (user == np.floor(user))
+        table.check(is_user, columns[1], "is not a user's number, counted from 0")
+        lasts = (duration_s > 0) & (duration_s < MAX_SECONDS)
+        table.check(lasts, columns[2], f"is not above 0 and below {MAX_SECONDS:g}")
+
+        order = np.argsort(time_s, kind="stable")
+        self.path = table.path
+        self.time_s = time_s[order]
+        self.user = user[order].astype(np.int32)
+        self.duration_s = duration_s[order]
+        first_h, last_h = self.time_s[[0, -1]] / 3600
+        self.notes = (f"The trace's calls arrive from hour {first_h:.4g} to hour {last_h:.4g}.",)
+        self.digest = digest_of(self.time_s, self.user, self.duration_s)
+
+    @property
+    def load_erlangs(self) -> float:
+        """The mean load that is offered from time 0 until the last call would end."""
+        return float(self.duration_s.sum() / (self.time_s + self.duration_s).max())
+
+    def as_setting(self) -> str | list[dict[str, float]]:
+        if self.path and len(COLUMNS) * len(self.user) > MAX_INLINE_VALUES:
+            return str(self.path)
+        rows = zip(self.time_s.tolist(), self.user.tolist(), self.duration_s.tolist(), strict=True)
+        return [dict(zip(COLUMNS, row, strict=True)) for row in rows]

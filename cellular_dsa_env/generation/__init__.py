@@ -1,0 +1,1 @@
+"""Drawing a network and its traffic from settings and a seed."""

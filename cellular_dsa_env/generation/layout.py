@@ -1,0 +1,131 @@
+"""Where the stations and the users stand."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.errors import ScenarioError
+from cellular_dsa_env.settings import Hotspot, Layout, ScenarioSettings
+
+Points = NDArray[np.float64]
+LONE_STATION_MARGIN_M = 1000.0
+
+
+class Area(NamedTuple):
+    """The rectangle that users are spread over. If it wraps, opposite edges meet."""
+
+    corner_m: Points
+    size_m: Points
+    wraps: bool
+
+    @property
+    def bounds_m(self) -> tuple[float, float, float, float]:
+        """xmin, ymin, xmax, ymax."""
+        (x, y), (width, height) = self.corner_m, self.size_m
+        return float(x), float(y), float(x + width), float(y + height)
+
+    def fold(self, xy_m: Points) -> Points:
+        """Bring points inside: round the torus, or mirrored at the edge."""
+        offset_m = xy_m - self.corner_m
+        if self.wraps:
+            return self.corner_m + offset_m % self.size_m
+        return self.corner_m + self.size_m - np.abs(offset_m % (2 * self.size_m) - self.size_m)
+
+    def distances_m(self, from_xy_m: Points, to_xy_m: Points) -> NDArray[np.float32]:
+        """The distance from each point of one list (rows) to each of another (columns)."""
+        squares = []
+        for axis in (0, 1):
+            # Taken from the corner, so that float32 is exact enough for map coordinates too.
+            start = (from_xy_m[:, axis] - self.corner_m[axis]).astype(np.float32)
+            end = (to_xy_m[:, axis] - self.corner_m[axis]).astype(np.float32)
+            gap = start[:, None] - end
+            if self.wraps:
+                size = np.float32(self.size_m[axis])
+                gap -= size * np.rint(gap / size)
+            squares.append(np.square(gap, out=gap))
+        squares[0] += squares[1]
+        distance_m: NDArray[np.float32] = np.sqrt(squares[0], out=squares[0])
+        return distance_m
+
+
+def place_stations(scenario: ScenarioSettings, rng: np.random.Generator) -> tuple[Points, Area]:
+    """The stations' positions and the area that they serve."""
+    layout, count = scenario.layout, scenario.n_stations
+    if layout.sites is not None:
+        return _with_margin(layout.sites.xy_m.copy(), layout)
+    if layout.kind == "random":
+        size_m = np.full(2, layout.spacing_m * math.sqrt(count))
+        return rng.random((count, 2)) * size_m, Area(np.zeros(2), size_m, layout.wrap_around)
+    columns = math.ceil(math.sqrt(count)) if layout.kind == "schematic" else layout.columns
+    row, column = np.divmod(np.arange(count), columns)
+    cell_m = np.full(2, layout.spacing_m)
+    shift = np.full(count, 0.5)
+    if layout.kind == "hex":
+        cell_m[1] *= math.sqrt(3) / 2
+        shift = 0.25 + 0.5 * (row % 2)
+    xy_m = np.column_stack([column + shift, row + 0.5]) * cell_m
+    return xy_m, Area(np.zeros(2), cell_m * (columns, row[-1] + 1), layout.wrap_around)
+
+
+def _with_margin(xy_m: Points, layout: Layout) -> tuple[Points, Area]:
+    extent_m = np.ptp(xy_m, axis=0)
+    spacing_m = max(math.sqrt(extent_m.prod() / len(xy_m)), extent_m.max() / len(xy_m))
+    margin_m = layout.margin_m or spacing_m / 2 or LONE_STATION_MARGIN_M
+    return xy_m, Area(xy_m.min(axis=0) - margin_m, extent_m + 2 * margin_m, layout.wrap_around)
+
+
+def place_users(
+    scenario: ScenarioSettings, station_xy_m: Points, area: Area, rng: np.random.Generator
+) -> tuple[Points, Area]:
+    """The users' positions, and the area grown to hold any that were given outside it."""
+    users = scenario.layout.users
+    if users is None:
+        return _draw_users(scenario, station_xy_m, area, rng), area
+    xy_m = (scenario.layout.sites or users).in_metres(users.coordinates)
+    if area.wraps:
+        return area.fold(xy_m), area
+    low_m = np.minimum(area.corner_m, xy_m.min(axis=0))
+    high_m = np.maximum(area.corner_m + area.size_m, xy_m.max(axis=0))
+    return xy_m, Area(low_m, high_m - low_m, wraps=False)
+
+
+def _draw_users(
+    scenario: ScenarioSettings, station_xy_m: Points, area: Area, rng: np.random.Generator
+) -> Points:
+    unit = rng.random((scenario.n_users, 2))
+    if (matrix := scenario.propagation.loss_matrix_db) is not None:
+        # For drawing only: the matrix says nothing of positions, so sit near the best station.
+        radius_m = 0.4 * math.sqrt(area.size_m.prod() / len(station_xy_m))
+        return area.fold(station_xy_m[matrix.loss_db.argmin(axis=1)] + radius_m * _in_disc(unit))
+    xy_m = area.corner_m + unit * area.size_m
+    start = 0
+    for index, size in enumerate(hotspot_sizes(scenario)):
+        hotspot = scenario.traffic.hotspots[index]
+        centre_m = hotspot_centre_m(scenario, hotspot, station_xy_m)
+        if not np.allclose(area.fold(centre_m), centre_m, rtol=0, atol=1e-3):
+            raise ScenarioError(f"traffic.hotspots[{index}].centre_m is outside the network's area")
+        crowd = slice(start, start + size)
+        xy_m[crowd] = area.fold(centre_m + hotspot.radius_m * _in_disc(unit[crowd]))
+        start += size
+    return xy_m
+
+
+def _in_disc(unit: Points) -> Points:
+    """Map points that are uniform in the unit square to ones uniform in the unit disc."""
+    angle = 2 * np.pi * unit[:, 1]
+    in_disc: Points = np.sqrt(unit[:, :1]) * np.column_stack([np.cos(angle), np.sin(angle)])
+    return in_disc
+
+
+def hotspot_sizes(scenario: ScenarioSettings) -> list[int]:
+    """How many of the drawn users stand in each hotspot."""
+    shares = np.cumsum([0, *(hotspot.share for hotspot in scenario.traffic.hotspots)])
+    return [int(size) for size in np.diff(np.rint(shares * scenario.n_users))]
+
+
+def hotspot_centre_m(scenario: ScenarioSettings, hotspot: Hotspot, station_xy_m: Points) -> Points:
+    if hotspot.station is None:
+        return np.array(hotspot.centre_m)
+    return np.array(station_xy_m[scenario.station_numbers([hotspot.station])[0]])

@@ -1,0 +1,1 @@
+"""Structs, LLVM, compiling and the compile cache. Nothing here knows of radio."""

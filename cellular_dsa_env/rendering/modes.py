@@ -1,0 +1,4 @@
+"""The ways to render, for the envs' metadata."""
+
+RENDER_MODES = ["rgb_array", "human", "ansi"]
+RENDER_FPS = 20

@@ -1,0 +1,136 @@
+"""The map: stations, users, and a line for each call in the colour of its channel."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+from PIL.ImageDraw import ImageDraw
+
+from cellular_dsa_env.arrays import Floats
+from cellular_dsa_env.rendering import style
+from cellular_dsa_env.rendering.scene import Scene, plain
+from cellular_dsa_env.rendering.style import OVERSAMPLING
+from cellular_dsa_env.scenario import Network, Scenario
+
+MAX_NAMED_STATIONS = 100
+MAX_NAME_LENGTH = 20
+MIN_SIDE = 48  # pixels, so that sites along a road are not cut in half
+
+
+class NetworkMap:
+    """Draws one layout, at most `side` pixels wide and high. North is up."""
+
+    def __init__(self, scenario: Scenario, network: Network, side: int) -> None:
+        low_m, high_m = np.reshape(network.bounds_m, (2, 2))
+        self._pixels_per_m = OVERSAMPLING * side / (high_m - low_m).max()
+        self._area = (high_m - low_m) * self._pixels_per_m
+        self._wraps = scenario.layout.wrap_around
+        width, height = np.maximum(self._area / OVERSAMPLING, MIN_SIDE).round().astype(int).tolist()
+        self._size = OVERSAMPLING * width, OVERSAMPLING * height
+        centre_m, flip = (low_m + high_m) / 2, np.array([1, -1]) * self._pixels_per_m
+        self._stations = (network.station_xy_m - centre_m) * flip + np.divide(self._size, 2)
+        self._users = (network.user_xy_m - centre_m) * flip + np.divide(self._size, 2)
+        self._mast_radius = self._radius(scenario.n_stations, share=0.13, largest=9)
+        self._colours = style.channel_colours(scenario.n_channels)
+        self._line_colours = [style.faded(colour, 0.7) for colour in self._colours]
+
+        self._backdrop = self._ground_with_users()
+        if scenario.n_stations <= MAX_NAMED_STATIONS:
+            self._write_names(scenario.station_names)
+        self._is_to_scale = scenario.layout.kind != "schematic"
+
+    def paint(self, scene: Scene) -> Image.Image:
+        """The map at one moment."""
+        image = self._backdrop.copy()
+        draw = ImageDraw(image)
+        self._draw_calls(draw, scene)
+        if request := scene.request:
+            for line in self._lines([request.position], [request.station])[:, 0].tolist():
+                draw.line(line, style.BRIGHT, 3)
+            x, y = self._users[request.position]
+            style.ring(draw, x, y, 7 * OVERSAMPLING, style.BRIGHT)
+        self._draw_stations(draw, scene)
+        self._draw_marks(draw, scene)
+        if self._is_to_scale:
+            self._draw_scale(draw)
+        return image.reduce(OVERSAMPLING)
+
+    def _draw_calls(self, draw: ImageDraw, scene: Scene) -> None:
+        calls = scene.calls
+        channels = calls["channel"].tolist()
+        radius = self._radius(max(len(calls), len(self._stations)), share=0.1, largest=3.5)
+        width = round(radius / 2.5)
+        for lines in self._lines(calls["position"], calls["station"]).tolist():
+            for line, channel in zip(lines, channels):
+                draw.line(line, self._line_colours[channel], width)
+        for (x, y), channel in zip(self._users[calls["position"]].tolist(), channels):
+            style.dot(draw, x, y, radius, self._colours[channel])
+
+    def _draw_stations(self, draw: ImageDraw, scene: Scene) -> None:
+        states = zip(self._stations.tolist(), scene.stations_on, scene.over_limits)
+        for (x, y), is_on, is_over_limits in states:
+            if is_on:
+                colour = style.OVER_LIMITS if is_over_limits else style.BRIGHT
+                style.mast(draw, x, y, self._mast_radius, colour)
+            else:
+                style.hollow_mast(draw, x, y, self._mast_radius, style.MUTED)
+
+    def _draw_marks(self, draw: ImageDraw, scene: Scene) -> None:
+        blocks, drops = scene.blocks_by_user.strength, scene.drops_by_user.strength
+        radius = self._radius(int(np.count_nonzero(blocks + drops)), share=0.08, largest=6.5)
+        for strength, symbol, colour in (
+            (blocks, style.cross, style.BLOCKED),
+            (drops, style.diamond, style.DROPPED),
+        ):
+            for user in np.flatnonzero(strength):
+                x, y = self._users[user]
+                symbol(draw, x, y, radius, style.faded(colour, 0.3 + 0.7 * strength[user]))
+
+    def _lines(self, users: ArrayLike, stations: ArrayLike) -> Floats:
+        """By end, link and coordinate. A link round the edge is drawn from both of its ends."""
+        start, end = self._users.take(users, axis=0), self._stations.take(stations, axis=0)
+        if not self._wraps:
+            return np.hstack([start, end])[None]
+        lap = self._area * np.rint((end - start) / self._area)
+        return np.stack([np.hstack([start, end - lap]), np.hstack([start + lap, end])])
+
+    def _radius(self, count: int, share: float, largest: float) -> float:
+        """A share of the distance between `count` evenly spread symbols, in drawn pixels."""
+        spacing = math.sqrt(math.prod(self._size) / max(count, 1))
+        return min(max(share * spacing, 1.2 * OVERSAMPLING), largest * OVERSAMPLING)
+
+    def _ground_with_users(self) -> Image.Image:
+        image = Image.new("RGB", self._size, style.GROUND)
+        side = round(self._radius(len(self._users), share=0.15, largest=2))
+        is_crowded = side < 2 * OVERSAMPLING - 1
+        draw, corners = ImageDraw(image), self._users - side / 2
+        for offset in np.ndindex(side, side):
+            points = (corners + offset).ravel().tolist()
+            draw.point(points, style.faded(style.USER, 0.6 if is_crowded else 1))
+        return image
+
+    def _write_names(self, names: tuple[str, ...]) -> None:
+        """Under each mast, unless another name is in the way."""
+        draw, font = ImageDraw(self._backdrop), style.font(11 * OVERSAMPLING)
+        taken: list[tuple[float, float, float]] = []
+        for (x, y), name in zip(self._stations.tolist(), names):
+            name = plain(name, MAX_NAME_LENGTH)
+            half = font.getlength(name) / 2 + OVERSAMPLING
+            x = min(max(x, half), self._size[0] - half)
+            y = min(y + self._mast_radius, self._size[1] - 1.2 * font.size)
+            if all(
+                abs(x - x2) > half + half2 or abs(y - y2) > font.size for x2, y2, half2 in taken
+            ):
+                taken.append((x, y, half))
+                draw.text((x, y), name, style.MUTED, font, anchor="ma")
+
+    def _draw_scale(self, draw: ImageDraw) -> None:
+        length_m = 10 ** math.floor(math.log10(self._size[0] / 4 / self._pixels_per_m))
+        label = f"{length_m / 1000:g} km" if length_m >= 1000 else f"{length_m:g} m"
+        left, y = 8 * OVERSAMPLING, 9 * OVERSAMPLING
+        right = left + length_m * self._pixels_per_m
+        font = style.font(10 * OVERSAMPLING)
+        draw.rectangle((0, 0, right + left + font.getlength(label), 2 * y), style.GROUND)
+        draw.line((left, y, right, y), style.MUTED, 2 * OVERSAMPLING)
+        draw.text((right + left / 2, y), label, style.MUTED, font, "lm")

@@ -1,0 +1,106 @@
+"""What there is to show of an episode, whether as a picture or as text."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.arrays import Floats, Ints, Records
+from cellular_dsa_env.engine.world import NONE
+from cellular_dsa_env.results.tally import Tally
+from cellular_dsa_env.running.episode import Episode
+
+MIN_LINGER_ARRIVALS = 40  # a block or a drop stays in view this long, or one for each station
+
+
+class Marks(NamedTuple):
+    """Where a count has risen lately. The engine keeps no history, so scenes are compared."""
+
+    counts: Ints
+    noticed_at: Floats  # how many calls had arrived when each count was last seen to rise
+    strength: Floats  # 1 for a new mark, fading to 0
+
+
+class Request(NamedTuple):
+    """The call that awaits a decision."""
+
+    position: int  # the user at whose place it is
+    station: int
+    handover: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One moment. Counts leave out the warm-up, as a result's do."""
+
+    episode: Episode
+    clock: str
+    stations_on: NDArray[np.bool_]
+    calls: Records  # those that hold a channel
+    request: Request | None
+    total: Tally
+    by_station: Tally
+    blocks_by_user: Marks
+    drops_by_user: Marks
+    blocks_by_station: Marks
+    drops_by_station: Marks
+
+    @property
+    def over_limits(self) -> NDArray[np.bool_]:
+        """For each station, whether it has had calls and is not serviceable."""
+        return (self.by_station.offered > 0) & ~self.by_station.serviceable(self.episode.scenario)
+
+
+def scene_of(episode: Episode, previous: Scene | None) -> Scene:
+    """The episode now. Blocks and drops since the `previous` scene are marked as new."""
+    world = episode.world
+    by_user, by_station = Tally(world.user_counts), Tally(world.station_counts.copy())
+    earlier = vars(previous) if previous and previous.episode is episode else {}
+    counts = {
+        "blocks_by_user": by_user.blocked,
+        "drops_by_user": by_user.dropped,
+        "blocks_by_station": by_station.blocked,
+        "drops_by_station": by_station.dropped,
+    }
+    holds_channel = world.calls["station"] != NONE
+    request = None
+    if world.waiting_call != NONE:
+        holds_channel[world.waiting_call] = False  # a handover has left its old channel
+        position = int(world.calls[world.waiting_call]["position"])
+        request = Request(position, world.waiting_station, world.waiting_handover)
+    return Scene(
+        episode=episode,
+        clock=_clock(world.now_s) + ("" if world.counting else " (warm-up)"),
+        stations_on=world.stations_on > 0,
+        calls=world.calls[holds_channel],
+        request=None if episode.ended else request,
+        total=by_user.total(),
+        by_station=by_station,
+        **{name: _marks(counts[name], earlier.get(name), episode) for name in counts},
+    )
+
+
+def plain(text: str, max_length: int) -> str:
+    """A user's text on one line, with nothing in it that a terminal would obey."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= max_length else text[: max_length - 3] + "..."
+
+
+def percent(rate: float) -> str:
+    """A rate of no calls is a dash."""
+    return "-" if np.isnan(rate) else f"{rate:.2%}"
+
+
+def _marks(counts: Ints, earlier: Marks | None, episode: Episode) -> Marks:
+    n_arrived = episode.world.calls_arrived
+    linger = max(MIN_LINGER_ARRIVALS, episode.scenario.n_stations)
+    counts_then, noticed_at = earlier[:2] if earlier else (0, -np.inf)
+    noticed_at = np.where(counts > counts_then, n_arrived, noticed_at)
+    strength = np.maximum(1 - (n_arrived - noticed_at) / linger, 0)
+    return Marks(counts.copy(), noticed_at, strength)
+
+
+def _clock(time_s: float) -> str:
+    minutes, seconds = divmod(int(time_s), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

@@ -1,0 +1,1 @@
+"""What a run found: counts, the result and its data frames."""

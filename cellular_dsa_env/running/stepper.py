@@ -1,0 +1,91 @@
+"""Stepping an episode from outside, one decision at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
+from cellular_dsa_env.engine import loop, reporting
+from cellular_dsa_env.engine.batching import step_world
+from cellular_dsa_env.engine.reporting import FEEDBACK, Summary, View
+from cellular_dsa_env.jit.compiling import bind
+from cellular_dsa_env.running.episode import Episode
+
+Observed = tuple[Floats32, Masks, Summary]  # fresh observations and masks, and the last step
+_LIKE_ROW_AND_MASK = np.empty(0, np.float32), np.empty(0, np.int8)
+
+
+class Stepper:
+    """The engine's entry points for one episode. Each is compiled only if it is used."""
+
+    def __init__(self, episode: Episode, view: View) -> None:
+        self.episode, self.view = episode, view
+        self._row_size, self._n_actions = view.offsets.size, episode.scenario.n_channels + 1
+        self._blanks = _blank_rows(self._row_size, self._n_actions)
+
+    def step_caller(self, action: int) -> Observed:
+        """`decide`, then `observe_caller`, in one compiled call."""
+        row, mask = next(self._blanks)
+        status, summary = self._step_world(action, row, mask)
+        if status:
+            self.episode.run_to_decision(status)
+            return self.observe_caller()
+        return row, mask, summary
+
+    def decide(self, action: int) -> None:
+        """Settle the waiting request, and run on to the next that is decided outside."""
+        if status := self._decide(action):
+            self.episode.run_to_decision(status)
+
+    def observe_caller(self) -> Observed:
+        """What the station with the call observes."""
+        row, mask = np.empty(self._row_size, np.float32), np.empty(self._n_actions, np.int8)
+        return row, mask, reporting.report_caller(self.episode.world, self.view, row, mask)
+
+    def observe_stations(self) -> Observed:
+        """What each station of the view observes."""
+        n_stations = len(self.view.stations)
+        rows = np.empty((n_stations, self._row_size), np.float32)
+        masks = np.empty((n_stations, self._n_actions), np.int8)
+        return rows, masks, self._report_stations(rows, masks)
+
+    def feedback(self, stations: Ints) -> Records:
+        """What the last step meant for each of `stations`."""
+        feedback = np.empty(len(stations), FEEDBACK)
+        self._report_feedback(stations, feedback)
+        return feedback
+
+    def drops(self, count: int) -> list[tuple[int, int]]:
+        """The station and channel of each call that interference dropped in the last step."""
+        drops = self.episode.world.drop_report[:count].tolist()
+        return [(station, channel) for station, channel in drops if channel >= 0]
+
+    @cached_property
+    def _decide(self) -> Callable[[int], int]:
+        return bind(loop.decide, (self.episode.world,), (0,))
+
+    @cached_property
+    def _step_world(self) -> Callable[[int, Floats32, Masks], tuple[int, Summary]]:
+        return bind(step_world, (self.episode.world, self.view), (0, *_LIKE_ROW_AND_MASK))
+
+    @cached_property
+    def _report_stations(self) -> Callable[[Floats32, Masks], Summary]:
+        like = tuple(array[None] for array in _LIKE_ROW_AND_MASK)
+        return bind(reporting.report_stations, (self.episode.world, self.view), like)
+
+    @cached_property
+    def _report_feedback(self) -> Callable[[Ints, Records], None]:
+        like = self.view.stations, np.empty(0, FEEDBACK)
+        return bind(reporting.report_feedback, (self.episode.world, self.view), like)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stepper, (self.episode, self.view)
+
+
+def _blank_rows(row_size: int, n_actions: int) -> Iterator[tuple[Floats32, Masks]]:
+    """Each is handed out once. Cutting them from a block costs half as much as allocating them."""
+    while True:
+        rows, masks = np.empty((32, row_size), np.float32), np.empty((32, n_actions), np.int8)
+        yield from zip(rows, masks, strict=False)

@@ -1,0 +1,183 @@
+"""Every setting, with its type, range and default. `docs/scenarios.md` explains them."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
+
+from cellular_dsa_env import limits
+from cellular_dsa_env.errors import ScenarioError, suggestion
+from cellular_dsa_env.files.own_loss import LossFunction, LossMatrix
+from cellular_dsa_env.files.places import Sites, Users
+from cellular_dsa_env.files.trace import Trace
+
+
+def _refuse_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {value}")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_refuse_bool)]
+Real = Annotated[float, BeforeValidator(_refuse_bool)]
+Share = Annotated[Real, Field(ge=0, le=1)]
+Hours = Annotated[Real, Field(ge=1e-9, le=1e9)]
+Length = Annotated[Real, Field(ge=1, le=1e6)]
+Coordinate = Annotated[Real, Field(ge=-limits.MAX_COORDINATE_M, le=limits.MAX_COORDINATE_M)]
+StationCount = Annotated[Whole, Field(ge=1, le=limits.MAX_STATIONS)]
+StationRef = StrictInt | str  # a number from 0, or a name
+CallsInProgress = Literal["finish", "hand-over", "drop"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Layout(Section):
+    """Where stations and users are."""
+
+    kind: Literal["grid", "hex", "random", "sites", "schematic"] = "grid"
+    rows: StationCount = 1
+    columns: StationCount = 1
+    n_stations: StationCount | None = None
+    spacing_m: Length = 2000.0
+    wrap_around: bool = False
+    sites: Sites | None = None
+    margin_m: Length | None = None
+    users: Users | None = None
+
+
+class Radio(Section):
+    """The uplink's budget and thresholds."""
+
+    tx_power_dbm: Real = Field(default=23.0, ge=-100, le=70)
+    noise_dbm: Real = Field(default=-100.0, ge=-300, le=70)
+    frequency_ghz: Real = Field(default=2.6, ge=0.01, le=300)
+    admission_sinr_db: Real = Field(default=5.0, ge=-300, le=300)
+    drop_sinr_db: Real = Field(default=1.8, ge=-300, le=300)
+
+
+class Propagation(Section):
+    """The loss between a user and a station. None stands for the model's own value."""
+
+    model: Literal["papers", "winner-d1", "uma", "function", "matrix"] = "papers"
+    shadowing_db: Annotated[Real, Field(ge=0, le=30)] | None = None
+    shadowing_correlation_m: Real = Field(default=0.0, ge=0, le=1e6)
+    line_of_sight: Literal["random", "always", "never"] = "random"
+    station_height_m: Annotated[Real, Field(ge=10, le=150)] | None = None
+    user_height_m: Real = Field(default=1.5, ge=1.5, le=10)
+    function: LossFunction | None = None
+    loss_matrix_db: LossMatrix | None = None
+
+
+class Hotspot(Section):
+    """A disc, around a station or a point, that makes a share of all calls."""
+
+    share: Real = Field(gt=0, le=1)
+    radius_m: Length
+    station: StationRef | None = None
+    centre_m: tuple[Coordinate, Coordinate] | None = None
+
+
+class Traffic(Section):
+    """When and where calls start, and how long they last."""
+
+    mean_holding_s: Real = Field(default=60.0, gt=0, le=1e9)
+    holding: Literal["exponential", "fixed", "lognormal", "gamma"] = "exponential"
+    holding_cv: Real = Field(default=1.0, ge=0.01, le=10)
+    daily_profile: tuple[Annotated[Real, Field(ge=0, le=1e12)], ...] = ()
+    hotspots: tuple[Hotspot, ...] = ()
+    trace: Trace | None = None
+
+
+class Mobility(Section):
+    """How calls move. At speed 0 they do not."""
+
+    speed_kmh: Real = Field(default=0.0, ge=0, le=1e5)
+    moving_share: Share = 1.0
+    hysteresis_db: Real = Field(default=3.0, ge=0, le=300)
+
+
+class ScheduledPhase(Section):
+    """A stretch of time in which only the stations `on` work, or all but those `off`."""
+
+    hours: Hours
+    on: tuple[StationRef, ...] | None = None
+    off: tuple[StationRef, ...] | None = None
+    calls: CallsInProgress = "finish"
+
+
+class Outage(Section):
+    """A one-off failure of some stations. Without `hours`, they never come back."""
+
+    start_hours: Real = Field(ge=0, le=1e9)
+    hours: Hours | None = None
+    stations: tuple[StationRef, ...] = Field(min_length=1)
+    calls: CallsInProgress = "drop"
+
+
+class Schedule(Section):
+    """When stations are switched off."""
+
+    phases: tuple[ScheduledPhase, ...] = ()
+    repeat: bool = True
+    outages: tuple[Outage, ...] = ()
+
+
+class Service(Section):
+    """The limits within which a station or the network is serviceable."""
+
+    max_blocking: Share = 0.05
+    max_dropping: Share = 0.005
+
+
+class ScenarioSettings(Section):
+    """Settings that are each valid alone. A `Scenario` is valid as a whole."""
+
+    name: str = Field(default="scenario", min_length=1)
+    description: str = ""
+    n_channels: Whole = Field(default=20, ge=1, le=limits.MAX_CHANNELS)
+    n_users: Whole = Field(default=200, ge=1, le=limits.MAX_USERS)
+    load_erlangs: Real = Field(default=10.0, ge=0, le=limits.MAX_LOAD_ERLANGS)
+    episode_hours: Hours = 24.0
+    layout_seed: Annotated[Whole, Field(ge=0)] | None = None
+    layout: Layout = Field(default_factory=Layout)
+    radio: Radio = Field(default_factory=Radio)
+    propagation: Propagation = Field(default_factory=Propagation)
+    traffic: Traffic = Field(default_factory=Traffic)
+    mobility: Mobility = Field(default_factory=Mobility)
+    schedule: Schedule = Field(default_factory=Schedule)
+    service: Service = Field(default_factory=Service)
+
+    @property
+    def n_stations(self) -> int:
+        """How many stations there are, on or off."""
+        layout, matrix = self.layout, self.propagation.loss_matrix_db
+        if layout.kind == "schematic" and matrix is not None:
+            return int(matrix.loss_db.shape[1])
+        return (
+            len(layout.sites) if layout.sites else layout.n_stations or layout.rows * layout.columns
+        )
+
+    @property
+    def station_names(self) -> tuple[str, ...]:
+        """The names in the site list or over the loss matrix, or else `bs_0`, `bs_1`, ..."""
+        for data in (self.layout.sites, self.propagation.loss_matrix_db):
+            if data is not None and data.names:
+                return data.names
+        return tuple(f"bs_{station}" for station in range(self.n_stations))
+
+    def station_numbers(self, stations: Iterable[int | str]) -> list[int]:
+        """The numbers of stations that are given by number or by name."""
+        return [self._station_number(station) for station in stations]
+
+    def _station_number(self, station: int | str) -> int:
+        if isinstance(station, str):
+            names = self.station_names
+            if station not in names:
+                raise ScenarioError(f"no station is named {station!r}{suggestion(station, names)}")
+            return names.index(station)
+        last = self.n_stations - 1
+        if not 0 <= station <= last:
+            raise ScenarioError(f"there is no station {station}: they are 0 to {last}")
+        return station
