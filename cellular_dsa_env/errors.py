@@ -12,6 +12,10 @@ class AgentError(ValueError):
     """An agent cannot be used as it is written or set up."""
 
 
+class AgentIndexError(AgentError, IndexError):
+    """A compiled agent has indexed outside an array."""
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message that proposes the choice nearest to a mistyped word, if any is near."""
     nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.5)

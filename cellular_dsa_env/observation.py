@@ -8,10 +8,22 @@ from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.engine.observing import MAX_DB
 from cellular_dsa_env.engine.rows import DB_PER_UNIT, Offsets
 from cellular_dsa_env.errors import AgentError, suggestion
-from cellular_dsa_env.jit.methods import FIELD_NEEDS, undeclared
 from cellular_dsa_env.scenario import Scenario, Timetable
 
 BLOCKS = ("sensing", "would_drop", "station_id", "topology")
+# What an agent must declare to see each optional field of a `Call`
+FIELD_NEEDS = {
+    "interference_db": "sensing",
+    "would_drop": "would_drop",
+    "stations_on": "topology",
+    "pattern": "topology",
+    "drops_caused": "drops_caused",
+}
+
+
+def undeclared(field: str) -> str:
+    """What to say to an agent that reads a field without declaring its need."""
+    return f"call.{field} is there only if the agent declares needs = ({FIELD_NEEDS[field]!r},)"
 
 
 class ObservationLayout:

@@ -3,25 +3,24 @@
 from typing import Any
 
 from cellular_dsa_env.engine.world import Blocks, Decider
-from cellular_dsa_env.jit.methods import Memory, Method, blank_call
+from cellular_dsa_env.jit.methods import NO_METHOD, Memory
 from cellular_dsa_env.jit.structs import Opaque
+from cellular_dsa_env.running.signatures import blank_call
 from cellular_dsa_env.running.station_agents import StationAgents
 
 
 def deciders_of(agents: StationAgents, n_channels: int) -> tuple[Decider, ...]:
     call, nobody = blank_call(n_channels), Opaque(Memory())
-    no_method = Method(object, "choose", nobody.struct._numba_type_)
-    no_methods = dict.fromkeys(("choose", "learn", "on_drop"), no_method)
+    no_methods = dict.fromkeys(("choose", "learn", "on_drop"), NO_METHOD)
     outside = Decider(external=True, memory=nobody, call=call, needs=Blocks(), **no_methods)
-    everyone = agents.agents
+    everyone: list[Any] = agents.agents
     deciders = [outside] * len(everyone)
-    kinds: dict[Any, dict[str, Any]] = {}
+    blocks: dict[tuple[str, ...], Blocks] = {}
     for index, memory in agents.memories.items():
-        agent_class: Any = type(everyone[index])
-        kind = agent_class, memory._numba_type_
-        if kind not in kinds:
-            needs = {need: True for need in agent_class.needs if need in Blocks._defaults}
-            methods = {name: Method(agent_class, name, kind[1]) for name in no_methods}
-            kinds[kind] = {"needs": Blocks(**needs), **methods}
-        deciders[index] = Decider(external=False, memory=Opaque(memory), call=call, **kinds[kind])
+        if (needs := everyone[index].needs) not in blocks:
+            blocks[needs] = Blocks(**{need: True for need in needs if need in Blocks._defaults})
+        methods: dict[str, Any] = agents.methods[index]
+        deciders[index] = Decider(
+            external=False, memory=Opaque(memory), call=call, needs=blocks[needs], **methods
+        )
     return tuple(deciders)

@@ -11,7 +11,7 @@ from cellular_dsa_env.arrays import Ints32, Records
 from cellular_dsa_env.engine import loop
 from cellular_dsa_env.engine.building import build_world, double_records
 from cellular_dsa_env.engine.world import NONE
-from cellular_dsa_env.jit.methods import AgentIndexError
+from cellular_dsa_env.errors import AgentIndexError
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.running import timeline

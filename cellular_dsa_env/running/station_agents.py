@@ -16,8 +16,9 @@ from cellular_dsa_env.agent import (
 )
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.generation.separation import station_separation
-from cellular_dsa_env.jit.methods import Memory
+from cellular_dsa_env.jit.methods import Memory, Method
 from cellular_dsa_env.jit.structs import fields_of
+from cellular_dsa_env.running.signatures import signatures
 from cellular_dsa_env.scenario import Network, Scenario
 
 Agents = Agent | Sequence[Agent | None]
@@ -63,11 +64,20 @@ class StationAgents:
         facts = len(originals), scenario.n_channels, n_patterns, scenario.radio.admission_sinr_db
         self._agents = _copies(originals)
         self.memories: dict[int, Memory] = {}
+        self.methods: dict[int, dict[str, Method]] = {}
+        kinds: dict[Any, dict[str, Method]] = {}
         for index, agent in enumerate(self._agents):
             if agent is not None:
                 _start(agent, Station(index, *facts, plan if "site_plan" in agent.needs else None))
             if isinstance(agent, CompiledAgent):
                 self.memories[index] = _memory_of(agent)
+                kind = type(agent), self.memories[index]._numba_type_, frozenset(agent.needs)
+                if kind not in kinds:
+                    kinds[kind] = {
+                        each.name: Method(kind[0], each, kind[1], agent._cache_on_disk)
+                        for each in signatures(kind[2])
+                    }
+                self.methods[index] = kinds[kind]
 
     @property
     def agents(self) -> list[Agent | None]:
