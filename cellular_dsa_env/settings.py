@@ -140,6 +140,8 @@ class ScenarioSettings(Section):
     n_users: Whole = Field(default=200, ge=1, le=limits.MAX_USERS)
     load_erlangs: Real = Field(default=10.0, ge=0, le=limits.MAX_LOAD_ERLANGS)
     episode_hours: Hours = 24.0
+    scoring_hours: Hours | Literal["auto"] = "auto"
+    warmup_calls: Whole = Field(default=6000, ge=0, le=10**9)
     layout_seed: Annotated[Whole, Field(ge=0)] | None = None
     layout: Layout = Field(default_factory=Layout)
     radio: Radio = Field(default_factory=Radio)

@@ -8,6 +8,7 @@ from cellular_dsa_env.generation.timetable import Fate, Phase, Timetable
 from cellular_dsa_env.scenario.keys import once_each, parse_setting
 from cellular_dsa_env.scenario.loading import PRESETS, load_scenario
 from cellular_dsa_env.scenario.model import Scenario
+from cellular_dsa_env.scenario.scoring import ScoringWindow
 
 __all__ = [
     "PRESETS",
@@ -18,6 +19,7 @@ __all__ = [
     "Phase",
     "Scenario",
     "ScenarioError",
+    "ScoringWindow",
     "Stream",
     "Timetable",
     "draw_network",

@@ -117,6 +117,9 @@ def _implied(inherited: Flat, changes: Flat) -> Flat:
     if TRACE in given:  # so that no call is left out, unless the user asks for a shorter run
         hours = (DEFAULTS | inherited)["episode_hours"]
         implied["episode_hours"] = max(hours, float(changes[TRACE].time_s[-1] // 3600 + 1))
+        implied["scoring_hours"] = "auto"
+    if "episode_hours" in given:  # a length that the user chose holds for every kind of run
+        implied["scoring_hours"] = changes["episode_hours"]
     # A matrix replaces a made-up layout, unless that is described along with it.
     made_up = inherited.get("layout.kind") != "sites"
     if MATRIX in given and made_up and not given & {"layout.rows", "layout.columns"}:

@@ -144,7 +144,7 @@ def _without_numpy(value: Any) -> Any:
 def _describe(error: ValidationError) -> str:
     # A misspelt key also makes the right one missing, and is the more useful to hear of.
     first = min(error.errors(), key=lambda entry: entry["type"] != "extra_forbidden")
-    place = [part for part in first["loc"] if part not in ("int", "str")]
+    place = [part for part in first["loc"] if not _is_branch_of_a_union(part)]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)[1:]
     if first["type"] == "extra_forbidden":
         choices = LIST_ITEMS[str(place[1])].model_fields
@@ -156,3 +156,7 @@ def _describe(error: ValidationError) -> str:
         return f"{key} is missing"
     rule = first["msg"].removeprefix("Input ").replace("a valid tuple", "a list")
     return f"{key}: {rule}, not {first['input']!r:.60}"
+
+
+def _is_branch_of_a_union(part: int | str) -> bool:
+    return part in ("int", "str") or str(part).startswith(("function-", "literal["))

@@ -1,6 +1,7 @@
 """`Scenario`: settings that are valid together, and what follows from them."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,10 +12,29 @@ from pydantic import model_validator
 from cellular_dsa_env.files.data import Data, digest_of
 from cellular_dsa_env.scenario import checks
 from cellular_dsa_env.scenario.combining import merge, without_effect
-from cellular_dsa_env.scenario.keys import Flat, nested, read_changes, validated, values_of
+from cellular_dsa_env.scenario.keys import (
+    DEFAULTS,
+    Flat,
+    nested,
+    read_changes,
+    validated,
+    values_of,
+)
+from cellular_dsa_env.scenario.scoring import ScoringWindow, scoring_window
 from cellular_dsa_env.settings import ScenarioSettings, Section
 
 FORMAT_VERSION = 1
+# Stored studies and models hold fingerprints, which a new setting must not change. So only these,
+# from the first release, are hashed at their defaults. Never add to them.
+ALWAYS_HASHED = {
+    *("name", "description", "n_channels", "n_users", "load_erlangs", "episode_hours"),
+    *("kind", "rows", "columns", "spacing_m", "wrap_around"),
+    *("tx_power_dbm", "noise_dbm", "frequency_ghz", "admission_sinr_db", "drop_sinr_db"),
+    *("model", "shadowing_correlation_m", "line_of_sight", "user_height_m"),
+    *("mean_holding_s", "holding", "holding_cv", "speed_kmh", "moving_share", "hysteresis_db"),
+    *("repeat", "calls", "max_blocking", "max_dropping"),
+}
+NEVER_HASHED = {"scoring_hours", "warmup_calls"}  # a study records the hours that follow from them
 
 
 class Scenario(ScenarioSettings):
@@ -40,11 +60,18 @@ class Scenario(ScenarioSettings):
         values = {key: _as_toml(value) for key, value in self._effective_values().items()}
         return tomli_w.dumps({"format_version": FORMAT_VERSION, **nested(values)})
 
+    def scoring_window(
+        self, hours: float | None = None, warmup_hours: float | None = None
+    ) -> ScoringWindow:
+        """The hours of a run that judges an agent, and its warm-up. Give either to replace it."""
+        return scoring_window(self, hours, warmup_hours)
+
     def fingerprint(self) -> str:
         """A hash of the settings and of the contents of the data and code that they name."""
         values = {
-            key: value.digest if isinstance(value, Data) else _as_toml(value)
+            key: value.digest if isinstance(value, Data) else _as_toml(value, _is_hashed)
             for key, value in self._effective_values().items()
+            if _is_hashed(key, value, DEFAULTS[key])
         }
         if (function := self.propagation.function) is not None:
             # The source alone would miss a change in a constant that the function looks up.
@@ -64,9 +91,18 @@ class Scenario(ScenarioSettings):
         return {k: v for k, v in values.items() if k not in unused and v not in (None, ())}
 
 
-def _as_toml(value: Any) -> Any:
+def _is_hashed(key: str, value: Any, default: Any) -> bool:
+    name = key.rpartition(".")[2]
+    return name not in NEVER_HASHED and (name in ALWAYS_HASHED or value != default)
+
+
+def _as_toml(value: Any, keep: Callable[[str, Any, Any], bool] = lambda *_: True) -> Any:
     if isinstance(value, Data):
         return value.as_setting()
     if isinstance(value, Section):
-        return {key: _as_toml(item) for key, item in vars(value).items() if item is not None}
-    return [_as_toml(item) for item in value] if isinstance(value, tuple) else value
+        return {
+            key: _as_toml(item, keep)
+            for key, item in vars(value).items()
+            if item is not None and keep(key, item, type(value).model_fields[key].default)
+        }
+    return [_as_toml(item, keep) for item in value] if isinstance(value, tuple) else value
