@@ -11,10 +11,11 @@ from cellular_dsa_env.envs.playing import play
 from cellular_dsa_env.envs.registry import ENV_IDS, register_envs
 from cellular_dsa_env.envs.single import SingleAgentEnv
 from cellular_dsa_env.envs.vector import VectorEnv
-from cellular_dsa_env.errors import AgentError
+from cellular_dsa_env.errors import AgentError, suggestion
+from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.jit.compiling import compiled
-from cellular_dsa_env.observation import ObservationLayout
-from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.observation import DB_PER_UNIT, ObservationLayout
+from cellular_dsa_env.results.result import WORST_SERVED_SHARE, Result
 from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario
 from cellular_dsa_env.simulation import simulate
@@ -26,8 +27,10 @@ env = AECEnv
 register_envs()
 
 __all__ = [
+    "DB_PER_UNIT",
     "ENV_IDS",
     "PRESETS",
+    "WORST_SERVED_SHARE",
     "AECEnv",
     "Agent",
     "AgentError",
@@ -50,7 +53,9 @@ __all__ = [
     "compiled",
     "env",
     "load_scenario",
+    "needs_extra",
     "parallel_env",
     "play",
     "simulate",
+    "suggestion",
 ]

@@ -6,8 +6,7 @@ import sys
 from pathlib import Path
 
 from cellular_dsa_agents import AGENTS
-from cellular_dsa_env import Agent, AgentError
-from cellular_dsa_env.errors import suggestion
+from cellular_dsa_env import Agent, AgentError, suggestion
 from cellular_dsa_env.scenario import once_each, parse_setting
 
 TRAINED_ONLY = ("link-aware", "link-aware-sensing", "ppo", "maskable-ppo", "dqn")

@@ -2,16 +2,20 @@
 
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.generation.calls import CallBlock, CallSource
+from cellular_dsa_env.generation.layout import hotspot_centre_m, place_stations
 from cellular_dsa_env.generation.network import Network, draw_network
 from cellular_dsa_env.generation.streams import Stream, random_stream
 from cellular_dsa_env.generation.timetable import Fate, Phase, Timetable
-from cellular_dsa_env.scenario.keys import once_each, parse_setting
+from cellular_dsa_env.limits import MAX_LOAD_ERLANGS
+from cellular_dsa_env.scenario.keys import SETTING_KEYS, once_each, parse_setting
 from cellular_dsa_env.scenario.loading import PRESETS, load_scenario
 from cellular_dsa_env.scenario.model import Scenario
 from cellular_dsa_env.scenario.scoring import ScoringWindow
 
 __all__ = [
+    "MAX_LOAD_ERLANGS",
     "PRESETS",
+    "SETTING_KEYS",
     "CallBlock",
     "CallSource",
     "Fate",
@@ -23,8 +27,10 @@ __all__ = [
     "Stream",
     "Timetable",
     "draw_network",
+    "hotspot_centre_m",
     "load_scenario",
     "once_each",
     "parse_setting",
+    "place_stations",
     "random_stream",
 ]

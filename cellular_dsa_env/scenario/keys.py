@@ -29,6 +29,8 @@ FIELDS = {
 }
 DEFAULTS = {key: field.default for key, field in FIELDS.items()}
 LEAVES = {key.rpartition(".")[2]: key for key in FIELDS}
+SETTING_KEYS = {key: key for key in (*FIELDS, *SECTIONS)} | LEAVES
+"""Each way to write a setting or a section, with its full key."""
 DATA_TYPES = {
     key: kind
     for key, field in FIELDS.items()

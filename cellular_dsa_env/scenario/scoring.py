@@ -24,8 +24,8 @@ def scoring_window(
     """The window with whatever is None filled in. `docs/scenarios.md` gives the rule."""
     for name, value in (("hours", hours), ("warmup_hours", warmup_hours)):
         is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if value is not None and not (is_number and 0 <= value < math.inf):
-            raise ValueError(f"{name} must be a number of hours, 0 or more, not {value!r}")
+        if value is not None and not (is_number and 0 <= value <= 1e9):
+            raise ValueError(f"{name} must be a number from 0 to 1e9, not {value!r}")
     if hours is None:
         hours = _default_hours(scenario, warmup_hours or 0.0)
     if hours == 0:
@@ -33,7 +33,9 @@ def scoring_window(
     if warmup_hours is None:
         warmup_hours = _default_warmup_hours(scenario, hours)
     if warmup_hours >= hours:
-        raise ValueError(f"warmup_hours ({warmup_hours:g}) must be less than hours ({hours:g})")
+        raise ValueError(
+            f"the warm-up ({warmup_hours:g} h) must be shorter than the run ({hours:g} h)"
+        )
     return ScoringWindow(float(hours), float(warmup_hours))
 
 

@@ -81,7 +81,7 @@ def test_the_window(name, changes, given, window, tmp_path):
 def test_a_users_own_length_outlasts_other_changes():
     own = dsa.load_scenario("grid9", episode_hours=6).with_changes(load_erlangs=2)
     assert own.scoring_window() == (6, 3)
-    with pytest.raises(ValueError, match="less than hours"):
+    with pytest.raises(ValueError, match="must be shorter"):
         own.scoring_window(warmup_hours=6)
     with pytest.raises(dsa.ScenarioError, match=r"^scoring_hours: should be"):
         own.with_changes(scoring_hours="long")

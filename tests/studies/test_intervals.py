@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from cellular_dsa_baselines import compare
-from cellular_dsa_baselines.studies.intervals import (
+from cellular_dsa_baselines.intervals import (
     difference_interval,
     mean_interval,
     ratio_interval,

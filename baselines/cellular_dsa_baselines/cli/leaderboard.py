@@ -102,10 +102,10 @@ def write_page(results: Results = RESULTS, page: Page = None) -> None:
 
 
 def _score_and_write(score: Callable[..., Iterable[Any]], results: Path, page: Path | None) -> None:
+    from cellular_dsa_baselines.folders import write_text
     from cellular_dsa_baselines.leaderboard.page import is_page, render_page, usable_load_cells
     from cellular_dsa_baselines.leaderboard.protocol import BASELINE
     from cellular_dsa_baselines.leaderboard.rows import read_rows
-    from cellular_dsa_baselines.studies.store import write_text
 
     page = page or results / "leaderboard.md"
     if page.exists() and not is_page(page):

@@ -21,8 +21,8 @@ from cellular_dsa_baselines.deep.networks import (
     set_stations_apart,
 )
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
+from cellular_dsa_env import suggestion
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
-from cellular_dsa_env.errors import suggestion
 
 BATCH_STEPS = 2048  # for each gradient step
 # A drop is charged to the decision that caused it, so nothing need be carried back: gamma is 0.

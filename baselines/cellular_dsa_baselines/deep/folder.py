@@ -12,7 +12,7 @@ from cellular_dsa_agents.link_aware import Weights
 from cellular_dsa_baselines.deep.card import CARD, Card, Point, read_card
 from cellular_dsa_baselines.deep.loading import WEIGHTS
 from cellular_dsa_baselines.deep.settings import ModelError
-from cellular_dsa_baselines.studies.store import claim, replacing, write_text
+from cellular_dsa_baselines.folders import claim, replacing, write_text
 
 
 class Folder:

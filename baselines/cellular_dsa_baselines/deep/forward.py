@@ -8,9 +8,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from cellular_dsa_env import Call
+from cellular_dsa_env import DB_PER_UNIT, Call
 from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.engine.rows import DB_PER_UNIT
 from cellular_dsa_env.jit.compiling import Function
 
 FEATURES = BUSY, OUTCOMES, DROPS, SENSING = range(4)

@@ -6,8 +6,7 @@ from torch import Tensor, nn
 
 from cellular_dsa_agents.link_aware import Weights
 from cellular_dsa_baselines.link_training import snr_quantiles_db
-from cellular_dsa_env import ObservationLayout, Scenario
-from cellular_dsa_env.engine.rows import DB_PER_UNIT
+from cellular_dsa_env import DB_PER_UNIT, ObservationLayout, Scenario
 
 # The parts of an observation in `forward`'s order, each with a scale that brings it near 1
 FEATURES = {"busy": 1.0, "recent_outcomes": 3.0, "recent_drops": 10.0, "sensing": 10.0}

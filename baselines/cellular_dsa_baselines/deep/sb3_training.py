@@ -18,7 +18,7 @@ from cellular_dsa_baselines.deep.networks import exported, snr_knots
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
 from cellular_dsa_baselines.deep.sites import site_pattern
 from cellular_dsa_baselines.deep.training_env import first_seed, training_env
-from cellular_dsa_baselines.studies.store import replacing
+from cellular_dsa_baselines.folders import replacing
 from cellular_dsa_env import Scenario, Tally
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from cellular_dsa_env import Scenario
 from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.generation.layout import place_stations
-from cellular_dsa_env.scenario import Stream, random_stream
+from cellular_dsa_env.scenario import Stream, place_stations, random_stream
 
 
 def has_fixed_sites(scenario: Scenario) -> bool:

@@ -14,10 +14,9 @@ from cellular_dsa_baselines.deep.card import Card, Point
 from cellular_dsa_baselines.deep.folder import Folder, opened
 from cellular_dsa_baselines.deep.loading import load_model
 from cellular_dsa_baselines.deep.settings import Settings, settle
+from cellular_dsa_baselines.folders import write_text
 from cellular_dsa_baselines.link_training import Round, train_link_aware
-from cellular_dsa_baselines.studies.store import write_text
-from cellular_dsa_env import PRESETS, Agent, Scenario, load_scenario
-from cellular_dsa_env.extras import needs_extra
+from cellular_dsa_env import PRESETS, Agent, Scenario, load_scenario, needs_extra
 
 # Is told a round's steps so far, load, BP and DP, and the weights that it ended with
 Report = Callable[[int, float, float, float, Weights], None]

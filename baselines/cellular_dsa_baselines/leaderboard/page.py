@@ -8,18 +8,17 @@ from string import Template
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_baselines.leaderboard.protocol import BASELINE, PROTOCOLS
-from cellular_dsa_baselines.leaderboard.rows import Row, Training
-from cellular_dsa_baselines.markdown import markdown_table
-from cellular_dsa_baselines.studies.intervals import (
+from cellular_dsa_baselines.intervals import (
     Estimate,
     load_interval,
     load_ratio_interval,
     mean_interval,
     share_interval,
 )
-from cellular_dsa_env import load_scenario
-from cellular_dsa_env.results.result import WORST_SERVED_SHARE
+from cellular_dsa_baselines.leaderboard.protocol import BASELINE, PROTOCOLS
+from cellular_dsa_baselines.leaderboard.rows import Row, Training
+from cellular_dsa_baselines.markdown import markdown_table
+from cellular_dsa_env import WORST_SERVED_SHARE, load_scenario
 
 TEMPLATE = Path(__file__).with_name("page.md")
 MARK = "<!-- Written by `cellular-dsa leaderboard page`, from leaderboard/page.md. -->"

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from cellular_dsa_env.errors import suggestion
+from cellular_dsa_env import suggestion
 
 BASELINE = "wolf"
 MAX_ERLANGS_PER_CHANNEL = 0.6  # of each station: no agent comes near, and overload is slow to run

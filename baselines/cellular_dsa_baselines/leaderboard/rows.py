@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from cellular_dsa_baselines.folders import write_text
 from cellular_dsa_baselines.leaderboard.protocol import PROTOCOLS, Protocol
-from cellular_dsa_baselines.studies.store import write_text
 
 SHIPPED = Path(__file__).parent / "results"
 NAME = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,59}"  # safe in a path and in Markdown

@@ -16,8 +16,7 @@ from cellular_dsa_baselines.leaderboard.protocol import (
 from cellular_dsa_baselines.leaderboard.rows import Row, Score, check_name, row_path, save_row
 from cellular_dsa_baselines.studies.study import FailedRunsWarning
 from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
-from cellular_dsa_env import Agent, load_scenario
-from cellular_dsa_env.errors import suggestion
+from cellular_dsa_env import Agent, load_scenario, suggestion
 
 Job = tuple[str, str, Callable[[], Entrant]]  # a scenario, a row's name, and its agents
 Progress = Callable[[float], None]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from cellular_dsa_agents import QCAC
+from cellular_dsa_baselines.intervals import Floats
 from cellular_dsa_baselines.papers import experiments, paper_a, paper_b
 from cellular_dsa_baselines.papers.claims import ALL, POINTS, SHARE, Claim
 from cellular_dsa_baselines.papers.experiments import DYNAMIC, HIGH_LOAD, MEDIUM_LOAD, SCHEMES
 from cellular_dsa_baselines.papers.measures import mean_of, rates_between, share_of_stations
 from cellular_dsa_baselines.papers.sections import Findings, Section
 from cellular_dsa_baselines.studies.comparison import Comparison
-from cellular_dsa_baselines.studies.intervals import Floats
 
 OURS = " (our reading)"
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from cellular_dsa_baselines.intervals import time_response
 from cellular_dsa_baselines.papers import experiments
 from cellular_dsa_baselines.papers.sections import Findings, Section
 from cellular_dsa_baselines.plots import (
@@ -14,7 +15,7 @@ from cellular_dsa_baselines.plots import (
     plot_time_response,
     style,
 )
-from cellular_dsa_baselines.plots.curves import describe, time_response
+from cellular_dsa_baselines.plots.curves import describe
 from cellular_dsa_baselines.studies.comparison import Comparison
 
 Drawn = tuple[Any, pd.DataFrame]

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cellular_dsa_baselines.plots.curves import COUNTS
-from cellular_dsa_baselines.studies.comparison import Comparison
-from cellular_dsa_baselines.studies.intervals import (
+from cellular_dsa_baselines.intervals import (
+    COUNTS,
     TAIL,
     Estimate,
     Floats,
     mean_interval,
     share_interval,
 )
+from cellular_dsa_baselines.studies.comparison import Comparison
 
 RESAMPLES = 2000
 SHORT = {"blocking": "BP", "dropping": "DP"}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cellular_dsa_agents import QCAC
+from cellular_dsa_baselines.intervals import Floats
 from cellular_dsa_baselines.papers import experiments
 from cellular_dsa_baselines.papers.claims import (
     ALL,
@@ -36,7 +37,6 @@ from cellular_dsa_baselines.papers.sections import Findings, Section
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.plots.curves import finish_rates
 from cellular_dsa_baselines.studies.comparison import Comparison
-from cellular_dsa_baselines.studies.intervals import Floats
 from cellular_dsa_env import simulate
 
 PRINTED_SHARES = {"wolf": Printed(0.71), "qcac": Printed(0.86), "sensing": Printed(0.94)}

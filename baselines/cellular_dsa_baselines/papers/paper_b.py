@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from cellular_dsa_baselines.intervals import COUNTS, Floats, share_interval
 from cellular_dsa_baselines.papers import experiments
 from cellular_dsa_baselines.papers.claims import (
     NEGATIVE,
@@ -37,9 +38,8 @@ from cellular_dsa_baselines.papers.measures import (
 )
 from cellular_dsa_baselines.papers.sections import Findings, Section
 from cellular_dsa_baselines.plots import style
-from cellular_dsa_baselines.plots.curves import COUNTS, draw_band, finish_rates
+from cellular_dsa_baselines.plots.curves import draw_band, finish_rates
 from cellular_dsa_baselines.studies.comparison import Comparison
-from cellular_dsa_baselines.studies.intervals import Floats, share_interval
 
 PRINTED_GAIN = Printed(0.35, rounding=0.025, of_one_run=False)
 PHASE_HOURS = 5

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
+from cellular_dsa_baselines.folders import claim, write_tables, write_text
 from cellular_dsa_baselines.papers import assumptions, drawing, paper_a, paper_b, report
 from cellular_dsa_baselines.papers.experiments import Experiment
 from cellular_dsa_baselines.papers.sections import Findings
@@ -16,8 +17,7 @@ from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.studies.comparison import Comparison
 from cellular_dsa_baselines.studies.pool import check_workers
 from cellular_dsa_baselines.studies.session import Progress
-from cellular_dsa_baselines.studies.store import FORMAT_VERSION, claim, write_text
-from cellular_dsa_baselines.studies.study import write_tables
+from cellular_dsa_baselines.studies.store import FORMAT_VERSION
 
 MARKER = "reproduction.json"
 SECTIONS = {

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from matplotlib.axes import Axes
 
+from cellular_dsa_baselines.intervals import Estimate, time_response
 from cellular_dsa_baselines.plots import style
-from cellular_dsa_baselines.studies.intervals import Estimate, share_interval
 from cellular_dsa_env import Result, Scenario
 from cellular_dsa_env.running.plan import HOUR_S
 from cellular_dsa_env.scenario import Timetable
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 Results: TypeAlias = "Result | Mapping[str, Result] | Comparison"
 Where = Mapping[str, Any] | None
 
-COUNTS = {"blocking": ("blocked", "offered"), "dropping": ("dropped", "accepted")}
 LIMIT_LINE: dict[str, Any] = {"color": style.INK, "linestyle": (0, (4, 3)), "linewidth": 1}
 LIMIT_TEXT: dict[str, Any] = {"color": style.INK, "size": "small", "textcoords": "offset points"}
 MAX_MARKED_PHASES = 100
@@ -108,18 +107,6 @@ def plot_load_curves(
         draw_band(ax, places, estimate, label, index, marker="o", markersize=3.5)
     x_label = "Offered load (Erlangs)" if x == "load_erlangs" else x
     return finish_rates(ax, _scenario_to_mark(study), metric, x_label)
-
-
-def time_response(timeline: "DataFrame", metric: str, cumulative: bool) -> tuple[Any, Estimate]:
-    """The hours at which to plot a timeline's bins, and the metric in them over its seeds."""
-    timeline = timeline if "seed" in timeline else timeline.assign(seed=0)
-    bins = ["start_hours", "end_hours"]
-    events, trials = (timeline.pivot(index=bins, columns="seed", values=n) for n in COUNTS[metric])
-    edges = events.index.to_frame().to_numpy()
-    if cumulative:
-        events, trials = events.cumsum(), trials.cumsum()
-    shares = events / np.maximum(trials, events)
-    return edges[:, 1] if cumulative else edges.mean(axis=1), share_interval(shares, trials)
 
 
 def draw_band(ax: Axes, x: Any, estimate: Estimate, label: str, index: int, **look: Any) -> None:

@@ -11,8 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_env import Result, Scenario, load_scenario
-from cellular_dsa_env.generation.layout import hotspot_centre_m
-from cellular_dsa_env.scenario import Timetable, draw_network
+from cellular_dsa_env.scenario import Timetable, draw_network, hotspot_centre_m
 
 MAP_INCHES = 6.0, 5.6
 MAX_NAMED_STATIONS = 50

@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from cellular_dsa_baselines.studies.store import replacing
-from cellular_dsa_env import Scenario
-from cellular_dsa_env.errors import suggestion
+from cellular_dsa_baselines.folders import replacing
+from cellular_dsa_env import Scenario, suggestion
 
 # Okabe and Ito's colours, which stay distinct with the common kinds of colour blindness
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")

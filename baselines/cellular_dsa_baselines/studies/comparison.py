@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cellular_dsa_baselines.intervals import Estimate, difference_interval, share_interval
 from cellular_dsa_baselines.studies import design as designing
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, point_key
-from cellular_dsa_baselines.studies.intervals import Estimate, difference_interval, share_interval
 from cellular_dsa_baselines.studies.runs import Run
 from cellular_dsa_baselines.studies.session import Progress, Session
 from cellular_dsa_baselines.studies.store import Key
 from cellular_dsa_baselines.studies.study import Study, in_order
-from cellular_dsa_env import Agent, Scenario, Tally, load_scenario
-from cellular_dsa_env.results.result import WORST_SERVED_SHARE
+from cellular_dsa_env import WORST_SERVED_SHARE, Agent, Scenario, Tally, load_scenario
 
 METRICS = ("blocking", "dropping", "serviceable_share", "worst_users_blocking")
 

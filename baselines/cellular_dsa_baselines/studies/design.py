@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cellular_dsa_baselines.intervals import Estimate
 from cellular_dsa_baselines.lookup import load_agent, split_spec
-from cellular_dsa_baselines.studies.intervals import Estimate
 from cellular_dsa_baselines.studies.runs import Failure
 from cellular_dsa_baselines.studies.store import StudyError
-from cellular_dsa_env import Agent, Scenario, ScenarioError, Tally
+from cellular_dsa_env import Agent, Scenario, ScenarioError, Tally, suggestion
 from cellular_dsa_env.engine.world import N_TALLIES
-from cellular_dsa_env.errors import suggestion
 from cellular_dsa_env.running.plan import Plan
 from cellular_dsa_env.scenario.keys import FIELDS, LEAVES, SECTIONS
 

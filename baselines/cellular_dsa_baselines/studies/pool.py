@@ -20,8 +20,7 @@ from cellular_dsa_baselines.studies import worker
 from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST
 from cellular_dsa_baselines.studies.pickling import pack
 from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
-from cellular_dsa_env import Agent, Scenario
-from cellular_dsa_env.extras import needs_extra
+from cellular_dsa_env import Agent, Scenario, needs_extra
 
 IDLE_S = 300  # workers wait this long for the next study, with everything compiled
 CONNECT_S = 10

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cellular_dsa_baselines.folders import replacing, write_text
 from cellular_dsa_baselines.studies import pool
 from cellular_dsa_baselines.studies.design import Design
 from cellular_dsa_baselines.studies.manifest import Manifest, conflicts, loose_matrix, manifest_of
@@ -19,8 +20,6 @@ from cellular_dsa_baselines.studies.store import (
     Store,
     StudyError,
     opened,
-    replacing,
-    write_text,
 )
 from cellular_dsa_env import Agent, Scenario
 

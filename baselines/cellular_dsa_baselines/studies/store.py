@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cellular_dsa_baselines.folders import claim
 from cellular_dsa_baselines.studies.runs import Record
 
 FORMAT_VERSION = 1
@@ -56,7 +57,7 @@ def opened(folder: Path, writing: bool) -> Iterator[Store]:
     if not writing and not path.exists():
         raise StudyError(f"{folder} holds no study: it has no {DATABASE}")
     if writing:
-        claim(folder, DATABASE)
+        claim(folder, DATABASE, StudyError)
     try:
         with contextlib.closing(
             sqlite3.connect(path, timeout=0.5, isolation_level=None)
@@ -72,14 +73,6 @@ def opened(folder: Path, writing: bool) -> Iterator[Store]:
         raise OSError(f"{path}: {error}") from error
 
 
-def claim(folder: Path, marker: str) -> None:
-    """Make the folder, unless it holds files and lacks the one that marks it as ours."""
-    folder.mkdir(parents=True, exist_ok=True)
-    names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
-    if names and marker not in names:
-        raise StudyError(f"{folder} holds other files, such as {min(names)}: choose a new folder")
-
-
 def checked_version(manifest: Any) -> dict[str, Any]:
     """The manifest, if this release can read it."""
     if not isinstance(manifest, dict) or "format_version" not in manifest:
@@ -90,23 +83,6 @@ def checked_version(manifest: Any) -> dict[str, Any]:
             f"{FORMAT_VERSION}; a newer study needs a newer cellular-dsa-env"
         )
     return manifest
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a path to write to, which takes the place of `path` only once it is whole."""
-    draft = path.with_name(f".draft-{path.name}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    """Write a file whole or not at all."""
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
 
 
 def _prepare(database: sqlite3.Connection) -> None:

@@ -11,13 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cellular_dsa_baselines.folders import write_tables
 from cellular_dsa_baselines.studies.manifest import Manifest
 from cellular_dsa_baselines.studies.runs import Failure, Record
-from cellular_dsa_baselines.studies.store import Key, StudyError, write_text
-from cellular_dsa_env import Scenario, Tally
-from cellular_dsa_env.errors import suggestion
-
-FORMULA_START = r"^(?=[=+\-@\t\r])"  # a spreadsheet would run a cell that starts so
+from cellular_dsa_baselines.studies.store import Key, StudyError
+from cellular_dsa_env import Scenario, Tally, suggestion
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,16 +101,6 @@ class Study:
 
 class FailedRunsWarning(RuntimeWarning):
     """Some runs of a study failed. They are in its `failures`, and the others are kept."""
-
-
-def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
-    """Write CSV files in which text stays text, even in a spreadsheet."""
-    for name, table in tables.items():
-        texts = table.select_dtypes(include=["object", "string"])
-        safe = table.assign(
-            **{str(k): texts[k].replace(FORMULA_START, "'", regex=True) for k in texts}
-        )
-        write_text(folder / f"{name}.csv", safe.to_csv(index=False, lineterminator="\n"))
 
 
 def in_order(outcomes: Mapping[Key, Any], keys: Sequence[Key]) -> dict[Key, Any]:

@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cellular_dsa_baselines.studies import design as designing
-from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, point_key
-from cellular_dsa_baselines.studies.intervals import (
+from cellular_dsa_baselines.intervals import (
     Estimate,
     load_interval,
     load_ratio_interval,
 )
+from cellular_dsa_baselines.studies import design as designing
+from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, point_key
 from cellular_dsa_baselines.studies.runs import Record, Run
 from cellular_dsa_baselines.studies.search import MIN_CALLS, Bracket, search
 from cellular_dsa_baselines.studies.session import Progress, Session
 from cellular_dsa_baselines.studies.store import Key, StudyError
 from cellular_dsa_baselines.studies.study import Study, in_order
 from cellular_dsa_env import Scenario, load_scenario
-from cellular_dsa_env.limits import MAX_LOAD_ERLANGS
 from cellular_dsa_env.running.plan import check_hours
+from cellular_dsa_env.scenario import MAX_LOAD_ERLANGS
 
 USUAL_RUNS = 8  # of one search, for the progress bar
 
