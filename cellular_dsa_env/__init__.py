@@ -3,7 +3,7 @@
 from cellular_dsa_env.agent import Agent, CompiledAgent, SitePlan, Station
 from cellular_dsa_env.engine.choice import best_free_channel
 from cellular_dsa_env.engine.loop import InvalidActionError
-from cellular_dsa_env.engine.world import Call, Outcome
+from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.envs.aec import AECEnv
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.parallel import ParallelEnv

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from cellular_dsa_env.engine.world import Call, Outcome
+from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.errors import AgentError, suggestion
+from cellular_dsa_env.observation import Call
 from cellular_dsa_env.scenario import Scenario
 
 NEEDS = ("sensing", "station_id", "topology", "would_drop", "drops_caused", "site_plan")

@@ -1,39 +1,131 @@
-"""The named parts of a flat observation."""
+"""What a station observes. `Call` is the one table of it, from which all else follows."""
 
+import functools
+import math
 from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.engine.observing import MAX_DB
-from cellular_dsa_env.engine.rows import DB_PER_UNIT, Offsets
+from cellular_dsa_env.arrays import Floats32, Ints
 from cellular_dsa_env.errors import AgentError, suggestion
+from cellular_dsa_env.jit.views import Part, ViewType
 from cellular_dsa_env.scenario import Scenario, Timetable
 
-BLOCKS = ("sensing", "would_drop", "station_id", "topology")
-# What an agent must declare to see each optional field of a `Call`
-FIELD_NEEDS = {
-    "interference_db": "sensing",
-    "would_drop": "would_drop",
-    "stations_on": "topology",
-    "pattern": "topology",
-    "drops_caused": "drops_caused",
-}
+MAX_DB = 256.0  # levels are clipped, so that observation spaces have finite bounds
+DB_PER_UNIT = 32.0  # keeps levels near 1 for networks; a power of two, so nothing is rounded
+CHANNELS, STATIONS = ("n_channels",), ("n_stations",)
+
+Value = TypeVar("Value")
 
 
-def undeclared(field: str) -> str:
-    """What to say to an agent that reads a field without declaring its need."""
-    return f"call.{field} is there only if the agent declares needs = ({FIELD_NEEDS[field]!r},)"
+@dataclass
+class Field(Generic[Value]):
+    """An attribute of a `Call`, and its slice of a flat row.
+
+    Args:
+        shape: The sizes along its axes, or the type of a single value.
+        high: Its greatest value in a `Call`, or the size that gives it.
+        unit: What 1 in a flat row stands for.
+        need: The block that reveals it.
+        slice_name: If not the attribute's name.
+    """
+
+    shape: tuple[str, ...] | type[Value]
+    low: float = 0.0
+    high: float | str = 1.0
+    unit: float = 1.0
+    need: str | None = None
+    slice_name: str = ""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name, self.slice_name = name, self.slice_name or name
+        self.axes = self.shape if isinstance(self.shape, tuple) else ()
+        self.kind: Any = float if self.axes else self.shape
+
+    @overload
+    def __get__(self, call: None, owner: type) -> "Field[Value]": ...
+    @overload
+    def __get__(self, call: "Call", owner: type) -> Value: ...
+    def __get__(self, call: Any, owner: type) -> Any:
+        if call is None:
+            return self
+        if self.need and self.need not in call._needs:
+            raise AgentError(undeclared(self.name))
+        values = call._row[call._layout.slices[self.slice_name]]
+        if not self.axes:
+            return self.kind(values.item() * self.unit)
+        return values if self.unit == 1 else values * np.float32(self.unit)
+
+
+class Call:
+    """A channel request, as the station sees it. `learn` sees what `choose` saw.
+
+    Attributes:
+        n_channels: The number of channels.
+        refuse: The action that refuses the call.
+    """
+
+    __slots__ = ("_drops_caused", "_layout", "_needs", "_row", "n_channels", "refuse")
+
+    busy = Field[Floats32](CHANNELS)
+    """For each channel, 1 if it is in use at this station, else 0."""
+    recent_outcomes = Field[Floats32](CHANNELS, low=-1)
+    """For each channel, a fading average of +1 accepted and -1 low SINR here."""
+    recent_drops = Field[Floats32](CHANNELS)
+    """For each channel, a fading average of 1 dropped and 0 accepted here."""
+    call_waiting = Field(bool)
+    """Whether this station has the call. For an agent, it always has."""
+    station_on = Field(bool)
+    """Whether this station is switched on."""
+    handover = Field(bool)
+    """Whether the call comes from another station."""
+    snr_db = Field(float, -MAX_DB, MAX_DB, DB_PER_UNIT, slice_name="snr")
+    """The caller's signal-to-noise ratio."""
+    recent_blocking = Field(float)
+    """A fading average of 1 blocked and 0 accepted, over new calls here."""
+    interference_db = Field[Floats32](CHANNELS, 0, MAX_DB, DB_PER_UNIT, "sensing", "sensing")
+    """Needs `sensing`. For each channel, interference plus noise over noise, so that the call's
+    SINR would be `snr_db - interference_db[channel]`."""
+    would_drop = Field[Floats32](CHANNELS, high="n_stations", need="would_drop")
+    """Needs `would_drop`. For each free channel, how many calls would drop."""
+    station_id = Field[Floats32](STATIONS, need="station_id")
+    """Needs `station_id`. For each station, 1 if it is this one."""
+    stations_on = Field[Floats32](STATIONS, need="topology")
+    """Needs `topology`. For each station, 1 if it is on."""
+    pattern = Field(int, high="n_patterns", need="topology")
+    """Needs `topology`. The number of the on/off pattern."""
+
+    def __init__(self, row: Floats32, layout: "ObservationLayout", needs: Collection[str]) -> None:
+        self._row, self._layout, self._needs, self._drops_caused = row, layout, needs, 0
+        self.n_channels = self.refuse = layout.n_channels
+
+    @property
+    def drops_caused(self) -> int:
+        """Needs `drops_caused`. In `learn`, how many calls this decision dropped."""
+        if "drops_caused" not in self._needs:
+            raise AgentError(undeclared("drops_caused"))
+        return self._drops_caused
+
+
+FIELDS = [field for field in vars(Call).values() if isinstance(field, Field)]
+BLOCKS = tuple(dict.fromkeys(field.need for field in FIELDS if field.need))
+FIELD_NEEDS = {f.name: f.need for f in FIELDS if f.need} | {"drops_caused": "drops_caused"}
+_SIZES = ("n_channels", "refuse", "n_stations")
+_FLAGS = {f"with_{need}": need for need in (*BLOCKS, "drops_caused")}
 
 
 class ObservationLayout:
     """Where everything is in an observation: `observation[layout["busy"]]`.
 
     Attributes:
+        n_actions: The number of actions, of which the last is `refuse`.
         blocks: The optional blocks that are included.
         slices: The slice of each part, by name and in order.
         low: The least value of each element.
         high: The greatest value of each element.
+        scale: What each element of a `Call` is multiplied by in a flat row.
     """
 
     def __init__(self, scenario: Scenario, observe: str | Collection[str] = ()) -> None:
@@ -42,108 +134,47 @@ class ObservationLayout:
             hint = suggestion(str(block), BLOCKS) or f"; the blocks are {', '.join(BLOCKS)}"
             raise ValueError(f"there is no block {block!r} to observe{hint}")
         self.blocks = tuple(block for block in BLOCKS if block in observe)
-        self.n_channels = scenario.n_channels
-        parts = _parts(scenario, self.blocks)
-        lengths, low, high = zip(*parts.values(), strict=True)
-        ends = np.cumsum(lengths).tolist()
-        self.slices = {
-            name: slice(end - length, end)
-            for name, length, end in zip(parts, lengths, ends, strict=True)
+        self.n_channels = self.refuse = scenario.n_channels
+        self.n_actions = self.refuse + 1
+        self._sizes = sizes = {
+            "n_channels": scenario.n_channels,
+            "refuse": self.refuse,
+            "n_stations": scenario.n_stations,
+            "n_patterns": len(Timetable(scenario).patterns) if "topology" in observe else 0,
         }
-        self.size: int = ends[-1]
-        self.low: Floats32 = np.repeat(low, lengths).astype(np.float32)
-        self.high: Floats32 = np.repeat(high, lengths).astype(np.float32)
-        starts = {name: part.start for name, part in self.slices.items()}
-        self.offsets = Offsets(size=self.size, **starts)
+        fields = [field for field in FIELDS if field.need in (None, *self.blocks)]
+        lengths = [math.prod(sizes[axis] for axis in field.axes) for field in fields]
+        self.size, self.slices = 0, dict[str, slice]()
+        for field, length in zip(fields, lengths, strict=True):
+            self.slices[field.slice_name] = slice(self.size, self.size + length)
+            self.size += length
+        self.default_size = sum(n for f, n in zip(fields, lengths, strict=True) if not f.need)
+        highs = [sizes[f.high] if isinstance(f.high, str) else f.high for f in fields]
+        self.scale: Floats32 = np.repeat([1 / f.unit for f in fields], lengths).astype(np.float32)
+        self.low: Floats32 = np.repeat([f.low for f in fields], lengths).astype("f") * self.scale
+        self.high: Floats32 = np.repeat(highs, lengths).astype(np.float32) * self.scale
 
     def __getitem__(self, name: str) -> slice:
         return self.slices[name]
 
-
-def _parts(scenario: Scenario, blocks: Collection[str]) -> dict[str, tuple[int, float, float]]:
-    """The length and the bounds of each part."""
-    n_channels, n_stations, top = scenario.n_channels, scenario.n_stations, MAX_DB / DB_PER_UNIT
-    parts: dict[str, tuple[int, float, float]] = {
-        "busy": (n_channels, 0, 1),
-        "recent_outcomes": (n_channels, -1, 1),
-        "recent_drops": (n_channels, 0, 1),
-        "call_waiting": (1, 0, 1),
-        "station_on": (1, 0, 1),
-        "handover": (1, 0, 1),
-        "snr": (1, -top, top),
-        "recent_blocking": (1, 0, 1),
-    }
-    if "sensing" in blocks:
-        parts["sensing"] = (n_channels, 0, top)
-    if "would_drop" in blocks:
-        parts["would_drop"] = (n_channels, 0, n_stations)
-    if "station_id" in blocks:
-        parts["station_id"] = (n_stations, 0, 1)
-    if "topology" in blocks:
-        parts["stations_on"] = (n_stations, 0, 1)
-        parts["pattern"] = (1, 0, len(Timetable(scenario).patterns))
-    return parts
+    def offsets(self, needs: Collection[str]) -> Ints:
+        """For a view in which the blocks of `needs` are filled. `drops_caused` follows the row."""
+        starts = [self.slices.get(field.slice_name, slice(0, 0)).start for field in FIELDS]
+        flags = [need in needs for need in _FLAGS.values()]
+        return np.array([*map(self._sizes.get, _SIZES), *flags, *starts, self.size], np.int64)
 
 
-class ObservedCall:
-    """A caller's observation with the fields of a `Call`, for a plain Python agent."""
+@functools.cache
+def call_type(needs: frozenset[str] | None = None) -> ViewType:
+    """`Call` in compiled code: as an agent with these needs may read it, or as the engine does."""
+    parts = [Part(field.name, field.axes, field.kind) for field in FIELDS]
+    layout = (*_SIZES, *_FLAGS), (*parts, Part("drops_caused", (), int))
+    if needs is None:
+        return ViewType("Call", *layout)
+    hidden = [name for name, need in FIELD_NEEDS.items() if need not in needs]
+    return ViewType("Call", *layout, {*hidden, *_FLAGS, *_SIZES} - {*Call.__slots__}, readonly=True)
 
-    __slots__ = ("_drops_caused", "_needs", "_row", "_slices", "busy", "n_channels", "refuse")
 
-    def __init__(self, row: Floats32, layout: ObservationLayout, needs: Collection[str]) -> None:
-        self._row, self._slices, self._needs = row, layout.slices, needs
-        self._drops_caused = 0
-        self.n_channels = self.refuse = layout.n_channels
-        self.busy = row[self._slices["busy"]]
-
-    @property
-    def recent_outcomes(self) -> Floats32:
-        return self._row[self._slices["recent_outcomes"]]
-
-    @property
-    def recent_drops(self) -> Floats32:
-        return self._row[self._slices["recent_drops"]]
-
-    @property
-    def snr_db(self) -> float:
-        return self._scalar("snr") * DB_PER_UNIT
-
-    @property
-    def recent_blocking(self) -> float:
-        return self._scalar("recent_blocking")
-
-    @property
-    def handover(self) -> bool:
-        return bool(self._scalar("handover"))
-
-    @property
-    def interference_db(self) -> Floats32:
-        self._require("interference_db")
-        return self._row[self._slices["sensing"]] * np.float32(DB_PER_UNIT)
-
-    @property
-    def would_drop(self) -> Floats32:
-        self._require("would_drop")
-        return self._row[self._slices["would_drop"]]
-
-    @property
-    def stations_on(self) -> Floats32:
-        self._require("stations_on")
-        return self._row[self._slices["stations_on"]]
-
-    @property
-    def pattern(self) -> int:
-        self._require("pattern")
-        return int(self._scalar("pattern"))
-
-    @property
-    def drops_caused(self) -> int:
-        self._require("drops_caused")
-        return self._drops_caused
-
-    def _scalar(self, name: str) -> float:
-        return self._row.item(self._slices[name].start)
-
-    def _require(self, field: str) -> None:
-        if FIELD_NEEDS[field] not in self._needs:
-            raise AgentError(undeclared(field))
+def undeclared(field: str) -> str:
+    """What to say to an agent that reads a field without declaring its need."""
+    return f"call.{field} is there only if the agent declares needs = ({FIELD_NEEDS[field]!r},)"

@@ -3,20 +3,16 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from cellular_dsa_env.agent import CompiledAgent
-from cellular_dsa_env.engine.reporting import View
 from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.errors import AgentError
-from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.plan import Plan
 from cellular_dsa_env.running.player import Player
 from cellular_dsa_env.running.recorder import Recorder
 from cellular_dsa_env.running.station_agents import Agents, one_per_station
-from cellular_dsa_env.running.stepper import Stepper
+from cellular_dsa_env.running.stepper import Stepper, interface_of
 from cellular_dsa_env.scenario import Scenario, load_scenario
 
 
@@ -70,11 +66,8 @@ def simulate(
 
 
 def _run_with_python_agents(episode: Episode) -> None:
-    world, scenario = episode.world, episode.scenario
-    layout = ObservationLayout(scenario, [need for need in episode.needs if need in BLOCKS])
-    view = View(offsets=layout.offsets, stations=np.arange(scenario.n_stations))
-    player = Player(episode.station_agents, layout, world.rng)
-    stepper = Stepper(episode, view)
+    player = Player(episode.station_agents, episode.layout, episode.world.rng)
+    stepper = Stepper(episode, interface_of(episode.layout, range(episode.scenario.n_stations)))
     episode.run_to_decision()
     row, _, summary = stepper.observe_caller()
     while True:

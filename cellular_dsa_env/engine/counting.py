@@ -9,7 +9,7 @@ LOG_FLUSH_ENTRIES = 16_384
 
 
 @inlined
-def record(world: World, event: int, call: Any, station: int, channel: int) -> None:
+def count_event(world: World, event: int, call: Any, station: int, channel: int) -> None:
     """Enter an event at `station`, unless the call arrived during the warm-up."""
     if not call.counted:
         return
@@ -29,7 +29,7 @@ def record(world: World, event: int, call: Any, station: int, channel: int) -> N
         entry.user = call.user
         entry.station = station
         entry.channel = channel
-        entry.sinr = call.signal / (1.0 + call.interference)
+        entry.sinr = world.tried_signal / (1.0 + world.tried_interference)
 
 
 @inlined

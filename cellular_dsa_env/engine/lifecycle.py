@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cellular_dsa_env.engine.counting import record
-from cellular_dsa_env.engine.observing import note_drop, note_request
+from cellular_dsa_env.engine.counting import count_event
+from cellular_dsa_env.engine.observing import note_drop, note_outcome, note_request
 from cellular_dsa_env.engine.prefetching import prefetch_user
 from cellular_dsa_env.engine.radio import (
     count_victims,
@@ -11,9 +11,10 @@ from cellular_dsa_env.engine.radio import (
     join_channel,
     leave_channel,
     reaches,
+    snr_at,
 )
 from cellular_dsa_env.engine.timers import set_timer
-from cellular_dsa_env.engine.world import NONE, Event, Outcome, World
+from cellular_dsa_env.engine.world import NONE, Event, Outcome, Timer, World, known_at
 from cellular_dsa_env.jit.compiling import inlined, outlined
 from cellular_dsa_env.jit.lowering import invoke
 
@@ -24,7 +25,7 @@ def arrive(world: World) -> None:
     arrival = world.next_arrival
     world.next_arrival += 1
     index = _take_record(world)
-    call = world.calls[index]
+    call = world.connections[index]
     call.number = world.calls_arrived
     world.calls_arrived += 1
     call.counted = world.counting
@@ -34,7 +35,7 @@ def arrive(world: World) -> None:
     call.move_s = np.inf if call.leg == NONE else world.now_s + world.leg_duration_s[call.leg]
     station = world.serving_station[call.user]
     if station == NONE:
-        record(world, Event.NO_STATION.value, call, NONE, NONE)
+        count_event(world, Event.NO_STATION.value, call, NONE, NONE)
         _spare_record(world, index)
     else:
         request_channel(world, index, station, False)
@@ -44,32 +45,35 @@ def arrive(world: World) -> None:
 
 @inlined
 def request_channel(world: World, index: int, station: int, handover: bool) -> None:
-    """Leave the call in record `index` waiting for the decision of `station`."""
-    world.waiting_call = index
+    """Leave a connection waiting for the decision of `station`."""
+    world.waiting_connection = index
     world.waiting_station = station
     world.waiting_handover = handover
-    call = world.calls[index]
-    call.signal = world.snr[call.position, station]
-    call.interference = np.nan  # until a channel is tried
+    call = world.connections[index]
+    call.power = 1.0
+    world.tried_signal = call.power * snr_at(world, call.position, station)
+    world.tried_interference = np.nan  # until a channel is tried
+    note_request(world, station, world.tried_signal, handover)
 
 
 @inlined
 def attempt(world: World, action: int) -> Outcome:
     """Admission: the channel is free at the waiting station, and the SINR is high enough.
 
-    `action` is a channel, or the number of channels to refuse. Nothing changes until `conclude`.
+    `action` is a channel, or the refusal. Nothing changes until `conclude`.
     """
     station = world.waiting_station
-    if action == world.busy.shape[1]:
-        for busy in world.busy[station]:
+    known = known_at(world, station)
+    if action == known.refuse:
+        for busy in known.busy:
             if not busy:
                 return Outcome.REFUSED
         return Outcome.BUSY
-    if world.busy[station, action]:
+    if known.busy[action]:
         return Outcome.BUSY
-    call = world.calls[world.waiting_call]
-    call.interference = interference_at(world, station, action)
-    admitted = reaches(call.signal, call.interference, world.admission_sinr)
+    position = world.connections[world.waiting_connection].position
+    world.tried_interference = interference_at(world, position, station, action)
+    admitted = reaches(world.tried_signal, world.tried_interference, world.admission_sinr)
     return Outcome.ACCEPTED if admitted else Outcome.LOW_SINR
 
 
@@ -77,30 +81,30 @@ def attempt(world: World, action: int) -> Outcome:
 def drops_to_come(world: World, action: int, outcome: Outcome) -> int:
     """How many calls `conclude` will drop: an admission's victims, or a failed handover."""
     if outcome == Outcome.ACCEPTED:
-        return count_victims(world, world.calls[world.waiting_call].position, action)
+        return count_victims(world, action)
     return int(world.waiting_handover)
 
 
 @inlined
 def conclude(world: World, action: int, outcome: Outcome) -> None:
     """Carry out what `attempt` found."""
-    index, station, handover = world.waiting_call, world.waiting_station, world.waiting_handover
-    call = world.calls[index]
-    world.waiting_call = world.waiting_station = NONE
-    channel = action if action < world.busy.shape[1] else NONE
-    note_request(world, station, channel, outcome, handover)
+    index, station = world.waiting_connection, world.waiting_station
+    call, handover = world.connections[index], world.waiting_handover
+    world.waiting_connection = world.waiting_station = NONE
+    channel = action if action < world.n_transmissions.size else NONE
+    note_outcome(world, station, channel, outcome)
 
     accepted = outcome == Outcome.ACCEPTED
     event = outcome.value
     if handover:
         event = Event.HANDED_OVER.value if accepted else Event.HANDOVER_FAILED.value
-    record(world, event, call, station, channel)
+    count_event(world, event, call, station, channel)
 
     if accepted:
         call.station, call.channel = station, channel
-        set_timer(world, index, min(call.end_s, call.move_s))
-        if join_channel(world, index):
-            drop_doomed(world, channel)
+        schedule_end_or_move(world, index)
+        if join_channel(world, index, world.tried_interference):
+            drop_weak_calls(world, channel)
     elif handover:
         call.channel = NONE
         drop(world, index)
@@ -109,25 +113,35 @@ def conclude(world: World, action: int, outcome: Outcome) -> None:
 
 
 @inlined
+def schedule_end_or_move(world: World, index: int) -> None:
+    """At one instant, a call ends rather than moves."""
+    call = world.connections[index]
+    kind = Timer.END.value if call.end_s <= call.move_s else Timer.MOVE.value
+    set_timer(world, index, min(call.end_s, call.move_s), kind)
+
+
+@inlined
 def finish(world: World, index: int) -> None:
-    """The call in record `index` reaches the end of its holding time."""
-    call = world.calls[index]
+    """A call reaches the end of its holding time."""
+    call = world.connections[index]
     leave_channel(world, index)
-    record(world, Event.FINISHED.value, call, call.station, call.channel)
-    set_timer(world, index, np.inf)
+    count_event(world, Event.FINISHED.value, call, call.station, call.channel)
+    set_timer(world, index, np.inf, Timer.END.value)
     _spare_record(world, index)
 
 
 @outlined
-def drop_doomed(world: World, channel: int) -> None:
-    """Drop every doomed call on `channel`. All were judged before any leaves."""
-    index = world.first_on_channel[channel]
-    while index != NONE:
-        following = world.calls[index].next
-        if world.calls[index].doomed:
+def drop_weak_calls(world: World, channel: int) -> None:
+    """Drop every call on `channel` that is below the threshold. All are judged before any goes."""
+    everyone = world.transmissions[channel, : world.n_transmissions[channel]]
+    for each in everyone:
+        is_weak = not reaches(each.signal, each.interference, world.drop_sinr)
+        world.connections[each.connection].doomed = is_weak
+    for slot in range(len(everyone) - 1, -1, -1):  # backwards, since the last one fills a gap
+        index = everyone[slot].connection
+        if world.connections[index].doomed:
             leave_channel(world, index)
             drop(world, index)
-        index = following
 
 
 @outlined
@@ -136,8 +150,8 @@ def drop(world: World, index: int) -> None:
 
     The call has left its channel already. `call.channel` is NONE unless interference is to blame.
     """
-    call = world.calls[index]
-    record(world, Event.DROPPED.value, call, call.station, call.channel)
+    call = world.connections[index]
+    count_event(world, Event.DROPPED.value, call, call.station, call.channel)
     decider = world.deciders[call.station]
     if decider.external:
         report = world.drop_report[world.n_reported_drops]
@@ -147,30 +161,25 @@ def drop(world: World, index: int) -> None:
         note_drop(world, call.station, call.channel)
         if decider.on_drop:
             invoke(decider.on_drop, (decider.memory, np.int64(call.channel)))
-    set_timer(world, index, np.inf)
+    set_timer(world, index, np.inf, Timer.END.value)
     _spare_record(world, index)
-
-
-@inlined
-def has_free_record(world: World) -> bool:
-    """Whether another call can arrive before Python makes more room."""
-    return world.first_spare_call != NONE or world.records_used < world.calls.size
 
 
 @inlined
 def _take_record(world: World) -> int:
     """Reuse the record freed last, which keeps the live ones few and in cache."""
-    index = world.first_spare_call
+    index = world.first_spare
     if index == NONE:
-        world.records_used += 1
-        return world.records_used - 1
-    world.first_spare_call = world.calls[index].next
+        world.connections_used += 1
+        world.needs_room |= world.connections_used == world.connections.size
+        return world.connections_used - 1
+    world.first_spare = world.connections[index].next_spare
     return index
 
 
 @inlined
 def _spare_record(world: World, index: int) -> None:
-    call = world.calls[index]
+    call = world.connections[index]
     call.station = NONE
-    call.next = world.first_spare_call
-    world.first_spare_call = index
+    call.next_spare = world.first_spare
+    world.first_spare = index

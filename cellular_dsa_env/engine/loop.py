@@ -8,11 +8,10 @@ from cellular_dsa_env.engine.lifecycle import (
     conclude,
     drops_to_come,
     finish,
-    has_free_record,
 )
-from cellular_dsa_env.engine.observing import caller_snr_db, show_request
+from cellular_dsa_env.engine.observing import copy_into, fill_blocks
 from cellular_dsa_env.engine.timers import ROOT
-from cellular_dsa_env.engine.world import NONE, Decider, Outcome, World
+from cellular_dsa_env.engine.world import NONE, Decider, Outcome, Timer, World, call_view, known_at
 from cellular_dsa_env.jit.compiling import checked, entry_point, inlined
 from cellular_dsa_env.jit.lowering import invoke
 
@@ -22,7 +21,7 @@ RUNNING = 1  # for no reason but that Python sees Ctrl-C only between calls
 OUT_OF_STEPS = 2
 OUT_OF_TIME = 3  # it is `pause_s`
 OUT_OF_ARRIVALS = 4
-OUT_OF_RECORDS = 5
+OUT_OF_ROOM = 5
 LOG_FULL = 6
 
 EVENTS_PER_CALL = 4096
@@ -43,11 +42,11 @@ class InvalidActionError(ValueError):
 def advance(world: World) -> int:
     """Run events, with the compiled agents deciding, until something else is needed."""
     for _ in range(EVENTS_PER_CALL):
-        if world.waiting_call == NONE:
+        if world.waiting_connection == NONE:
             status = _run_next_event(world)
             if status != RUNNING:
                 return status
-            if world.waiting_call == NONE:
+            if world.waiting_connection == NONE:
                 continue
         if world.steps >= world.step_limit:
             return OUT_OF_STEPS
@@ -60,15 +59,15 @@ def advance(world: World) -> int:
 
 @entry_point
 def decide(world: World, action: int) -> int:
-    """Settle the request that waits outside, if there is one, and `advance`."""
+    """Decide the request that waits outside, if there is one, and `advance`."""
     check_action(world, action)
     pass_turn(world)
-    if world.waiting_call != NONE and world.deciders[world.waiting_station].external:
+    if world.waiting_connection != NONE and world.deciders[world.waiting_station].external:
         outcome = attempt(world, action)
         world.decided_station = world.waiting_station
         world.decided_outcome = outcome.value
         world.decided_handover = world.waiting_handover
-        world.decided_snr_db = float(caller_snr_db(world))
+        world.decided_snr_db = known_at(world, world.waiting_station).snr_db
         world.drops_caused = drops_to_come(world, action, outcome)
         conclude(world, action, outcome)
         world.steps += 1
@@ -87,6 +86,8 @@ def _run_next_event(world: World) -> int:
     """At one instant, ends and moves come first, then the pause, evictions and arrivals."""
     if world.n_logged >= LOG_FLUSH_ENTRIES:
         return LOG_FULL
+    if world.needs_room:
+        return OUT_OF_ROOM
     if world.evicting:
         evict_oldest(world)
         return RUNNING
@@ -95,8 +96,8 @@ def _run_next_event(world: World) -> int:
     arrival_s, due_s = world.arrival_s[world.next_arrival], world.due_s[ROOT]
     if due_s <= min(arrival_s, world.pause_s):
         world.now_s = due_s
-        index = world.due_call[ROOT]
-        if world.calls[index].end_s <= due_s:
+        index = world.due_connection[ROOT]
+        if world.connections[index].timer == Timer.END.value:
             finish(world, index)
         else:
             move(world, index)
@@ -104,8 +105,6 @@ def _run_next_event(world: World) -> int:
     if arrival_s >= world.pause_s:
         world.now_s = world.pause_s
         return OUT_OF_TIME
-    if not has_free_record(world):
-        return OUT_OF_RECORDS
     world.now_s = arrival_s
     arrive(world)
     return RUNNING
@@ -114,16 +113,19 @@ def _run_next_event(world: World) -> int:
 @inlined
 def _serve(world: World, decider: Decider) -> None:
     """Let a compiled agent decide the waiting request, and learn from the outcome."""
-    call = decider.call
-    show_request(world, call, decider.needs)
+    row = world.observations[world.waiting_station]
+    if decider.needs_more:
+        copy_into(row, world.full_row)
+        row = world.full_row
+        fill_blocks(world, world.waiting_station, call_view(decider.offsets, row))
+    call = call_view(decider.offsets, row)
     action = invoke(decider.choose, (decider.memory, call, world.rng))
     check_action(world, action)
     outcome = attempt(world, action)
     if decider.learn:  # before `conclude`, so that `call` still shows what `choose` saw
-        if decider.needs.drops_caused:
+        if call.with_drops_caused:
             call.drops_caused = drops_to_come(world, action, outcome)
         invoke(decider.learn, (decider.memory, call, action, outcome))
-        call.drops_caused = 0
     conclude(world, action, outcome)
     world.steps += world.every_request_is_a_step
 
@@ -131,7 +133,7 @@ def _serve(world: World, decider: Decider) -> None:
 @inlined
 def check_action(world: World, action: int) -> None:
     """Compiled code checks no bounds, so no action is used before it has passed here."""
-    n_channels = world.busy.shape[1]
+    n_channels = world.n_transmissions.size
     if not 0 <= action <= n_channels:
         _refuse_action(world.waiting_station, action, n_channels)
 

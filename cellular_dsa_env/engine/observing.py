@@ -1,12 +1,14 @@
-"""What a station knows: its fading averages, and the `Call` that its agent is shown."""
+"""Keeping what each station knows up to date, and adding the optional blocks to it."""
+
+from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.arrays import Floats32
+from cellular_dsa_env.arrays import Floats32, Ints, Masks
 from cellular_dsa_env.engine.radio import count_victims
-from cellular_dsa_env.engine.world import Blocks, Call, Outcome, World
+from cellular_dsa_env.engine.world import Outcome, World, call_view, known_at
 from cellular_dsa_env.jit.compiling import inlined, outlined
-from cellular_dsa_env.jit.lowering import aim
+from cellular_dsa_env.observation import MAX_DB
 
 # The weight of the newest event in each fading average. Bad news counts for more, as in WoLF.
 ACCEPTANCE_WEIGHT = 0.01
@@ -14,80 +16,98 @@ FAILURE_WEIGHT = 0.05
 DROP_WEIGHT = 0.1
 BLOCKING_WEIGHT = 0.01
 
-# Observed levels are clipped, so that observation spaces have finite bounds.
-MAX_DB = 256.0
+
+@inlined
+def note_request(world: World, station: int, snr: float, handover: bool) -> None:
+    """Show the station that it has a call."""
+    known = known_at(world, station)
+    known.call_waiting, known.handover, known.snr_db = True, handover, _decibels(np.float32(snr))
 
 
 @inlined
-def note_request(
-    world: World, station: int, channel: int, outcome: Outcome, handover: bool
-) -> None:
+def note_outcome(world: World, station: int, channel: int, outcome: Outcome) -> None:
     """Fade a decision's outcome into the station's averages."""
-    accepted = outcome == Outcome.ACCEPTED
+    known, accepted = known_at(world, station), outcome == Outcome.ACCEPTED
+    outcomes, drops = known.recent_outcomes, known.recent_drops
     if accepted:
-        _fade(world.recent_outcomes[station], channel, 1.0, ACCEPTANCE_WEIGHT)
-        _fade(world.recent_drops[station], channel, 0.0, ACCEPTANCE_WEIGHT)
+        outcomes[channel] = _faded(outcomes[channel], 1.0, ACCEPTANCE_WEIGHT)
+        drops[channel] = _faded(drops[channel], 0.0, ACCEPTANCE_WEIGHT)
     elif outcome == Outcome.LOW_SINR:
-        _fade(world.recent_outcomes[station], channel, -1.0, FAILURE_WEIGHT)
-    if not handover:
-        _fade(world.recent_blocking, station, 0.0 if accepted else 1.0, BLOCKING_WEIGHT)
+        outcomes[channel] = _faded(outcomes[channel], -1.0, FAILURE_WEIGHT)
+    if not known.handover:
+        known.recent_blocking = _faded(known.recent_blocking, 1.0 - accepted, BLOCKING_WEIGHT)
+    known.call_waiting, known.handover, known.snr_db = False, False, 0.0
 
 
 @inlined
 def note_drop(world: World, station: int, channel: int) -> None:
     """Fade a drop into the station's averages."""
-    _fade(world.recent_drops[station], channel, 1.0, DROP_WEIGHT)
+    drops = known_at(world, station).recent_drops
+    drops[channel] = _faded(drops[channel], 1.0, DROP_WEIGHT)
 
 
 @inlined
-def _fade(averages: Floats32, index: int, value: float, weight: float) -> None:
-    faded = averages[index] + weight * (value - averages[index])
-    averages[index] = faded if abs(faded) > 1e-20 else 0.0  # subnormal numbers are slow
+def _faded(average: float, value: float, weight: float) -> float:
+    faded = average + weight * (value - average)
+    return faded if abs(faded) > 1e-20 else 0.0  # subnormal numbers are slow
 
 
 @inlined
-def show_request(world: World, call: Call, needs: Blocks) -> None:
-    """Point `call` at what the waiting station knows, with only the blocks that it needs."""
-    station = world.waiting_station
-    aim(call, "busy", world.busy[station])
-    aim(call, "recent_outcomes", world.recent_outcomes[station])
-    aim(call, "recent_drops", world.recent_drops[station])
-    call.snr_db = float(caller_snr_db(world))
-    call.recent_blocking = world.recent_blocking[station]
-    call.handover = world.waiting_handover
-    if needs.sensing:
-        sense(world, station, world.interference_db)
-        aim(call, "interference_db", world.interference_db)
-    if needs.would_drop:
-        foresee_drops(world, world.would_drop)
-        aim(call, "would_drop", world.would_drop)
-    if needs.topology:
-        aim(call, "stations_on", world.stations_on)
-        call.pattern = world.pattern
+def write_row(world: World, station: int, offsets: Ints, scale: Floats32, row: Floats32) -> None:
+    """Fill a flat row with what `station` observes."""
+    known = world.observations[station]
+    for index in range(known.size):
+        row[index] = known[index] * scale[index]
+    if row.size > known.size:
+        fill_blocks(world, station, call_view(offsets, row))
+        blocks, block_scale = row[known.size :], scale[known.size :]
+        for index in range(blocks.size):
+            blocks[index] *= block_scale[index]
 
 
 @inlined
-def caller_snr_db(world: World) -> np.float32:
-    """The SNR of the waiting call."""
-    return _decibels(np.float32(world.calls[world.waiting_call].signal))
+def write_mask(world: World, station: int, mask: Masks) -> None:
+    """The caller may take a free channel. Every station may refuse."""
+    busy, calling = known_at(world, station).busy, station == world.waiting_station
+    for channel in range(busy.size):
+        mask[channel] = calling & (busy[channel] == 0)
+    mask[busy.size] = 1
 
 
 @outlined
-def sense(world: World, station: int, interference_db: Floats32) -> None:
+def fill_blocks(world: World, station: int, call: Any) -> None:
+    """Write the optional fields that this view of a row has."""
+    calling = station == world.waiting_station
+    if call.with_sensing:
+        _sense(world, station, call.interference_db)
+    if call.with_would_drop:
+        for channel, busy in enumerate(call.busy):
+            call.would_drop[channel] = count_victims(world, channel) if calling and not busy else 0
+    if call.with_station_id:
+        call.station_id[:] = 0
+        call.station_id[station] = 1
+    if call.with_topology:
+        copy_into(world.stations_on, call.stations_on)
+        call.pattern = world.pattern
+    if call.with_drops_caused:
+        call.drops_caused = 0
+
+
+@inlined
+def copy_into(source: Floats32, target: Floats32) -> None:
+    """Fill the start of `target`. A slice assignment would check for overlap."""
+    for index in range(source.size):
+        target[index] = source[index]
+
+
+@inlined
+def _sense(world: World, station: int, interference_db: Floats32) -> None:
     """Measure interference plus noise, over noise, on every channel."""
     sensed = world.sensed
     for channel in range(interference_db.size):
         interference_db[channel] = 1.0 + max(sensed[channel, station], 0.0)
     for channel in range(interference_db.size):  # a loop of its own, so that it is vectorised
         interference_db[channel] = _decibels(interference_db[channel])
-
-
-@outlined
-def foresee_drops(world: World, would_drop: Floats32) -> None:
-    """For each free channel, how many calls the waiting call would drop."""
-    position, busy = world.calls[world.waiting_call].position, world.busy[world.waiting_station]
-    for channel in range(would_drop.size):
-        would_drop[channel] = 0 if busy[channel] else count_victims(world, position, channel)
 
 
 @inlined

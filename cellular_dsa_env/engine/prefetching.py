@@ -14,9 +14,8 @@ MOST_ITEMS = 64  # the processor follows a longer row by itself
 @inlined
 def prefetch_user(world: World, user: int) -> None:
     """Hide the cache misses of a user's call behind the work on the call before."""
-    n_stations = world.snr.shape[1]
-    for station in range(0, min(n_stations, MOST_ITEMS), LINE_ITEMS):
-        prefetch(world.snr, user * n_stations + station)
+    for station in range(0, min(world.n_columns, MOST_ITEMS), LINE_ITEMS):
+        prefetch(world.gains, user * world.n_columns + station)
     prefetch(world.user_counts, user * N_TALLIES)
     prefetch(world.serving_station, user)
 
@@ -26,22 +25,23 @@ def prefetch_worlds(worlds: tuple[World, ...], actions: Ints, index: int) -> Non
     """Many worlds overflow the cache. Each stage finds its addresses in what the last loaded."""
     if index + 4 < len(worlds):
         prefetch_struct(worlds[index + 4])
-        _prefetch_heads(worlds[index + 3])
+        _prefetch_heads(worlds[index + 3], actions[index + 3])
         _prefetch_calls(worlds[index + 2], actions[index + 2])
         _prefetch_links(worlds[index + 1], actions[index + 1])
 
 
 @inlined
-def _prefetch_heads(world: World) -> None:
+def _prefetch_heads(world: World, action: int) -> None:
     prefetch(world.arrival_s, world.next_arrival)
     prefetch(world.arrival_user, world.next_arrival)
     prefetch(world.arrival_duration_s, world.next_arrival)
     prefetch(world.arrival_leg, world.next_arrival)
     prefetch(world.due_s, ROOT)
-    prefetch(world.due_call, ROOT)
-    prefetch(world.first_on_channel, 0)
-    prefetch(world.calls, world.waiting_call)
-    prefetch(world.recent_blocking, world.waiting_station)
+    prefetch(world.due_connection, ROOT)
+    prefetch(world.n_transmissions, action)
+    prefetch(world.transmissions, action * world.transmissions.shape[1])
+    prefetch(world.transmissions, action * world.transmissions.shape[1] + 2)
+    prefetch(world.connections, world.waiting_connection)
     prefetch(world.station_counts, world.waiting_station * N_TALLIES)
     prefetch(world.timeline_counts, time_bin(world) * N_TALLIES)
     _prefetch_station(world, world.waiting_station)
@@ -49,33 +49,30 @@ def _prefetch_heads(world: World) -> None:
 
 @inlined
 def _prefetch_calls(world: World, action: int) -> None:
-    prefetch(world.calls, world.due_call[ROOT])
-    if action < world.first_on_channel.size:
-        prefetch(world.calls, world.first_on_channel[action])
+    prefetch(world.connections, world.due_connection[ROOT])
     if world.next_arrival < world.arrival_user.size:
         _prefetch_station(world, world.serving_station[world.arrival_user[world.next_arrival]])
 
 
 @inlined
 def _prefetch_links(world: World, action: int) -> None:
-    if world.waiting_call == NONE or action == world.first_on_channel.size:
+    if world.waiting_connection == NONE or action >= world.n_transmissions.size:
         return
-    calls, n_stations = world.calls, world.snr.shape[1]
-    prefetch_user(world, calls[world.waiting_call].position)
-    prefetch_user(world, calls[world.due_call[ROOT]].position)
-    index = world.first_on_channel[action]
-    while index != NONE:
-        prefetch(world.snr, calls[index].position * n_stations + world.waiting_station)
-        index = calls[index].next
+    ending = world.connections[world.due_connection[ROOT]]
+    prefetch_user(world, world.connections[world.waiting_connection].position)
+    prefetch_user(world, ending.position)
+    prefetch(world.transmissions, ending.channel * world.transmissions.shape[1])
+    prefetch(world.transmissions, ending.channel * world.transmissions.shape[1] + 2)
+    prefetch(world.observations, ending.station * world.observations.shape[1] + ending.channel)
+    for slot in range(world.n_transmissions[action]):
+        prefetch(world.gains, world.transmissions[action, slot].transmitter + world.waiting_station)
     if world.next_arrival < world.arrival_user.size:
         user = world.arrival_user[world.next_arrival]
-        prefetch(world.snr, user * n_stations + world.serving_station[user])
+        prefetch(world.gains, user * world.n_columns + world.serving_station[user])
 
 
 @inlined
 def _prefetch_station(world: World, station: int) -> None:
-    n_channels = world.busy.shape[1]
-    for channel in range(0, min(n_channels + LINE_ITEMS - 1, MOST_ITEMS), LINE_ITEMS):
-        prefetch(world.busy, station * n_channels + channel)
-        prefetch(world.recent_outcomes, station * n_channels + channel)
-        prefetch(world.recent_drops, station * n_channels + channel)
+    size = world.observations.shape[1]
+    for item in range(0, min(size + LINE_ITEMS - 1, 3 * MOST_ITEMS), LINE_ITEMS):
+        prefetch(world.observations, station * size + item)

@@ -1,4 +1,4 @@
-"""When each call next ends or moves: a tournament tree with one leaf for each call record.
+"""When each connection's next event is due: a tournament tree with one leaf for each.
 
 Node 1 is the root, and holds the earliest timer. An update always climbs the whole tree, which
 costs less than the branches that a heap would mispredict.
@@ -15,29 +15,33 @@ ROOT = 1
 
 
 def build_timers(leaves_s: Floats) -> tuple[Floats, Ints32]:
-    """The tree, as `due_s` and `due_call`, over a number of timers that is a power of two."""
+    """The tree, as `due_s` and `due_connection`, over a number of timers that is a power of two."""
     size = len(leaves_s)
     due_s = np.concatenate([np.full(size, np.inf), leaves_s])
-    due_call = np.concatenate([np.full(size, NONE), np.arange(size)]).astype(np.int32)
+    due_connection = np.concatenate([np.full(size, NONE), np.arange(size)]).astype(np.int32)
     while size > 1:
         winners = np.arange(size, 2 * size, 2) + due_s[size : 2 * size].reshape(-1, 2).argmin(1)
-        due_s[size // 2 : size], due_call[size // 2 : size] = due_s[winners], due_call[winners]
+        due_s[size // 2 : size], due_connection[size // 2 : size] = (
+            due_s[winners],
+            due_connection[winners],
+        )
         size //= 2
-    return due_s, due_call
+    return due_s, due_connection
 
 
 @inlined
-def set_timer(world: World, index: int, time_s: float) -> None:
-    """Set the timer of the call in record `index`. Infinity cancels it."""
+def set_timer(world: World, index: int, time_s: float, kind: int) -> None:
+    """Set a connection's one timer to a `Timer` of this kind. Infinity cancels it."""
+    world.connections[index].timer = kind
     # Times are never negative, so they order as their bits do, and integers compare branch-free.
-    due, due_call = world.due_s.view(np.int64), world.due_call
-    earliest, earliest_call = np.float64(time_s).view(np.int64), np.int32(index)
+    due, due_connection = world.due_s.view(np.int64), world.due_connection
+    earliest, earliest_index = np.float64(time_s).view(np.int64), np.int32(index)
     node = np.uint64(due.size // 2 + index)
-    due[node], due_call[node] = earliest, earliest_call
+    due[node], due_connection[node] = earliest, earliest_index
     one = np.uint64(1)
     while node > one:
-        rival, rival_call = due[node ^ one], due_call[node ^ one]
-        earliest_call = select(rival < earliest, rival_call, earliest_call)
+        rival, rival_index = due[node ^ one], due_connection[node ^ one]
+        earliest_index = select(rival < earliest, rival_index, earliest_index)
         earliest = select(rival < earliest, rival, earliest)
         node >>= one
-        due[node], due_call[node] = earliest, earliest_call
+        due[node], due_connection[node] = earliest, earliest_index

@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats, Floats32, Ints, Ints32, Records
+from cellular_dsa_env.jit.compiling import inlined
 from cellular_dsa_env.jit.structs import Struct
+from cellular_dsa_env.jit.views import view_maker
+from cellular_dsa_env.observation import call_type
 
-NONE = -1  # no call, station, channel or leg
+NONE = -1  # no connection, station, channel or leg
 
 
 class Outcome(IntEnum):
@@ -38,21 +41,42 @@ class Event(IntEnum):
 
 N_TALLIES = int(Event.FINISHED)  # finished calls are only totalled, so a tally is one cache line
 
-CALL = np.dtype(
+
+class Timer(IntEnum):
+    """What happens to a connection when its timer is due."""
+
+    END = 0
+    MOVE = 1
+
+
+# A call, from its arrival until it ends
+CONNECTION = np.dtype(
     [
         ("number", np.int64),  # in order of arrival
         ("end_s", np.float64),
         ("move_s", np.float64),  # when it reaches the end of its leg
-        ("signal", np.float64),
-        ("interference", np.float64),  # the running sum over the other calls on its channel
         ("user", np.int32),  # who placed it
         ("position", np.int32),  # the user whose place it has moved to
         ("leg", np.int32),
-        ("station", np.int32),
-        ("next", np.int32),  # the next call on its channel, or the next spare record
+        ("station", np.int32),  # NONE in a spare record
+        ("next_spare", np.int32),
+        ("power", np.float32),
         ("channel", np.int16),
+        ("timer", np.int8),  # a `Timer`
         ("counted", np.bool_),  # it arrived after the warm-up
         ("doomed", np.bool_),  # its SINR has just fallen below the drop threshold
+    ],
+    align=True,
+)
+# A connection while it is on the air. `radio.gain` takes the transmitter and the receiver.
+TRANSMISSION = np.dtype(
+    [
+        ("signal", np.float64),
+        ("interference", np.float64),  # the running sum over the others on its channel
+        ("power", np.float32),  # as a share of the full power
+        ("transmitter", np.int32),
+        ("receiver", np.int32),
+        ("connection", np.int32),
     ],
     align=True,
 )
@@ -71,50 +95,6 @@ LOG_ENTRY = np.dtype(
 )
 
 
-class Call(Struct):
-    """A channel request, as the station sees it. `learn` sees what `choose` saw.
-
-    Attributes:
-        n_channels: The number of channels.
-        refuse: The action that refuses the call. It equals `n_channels`.
-        busy: For each channel, 1 if it is in use at this station, else 0.
-        recent_outcomes: For each channel, a fading average of +1 accepted and -1 low SINR here.
-        recent_drops: For each channel, a fading average of 1 dropped and 0 accepted here.
-        snr_db: The caller's signal-to-noise ratio.
-        recent_blocking: A fading average of 1 blocked and 0 accepted, over new calls here.
-        handover: Whether the call comes from another station.
-        interference_db: Needs `sensing`. For each channel, interference plus noise over noise,
-            so that the call's SINR would be `snr_db - interference_db[channel]`.
-        would_drop: Needs `would_drop`. For each free channel, how many calls would drop.
-        stations_on: Needs `topology`. For each station, 1 if it is on.
-        pattern: Needs `topology`. The number of the on/off pattern.
-        drops_caused: Needs `drops_caused`. In `learn`, how many calls this decision dropped.
-    """
-
-    n_channels: int
-    refuse: int
-    busy: Floats32
-    recent_outcomes: Floats32
-    recent_drops: Floats32
-    snr_db: float = 0.0
-    recent_blocking: float = 0.0
-    handover: bool = False
-    interference_db: Floats32
-    would_drop: Floats32
-    stations_on: Floats32
-    pattern: int = 0
-    drops_caused: int = 0
-
-
-class Blocks(Struct):
-    """Which optional fields of its `Call` a compiled agent is shown."""
-
-    sensing: bool = False
-    would_drop: bool = False
-    topology: bool = False
-    drops_caused: bool = False
-
-
 class Decider(Struct):
     """Who decides at a station: a compiled agent, or whoever steps the engine from outside."""
 
@@ -123,8 +103,8 @@ class Decider(Struct):
     learn: Any
     on_drop: Any
     memory: Any  # the address of their `self`
-    call: Call
-    needs: Blocks
+    offsets: Ints  # of the `Call` that it is shown
+    needs_more: bool  # than the default observation
 
 
 class World(Struct):
@@ -137,9 +117,11 @@ class World(Struct):
     every_request_is_a_step: bool = False  # otherwise only those at external deciders are
 
     # The request that awaits a decision
-    waiting_call: int = NONE
+    waiting_connection: int = NONE
     waiting_station: int = NONE
     waiting_handover: bool = False
+    tried_interference: float = 0.0  # on the channel that was chosen for it
+    tried_signal: float = 0.0
 
     # The last decision that was made outside
     decided_station: int = NONE
@@ -151,16 +133,19 @@ class World(Struct):
     # Radio
     admission_sinr: float
     drop_sinr: float
-    snr: Floats32  # (user, station)
-    first_on_channel: Ints32  # (channel,) heads the list of calls on it
+    gains: Floats32  # the SNR of each link at full power: a table by user and station, flattened
+    n_columns: int  # of that table
+    transmissions: Records  # TRANSMISSION (channel, slot); the first of each row are in use
+    n_transmissions: Ints32  # (channel,)
     sensed: Floats  # (channel, station) total interference; empty unless someone senses
 
-    # Calls in progress, and a tournament tree of their next ends or moves
-    calls: Records  # CALL
-    first_spare_call: int = NONE
-    records_used: int = 0
+    # Calls in progress, and a tournament tree of their timers
+    connections: Records  # CONNECTION
+    first_spare: int = NONE
+    connections_used: int = 0
+    needs_room: bool = False  # `connections` or a row of `transmissions` is full
     due_s: Floats
-    due_call: Ints32
+    due_connection: Ints32
 
     # The current block of arrivals
     next_arrival: int = 0
@@ -172,10 +157,9 @@ class World(Struct):
     serving_station: Ints32  # (user,)
 
     # What stations observe
-    busy: Floats32  # (station, channel)
-    recent_outcomes: Floats32  # (station, channel)
-    recent_drops: Floats32  # (station, channel)
-    recent_blocking: Floats32  # (station,)
+    observations: Floats32  # (station, element) without the optional blocks, in a `Call`'s units
+    offsets: Ints  # of those rows
+    full_row: Floats32  # room for one with blocks
     stations_on: Floats32  # (station,)
     pattern: int = 0
 
@@ -204,6 +188,12 @@ class World(Struct):
     leg_end_user: Ints32
     leg_next: Ints32
 
-    # Room for the blocks that compiled agents ask for
-    interference_db: Floats32  # (channel,)
-    would_drop: Floats32  # (channel,)
+
+call_view = view_maker(call_type())
+"""`call_view(offsets, row)` is that row as a `Call` whose every field may be read and written."""
+
+
+@inlined
+def known_at(world: World, station: int) -> Any:
+    """A station's default observation, which the engine keeps up to date."""
+    return call_view(world.offsets, world.observations[station])

@@ -24,7 +24,7 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
         self._begin(seed)
-        names, n_actions = self._stations, self.layout.n_channels + 1
+        names, n_actions = self._stations, self.layout.n_actions
         self.agents = list(names)
         self.rewards, self._cumulative_rewards = self._zeros.copy(), self._zeros.copy()
         self.terminations, self.truncations = self._falses.copy(), self._falses.copy()
@@ -54,7 +54,7 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
             row = self._unseen.pop()
         else:
             self._require_episode()
-            self._probe.view.stations[0] = self._stations[agent]
+            self._probe.interface.stations[0] = self._stations[agent]
             row = self._probe.observe_stations()[0][0]
         if self.setup.dict_observations:
             return with_mask(row, self.infos[agent]["action_mask"].copy())
@@ -68,7 +68,7 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
             self._was_dead_step(action)
             return
         name, stepper, infos = self.agent_selection, self._stepper, self.infos
-        action = checked_action(action, self._stations[name], self.layout.n_channels)
+        action = checked_action(action, self._stations[name], self.layout.refuse)
         row, mask, (caller, _, outcome, reward, caused, n_drops) = stepper.step_caller(action)
         self._unseen = [row]
         self.caller = self.agent_selection = selected = self._names[caller]

@@ -1,24 +1,23 @@
 """What the parallel, AEC and single-agent envs have in common."""
 
-import dataclasses
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from cellular_dsa_env.arrays import Floats32, Masks
-from cellular_dsa_env.engine.reporting import View
 from cellular_dsa_env.envs.seeds import Seeds
-from cellular_dsa_env.envs.setup import Setup
+from cellular_dsa_env.envs.setup import Blocks, HasSetup, RewardFunction, Setup, Stations
 from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.rendering import Renderer
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.episode import Episode
-from cellular_dsa_env.running.stepper import Stepper
+from cellular_dsa_env.running.station_agents import Agents
+from cellular_dsa_env.running.stepper import Stepper, interface_of
 from cellular_dsa_env.scenario import Scenario
 
 
@@ -32,32 +31,62 @@ class ResetNeededError(ResetNeeded, RuntimeError):
         return cls(f"{cause}: call reset() before step()")
 
 
-class BaseEnv:
+class BaseEnv(HasSetup):
     """An env of one episode at a time. A copy or a pickle continues identically.
 
+    Args:
+        scenario: A scenario, a preset's name or a TOML file.
+        hours: The length of an episode. By default the scenario's `episode_hours`, or no limit
+            if `max_cycles` is given.
+        max_cycles: End an episode after this many steps.
+        warmup_hours: `result()` leaves out the calls that arrive before this time.
+        observe: Optional blocks: `sensing`, `would_drop`, `station_id`, `topology`. Also
+            `drops_caused`, which is added to the infos.
+        controlled: The stations that take actions, by number, as `bs_3` or by their site's name.
+            By default, all.
+        others: A compiled agent for each other station to copy, afresh in every episode, or a
+            list with one entry for every station.
+        drop_penalty: What each dropped call takes off the reward.
+        drop_blame: Who pays it: the `victim`'s station, or the `culprit` whose decision caused it.
+        reward_fn: Replaces the reward. It maps an array of feedback records to one of rewards.
+        dict_observations: Observe a dict of `observations` and `action_mask`.
+        log_calls: Keep every call, for `result().calls`.
+        render_mode: `rgb_array`, `human`, `ansi` or None.
+        **overrides: Settings of the scenario, as for `load_scenario`.
+
     Attributes:
-        scenario: The scenario, with any overrides.
         layout: The named slices of an observation.
     """
 
-    def __init__(self, scenario: Scenario | str | Path = "grid49", **arguments: Any) -> None:
-        self.setup = Setup(scenario, **arguments)
-        self.scenario, self.layout = self.setup.scenario, self.setup.layout
-        self.render_mode = self.setup.render_mode
+    def __init__(
+        self,
+        scenario: Scenario | str | Path = "grid49",
+        *,
+        hours: float | None = None,
+        max_cycles: int | None = None,
+        warmup_hours: float = 0.0,
+        observe: Blocks = None,
+        controlled: Stations = None,
+        others: Agents | None = None,
+        drop_penalty: float = 0.0,
+        drop_blame: Literal["victim", "culprit"] = "victim",
+        reward_fn: RewardFunction | None = None,
+        dict_observations: bool = False,
+        log_calls: bool = False,
+        render_mode: str | None = None,
+        **overrides: Any,
+    ) -> None:
+        self.setup = Setup(locals())
+        self.layout, self.render_mode = self.setup.layout, render_mode
         self._seeds = Seeds()
         self._stepper: Stepper
         self._state_stepper: Stepper | None = None
         self._has_begun = self._is_running = False
-        self._renderer = Renderer(self.render_mode)
+        self._renderer = Renderer()
+        self._make_spaces()
 
-    @property
-    def max_cycles(self) -> int | None:
-        """The most steps in an episode. A new value holds from the next reset."""
-        return self.setup.plan.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, steps: int | None) -> None:
-        self.setup.plan = dataclasses.replace(self.setup.plan, max_cycles=steps)
+    def _make_spaces(self) -> None:
+        raise NotImplementedError
 
     @property
     def episode(self) -> Episode:
@@ -84,7 +113,7 @@ class BaseEnv:
 
     def render(self, mode: str | None = None) -> Any:
         """A frame, or text, in the env's `render_mode`. RLlib passes that as `mode`."""
-        return self.render_mode and self._renderer.render(self.episode)
+        return self.render_mode and self._renderer.render(self.episode, self.render_mode)
 
     def close(self) -> None:
         """Close the window, if there is one."""
@@ -103,7 +132,7 @@ class BaseEnv:
 
     def _stepper_for(self, stations: Sequence[int], layout: ObservationLayout) -> Stepper:
         """For looking at stations other than those of a step."""
-        return Stepper(self.episode, View(offsets=layout.offsets, stations=np.array(stations)))
+        return Stepper(self.episode, interface_of(layout, stations))
 
     @cached_property
     def _state_layout(self) -> ObservationLayout:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats, Floats32, Masks, Records
-from cellular_dsa_env.engine.batching import Worlds, step_worlds
 from cellular_dsa_env.engine.loop import InvalidActionError
-from cellular_dsa_env.engine.reporting import ALL_AS_ONE, FEEDBACK
+from cellular_dsa_env.engine.rewards import FEEDBACK
+from cellular_dsa_env.engine.stepping import ALL_AS_ONE, Worlds, step_worlds
 from cellular_dsa_env.envs.base import ResetNeededError, with_mask
 from cellular_dsa_env.envs.seeds import Seeds
 from cellular_dsa_env.envs.setup import Setup
@@ -48,13 +48,13 @@ class Batch:
         self.resting = np.ones(num_envs, np.bool_)
         self.last_results: list[Result | None] = [None] * num_envs
         self._seeds = [Seeds() for _ in range(num_envs)]
-        self._renderers = [Renderer(setup.render_mode) for _ in range(num_envs)]
+        self._renderers = [Renderer() for _ in range(num_envs)]
         self._steppers: dict[int, Stepper] = {}
         self._status = np.zeros(num_envs, np.int64)
         self._step_worlds: Callable[..., int] | None = None
 
     def stepper(self, index: int) -> Stepper:
-        """The stepper of one env's current episode."""
+        """The stepper for one env's current episode."""
         if index not in self._steppers:
             raise ResetNeededError("no episode has begun: call reset() first")
         return self._steppers[index]
@@ -68,14 +68,12 @@ class Batch:
         for index, stepper in begun.items():
             rows[index], masks[index], _ = stepper.observe_caller()
             self.resting[index] = False
-        if self.setup.render_mode == "human":
-            self.render()
 
     def blanks(self) -> tuple[Floats32, Masks]:
         """Room for every env's observation and mask."""
         layout = self.setup.layout
         rows = np.empty((self.num_envs, layout.size), np.float32)
-        return rows, np.empty((self.num_envs, layout.n_channels + 1), np.int8)
+        return rows, np.empty((self.num_envs, layout.n_actions), np.int8)
 
     def step(self, actions: Any) -> Step:
         """Step each env that is not resting. A bad action leaves all of them unchanged."""
@@ -95,8 +93,6 @@ class Batch:
         for index in ended:
             self.resting[index] = True
             self.last_results[index] = self._steppers[index].episode.result()
-        if self.setup.render_mode == "human":
-            self.render()
         return Step(rows, masks, rewards, feedback, ended)
 
     def observations(self, rows: Floats32, masks: Masks) -> Any:
@@ -112,9 +108,11 @@ class Batch:
         """The current episodes so far, as `simulate` would report them."""
         return [self.stepper(index).episode.result() for index in range(self.num_envs)]
 
-    def render(self) -> list[Any]:
+    def render(self, mode: str | None) -> list[Any]:
         """A frame, or text, for each env."""
-        return [each.render(self.stepper(i).episode) for i, each in enumerate(self._renderers)]
+        return [
+            each.render(self.stepper(i).episode, mode) for i, each in enumerate(self._renderers)
+        ]
 
     def close(self) -> None:
         """Close the windows, if there are any."""
@@ -129,7 +127,7 @@ class Batch:
             raise ResetNeededError.for_step(has_begun=False)
         worlds = Worlds(
             worlds=tuple(self._steppers[index].episode.world for index in range(self.num_envs)),
-            outlook=self.setup.view,
+            interface=self.setup.interface,
             resting=self.resting,
             status=self._status,
         )
@@ -144,7 +142,7 @@ class Batch:
             raise ValueError(f"actions must have the shape ({self.num_envs},), not {actions.shape}")
         if actions.dtype.kind not in "iu":
             station = self._steppers[0].episode.world.waiting_station
-            raise InvalidActionError(station, actions[0], self.setup.layout.n_channels)
+            raise InvalidActionError(station, actions[0], self.setup.layout.refuse)
         return np.ascontiguousarray(actions, np.int64)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pettingzoo
 
-from cellular_dsa_env.engine.reporting import Summary
+from cellular_dsa_env.engine.stepping import Summary
 from cellular_dsa_env.envs.base import ResetNeededError, with_mask
 from cellular_dsa_env.envs.stations import ByAgent, StationsEnv
 from cellular_dsa_env.running.player import OUTCOMES, checked_action
@@ -52,7 +52,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
             raise ValueError(
                 f"{caller} has the call, so actions must be a dict with its action"
             ) from None
-        return checked_action(action, self._stations[caller], self.layout.n_channels)
+        return checked_action(action, self._stations[caller], self.layout.refuse)
 
     def _observe(self) -> tuple[ByAgent, ByAgent, Summary]:
         rows, masks, summary = self._stepper.observe_stations()

@@ -1,11 +1,11 @@
 """The arguments that every env takes, and what follows from them."""
 
+import dataclasses
 import difflib
-import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -13,101 +13,76 @@ from numpy.typing import ArrayLike
 
 from cellular_dsa_env.agent import Agent, CompiledAgent
 from cellular_dsa_env.arrays import Floats, Records
-from cellular_dsa_env.engine.reporting import View
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.rendering.modes import RENDER_MODES
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.plan import Plan, is_within
 from cellular_dsa_env.running.station_agents import Agents, one_per_station
-from cellular_dsa_env.running.stepper import Stepper
+from cellular_dsa_env.running.stepper import Stepper, interface_of
 from cellular_dsa_env.scenario import Network, Scenario, load_scenario
+
+Blocks = str | Collection[str] | None
+Stations = Iterable[int | str] | int | str | None
+RewardFunction = Callable[[Records], ArrayLike]
 
 
 class Setup:
-    """Every env's constructor passes its arguments here.
+    """Made from the `locals()` of an env's constructor, whose arguments `BaseEnv` describes."""
 
-    Args:
-        scenario: A scenario, a preset's name or a TOML file.
-        hours: The length of an episode. By default the scenario's `episode_hours`, or no limit
-            if `max_cycles` is given.
-        max_cycles: End an episode after this many steps.
-        warmup_hours: `result()` leaves out the calls that arrive before this time.
-        observe: Optional blocks: `sensing`, `would_drop`, `station_id`, `topology`. Also
-            `drops_caused`, which is added to the infos.
-        controlled: The stations that take actions, by number, as `bs_3` or by their site's name.
-            By default, all.
-        others: A compiled agent for each other station to copy, afresh in every episode, or a
-            list with one entry for every station.
-        drop_penalty: What each dropped call takes off the reward.
-        drop_blame: Who pays it: the `victim`'s station, or the `culprit` whose decision caused it.
-        reward_fn: Replaces the reward. It maps an array of feedback records to one of rewards.
-        dict_observations: Observe a dict of `observations` and `action_mask`.
-        log_calls: Keep every call, for `result().calls`.
-        render_mode: `rgb_array`, `human`, `ansi` or None.
-        **overrides: Settings of the scenario, as for `load_scenario`.
-    """
-
-    _pinned_network: Network | None = None
-
-    def __init__(
-        self,
-        scenario: Scenario | str | Path = "grid49",
-        *,
-        hours: float | None = None,
-        max_cycles: int | None = None,
-        warmup_hours: float = 0.0,
-        observe: str | Collection[str] | None = None,
-        controlled: Iterable[int | str] | int | str | None = None,
-        others: Agents | None = None,
-        drop_penalty: float = 0.0,
-        drop_blame: Literal["victim", "culprit"] = "victim",
-        reward_fn: Callable[[Records], ArrayLike] | None = None,
-        dict_observations: bool = False,
-        log_calls: bool = False,
-        render_mode: str | None = None,
-        **overrides: Any,
-    ) -> None:
-        _refuse_misspelt_arguments(overrides)
-        _check_choice("drop_blame", drop_blame, ["victim", "culprit"])
-        _check_choice("render_mode", render_mode, [*RENDER_MODES, None])
-        if not is_within(drop_penalty, Real, 0, 1e30):
-            raise ValueError(f"drop_penalty must be a number, 0 or more, not {drop_penalty!r}")
-        if not (reward_fn is None or callable(reward_fn)):
-            raise ValueError(f"reward_fn must be a function, not {reward_fn!r}")
-        self.scenario = load_scenario(scenario, **overrides)
-        self.plan = Plan(hours, warmup_hours, max_cycles, log_calls=log_calls)
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        _refuse_misspelt_arguments(given["overrides"], given)
+        penalty, blame = given["drop_penalty"], given["drop_blame"]
+        self.reward_fn: RewardFunction | None = given["reward_fn"]
+        self.dict_observations: bool = given["dict_observations"]
+        _check_choice("drop_blame", blame, ["victim", "culprit"])
+        _check_choice("render_mode", given["render_mode"], [*RENDER_MODES, None])
+        if not is_within(penalty, Real, 0, 1e30):
+            raise ValueError(f"drop_penalty must be a number, 0 or more, not {penalty!r}")
+        if not (self.reward_fn is None or callable(self.reward_fn)):
+            raise ValueError(f"reward_fn must be a function, not {self.reward_fn!r}")
+        self.scenario = load_scenario(given["scenario"], **given["overrides"])
+        self.plan = Plan(
+            **{k: given[k] for k in ("hours", "warmup_hours", "max_cycles", "log_calls")}
+        )
         self.plan.check(self.scenario)
-        self.reward_fn, self.render_mode = reward_fn, render_mode
-        self.dict_observations = dict_observations
+        self._pinned_network: Network | None = None
 
+        observe = given["observe"]
         self.needs = {observe} if isinstance(observe, str) else set(observe or ())
         self.tells_drops_caused = "drops_caused" in self.needs
         self.layout = ObservationLayout(self.scenario, self.needs - {"drops_caused"})
-        if drop_penalty and drop_blame == "culprit":
+        if penalty and blame == "culprit":
             self.needs.add("drops_caused")
+        self.stations = _controlled_stations(self.scenario, given["controlled"])
+        self.others = _other_agents(self.scenario, self.stations, given["others"])
+        paid_for = "drop_caused" if blame == "culprit" else "drop_suffered"
+        self.interface = interface_of(self.layout, self.stations, **{paid_for: float(penalty)})
 
-        self.stations = _controlled_stations(self.scenario, controlled)
-        self.others = _other_agents(self.scenario, self.stations, others)
-        self.view = View(
-            offsets=self.layout.offsets,
-            stations=np.array(self.stations),
-            penalty_per_drop_caused=float(drop_penalty * (drop_blame == "culprit")),
-            penalty_per_drop_suffered=float(drop_penalty * (drop_blame == "victim")),
-        )
+    def change_scenario(self, source: Scenario | str | Path) -> None:
+        """Use another scenario from the next episode on, if it leaves the spaces as they are."""
+        scenario = load_scenario(source)
+        self.plan.check(scenario)
+        old, new = self.layout, ObservationLayout(scenario, self.layout.blocks)
+        if scenario.n_stations != len(self.others) or not np.array_equal(old.high, new.high):
+            raise ValueError(
+                f"{scenario.name} has other stations, actions or observations than "
+                f"{self.scenario.name}, so it needs an env of its own"
+            )
+        self.scenario, self._pinned_network = scenario, None
 
     def observation_space(self) -> spaces.Space[Any]:
         """What one station observes."""
         box = spaces.Box(self.layout.low, self.layout.high)
         if not self.dict_observations:
             return box
-        highest: Any = np.ones(self.layout.n_channels + 1, np.int8)
+        highest: Any = np.ones(self.layout.n_actions, np.int8)
         mask = spaces.Box(0, highest, dtype=highest.dtype)
         return spaces.Dict({"observations": box, "action_mask": mask})
 
     def action_space(self) -> spaces.Space[np.int64]:
         """A channel, or the refusal."""
-        return spaces.Discrete(self.layout.n_channels + 1)
+        return spaces.Discrete(self.layout.n_actions)
 
     def begin(self, seed: int) -> Stepper:
         """A new episode, run up to its first decision."""
@@ -117,7 +92,7 @@ class Setup:
         if self.scenario.layout_seed is not None:
             self._pinned_network = episode.network
         episode.run_to_decision()
-        return Stepper(episode, self.view)
+        return Stepper(episode, self.interface)
 
     def rewards(self, feedback: Records) -> Floats:
         """One reward for each feedback record."""
@@ -132,9 +107,37 @@ class Setup:
         return rewards
 
 
-def _controlled_stations(
-    scenario: Scenario, controlled: Iterable[int | str] | int | str | None
-) -> list[int]:
+class HasSetup:
+    """What every env shows of its arguments. Assigning one either takes effect or is refused."""
+
+    setup: Setup
+
+    @property
+    def scenario(self) -> Scenario:
+        """The scenario, with any overrides. A new one holds from the next reset."""
+        return self.setup.scenario
+
+    @scenario.setter
+    def scenario(self, source: Scenario | str | Path) -> None:
+        self.setup.change_scenario(source)
+
+    @property
+    def max_cycles(self) -> int | None:
+        """The most steps in an episode. A new value holds from the next reset."""
+        return self.setup.plan.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int | None) -> None:
+        self.setup.plan = dataclasses.replace(self.setup.plan, max_cycles=steps)
+
+    def _refuse(self, _: object) -> None:
+        raise AttributeError("an env's arguments are fixed, except for scenario and max_cycles")
+
+    hours = warmup_hours = controlled = others = property(fset=_refuse)
+    drop_penalty = drop_blame = reward_fn = dict_observations = log_calls = load_erlangs = hours
+
+
+def _controlled_stations(scenario: Scenario, controlled: Stations) -> list[int]:
     everyone = range(scenario.n_stations)
     if controlled is None:
         return list(everyone)
@@ -169,11 +172,10 @@ def _check_choice(name: str, value: object, choices: list[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def _refuse_misspelt_arguments(overrides: Iterable[str]) -> None:
+def _refuse_misspelt_arguments(overrides: Iterable[str], arguments: Iterable[str]) -> None:
     """Whatever is unknown goes to the scenario, which could only suggest one of its own keys."""
-    arguments = list(inspect.signature(Setup).parameters)
     for name in overrides:
         if name == "seed":
             raise ValueError("an env takes its seed at each reset(seed=...), not when it is made")
-        for nearest in difflib.get_close_matches(name, arguments, n=1, cutoff=0.8):
+        for nearest in difflib.get_close_matches(name, list(arguments), n=1, cutoff=0.8):
             raise ValueError(f"there is no argument {name!r}; did you mean {nearest!r}?")

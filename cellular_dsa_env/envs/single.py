@@ -1,17 +1,15 @@
 """The Gymnasium env, in which one shared policy decides every call."""
 
-from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.engine.reporting import ALL_AS_ONE
+from cellular_dsa_env.engine.stepping import ALL_AS_ONE
 from cellular_dsa_env.envs.base import BaseEnv, ResetNeededError, with_mask
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.running.player import OUTCOMES, checked_action
-from cellular_dsa_env.scenario import Scenario
 
 
 class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
@@ -23,8 +21,7 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 
-    def __init__(self, scenario: Scenario | str | Path = "grid49", **arguments: Any) -> None:
-        super().__init__(scenario, **arguments)
+    def _make_spaces(self) -> None:
         self.observation_space = self.setup.observation_space()
         self.action_space = self.setup.action_space()
 
@@ -43,7 +40,7 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
         if not self._is_running:
             raise ResetNeededError.for_step(self._has_begun)
         stepper, setup = self._stepper, self.setup
-        action = checked_action(action, self.caller, self.layout.n_channels)
+        action = checked_action(action, self.caller, self.layout.refuse)
         row, mask, (caller, _, outcome, reward, caused, n_drops) = stepper.step_caller(action)
         self.caller, self._mask = caller, mask
         info = {"action_mask": mask, "outcome": OUTCOMES[outcome], "dropped_channels": ()}

@@ -1,13 +1,11 @@
 """What the two PettingZoo envs have in common: one agent for each station."""
 
-from pathlib import Path
 from typing import Any
 
 from gymnasium import spaces
 
 from cellular_dsa_env.envs.base import BaseEnv
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
-from cellular_dsa_env.scenario import Scenario
 
 ByAgent = dict[str, Any]
 
@@ -19,8 +17,7 @@ class StationsEnv(BaseEnv):
         caller: The agent with the waiting call; None if there is none.
     """
 
-    def __init__(self, scenario: Scenario | str | Path = "grid49", **arguments: Any) -> None:
-        super().__init__(scenario, **arguments)
+    def _make_spaces(self) -> None:
         self.metadata = {
             "name": "cellular_dsa_v0",
             "render_modes": RENDER_MODES,
@@ -48,9 +45,9 @@ class StationsEnv(BaseEnv):
     def _rewards(self, decider: str, reward: float, n_drops: int) -> dict[str, float]:
         """The last step's rewards. Most stations get 0, and may be left out."""
         setup = self.setup
-        if setup.reward_fn is None and not (n_drops and setup.view.penalty_per_drop_suffered):
+        if setup.reward_fn is None and not (n_drops and setup.interface.prices.drop_suffered):
             return {decider: reward}
-        rewards = setup.rewards(self._stepper.feedback(setup.view.stations))
+        rewards = setup.rewards(self._stepper.feedback(setup.interface.stations))
         paid = rewards.nonzero()[0].tolist()
         return {self.possible_agents[index]: rewards.item(index) for index in paid}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium
 import numpy as np
@@ -13,24 +13,24 @@ from numpy.typing import NDArray
 from cellular_dsa_env.arrays import Floats
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.batch import Batch, Step
-from cellular_dsa_env.envs.setup import Setup
+from cellular_dsa_env.envs.setup import Blocks, HasSetup, RewardFunction, Setup, Stations
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.running.station_agents import Agents
 from cellular_dsa_env.scenario import Scenario
 
 Flags = NDArray[np.bool_]
 Infos = dict[str, Any]
 
 
-class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
-    """Many single-agent envs, stepped in one compiled call.
+class VectorEnv(HasSetup, gymnasium.vector.VectorEnv[Any, Any, Any]):
+    """Many single-agent envs, stepped in one compiled call. It takes every env's arguments too.
 
     Args:
         scenario: A scenario, a preset's name or a TOML file.
         num_envs: How many there are. After `reset(seed=s)`, env `i` has the seed `s + i`.
         autoreset_mode: When an env whose episode is over begins the next.
         max_episode_steps: End episodes after this many steps too, as `TimeLimit` would.
-        **arguments: As for every env.
 
     Attributes:
         last_results: For each env, the result of the last episode that it finished, or None.
@@ -49,16 +49,28 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
-        **arguments: Any,
+        hours: float | None = None,
+        max_cycles: int | None = None,
+        warmup_hours: float = 0.0,
+        observe: Blocks = None,
+        controlled: Stations = None,
+        others: Agents | None = None,
+        drop_penalty: float = 0.0,
+        drop_blame: Literal["victim", "culprit"] = "victim",
+        reward_fn: RewardFunction | None = None,
+        dict_observations: bool = False,
+        log_calls: bool = False,
+        render_mode: str | None = None,
+        **overrides: Any,
     ) -> None:
         self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused
-        setup = Setup(scenario, **arguments)
+        self.setup = setup = Setup(locals())
         if max_episode_steps is not None:
             setup.plan = setup.plan.cut_short(max_episode_steps, setup.scenario)
         self._batch = Batch(setup, num_envs)
-        self.scenario, self.layout, self.num_envs = setup.scenario, setup.layout, int(num_envs)
+        self.layout, self.num_envs = setup.layout, int(num_envs)
         self.last_results = self._batch.last_results
-        self.render_mode = setup.render_mode
+        self.render_mode = render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = setup.observation_space()
@@ -88,6 +100,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         seeds = {index: seed[index] for index in np.flatnonzero(chosen).tolist()}
         self._batch.reset(seeds, rows, masks)
         self._ended -= seeds.keys()
+        if self.render_mode == "human":
+            self.render()
         return self._batch.observations(rows, masks), self._infos(action_mask=masks)
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Infos]:
@@ -103,7 +117,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             outcome=step.feedback["outcome"],
             drops_suffered=step.feedback["drops_suffered"],
         )
-        if self._batch.setup.tells_drops_caused:
+        if self.setup.tells_drops_caused:
             infos |= self._infos(drops_caused=step.feedback["drops_caused"])
         if restarting:
             truncations[list(restarting)] = step.rewards[list(restarting)] = 0
@@ -112,6 +126,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             infos |= self._final_infos(step, infos, truncations)
             self._batch.reset(dict.fromkeys(step.ended), step.rows, step.masks)
             self._ended = set()
+        if self.render_mode == "human":
+            self.render()
         terminations = np.zeros(self.num_envs, np.bool_)
         observations = self._batch.observations(step.rows, step.masks)
         return observations, step.rewards, terminations, truncations, infos
@@ -126,7 +142,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def render(self) -> Any:
         """A frame, or text, for each env."""
-        return self.render_mode and tuple(self._batch.render())
+        return self.render_mode and tuple(self._batch.render(self.render_mode))
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close the windows, if there are any."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,11 @@ class Network:
     leg_duration_s: NDArray[np.float64]  # the three are empty when nothing moves
     leg_end_user: NDArray[np.int32]
     leg_next: NDArray[np.int32]
+
+    @cached_property
+    def best_snr_db(self) -> Floats32:
+        """For each user, the SNR of its strongest link at full power."""
+        return np.asarray(10 * np.log10(self.snr.max(axis=1)))
 
     def serving_stations(self, on: NDArray[np.bool_]) -> NDArray[np.int32]:
         """For each user, the station with the least loss among those on; -1 if none is."""

@@ -16,23 +16,20 @@ if TYPE_CHECKING:  # most envs never draw, and so never import Pillow or matplot
 
 
 class Renderer:
-    """Renders one env's episodes in one mode. It only reads them."""
+    """Renders one env's episodes. It only reads them."""
 
     _scene: Scene | None = None
     _painter: "Painter | None" = None
     _window: "Window | None" = None
 
-    def __init__(self, mode: str | None) -> None:
-        self.mode = mode
-
-    def render(self, episode: Episode) -> Any:
+    def render(self, episode: Episode, mode: str | None) -> Any:
         """A frame for `rgb_array`, text for `ansi`, and None for `human`."""
         scene = self._scene = scene_of(episode, self._scene)
-        if self.mode == "ansi":
+        if mode == "ansi":
             return as_text(scene)
-        if self.mode == "rgb_array":
+        if mode == "rgb_array":
             return np.array(self._paint(scene))
-        if self.mode == "human":
+        if mode == "human":
             self._show(scene)
         return None
 
@@ -44,7 +41,7 @@ class Renderer:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy paints its own backdrop, and opens its own window."""
-        return {"mode": self.mode, "_scene": self._scene}
+        return {"_scene": self._scene}
 
     def _paint(self, scene: Scene) -> "Image":
         from cellular_dsa_env.rendering.picture import Painter

@@ -63,17 +63,17 @@ def scene_of(episode: Episode, previous: Scene | None) -> Scene:
         "blocks_by_station": by_station.blocked,
         "drops_by_station": by_station.dropped,
     }
-    holds_channel = world.calls["station"] != NONE
+    holds_channel = world.connections["station"] != NONE
     request = None
-    if world.waiting_call != NONE:
-        holds_channel[world.waiting_call] = False  # a handover has left its old channel
-        position = int(world.calls[world.waiting_call]["position"])
+    if world.waiting_connection != NONE:
+        holds_channel[world.waiting_connection] = False  # a handover has left its old channel
+        position = int(world.connections[world.waiting_connection]["position"])
         request = Request(position, world.waiting_station, world.waiting_handover)
     return Scene(
         episode=episode,
         clock=_clock(world.now_s) + ("" if world.counting else " (warm-up)"),
         stations_on=world.stations_on > 0,
-        calls=world.calls[holds_channel],
+        calls=world.connections[holds_channel],
         request=None if episode.ended else request,
         total=by_user.total(),
         by_station=by_station,

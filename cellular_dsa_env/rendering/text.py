@@ -23,8 +23,8 @@ def status_line(scene: Scene) -> str:
 def as_text(scene: Scene) -> str:
     """The status line, then a row for each station: in a large network, the eventful ones."""
     world, names = scene.episode.world, scene.episode.scenario.station_names
-    notes = _notes(scene)
-    by_interest = np.lexsort((-world.busy.sum(axis=1), *(~flags for flags in notes.values())))
+    notes, busy = _notes(scene), world.observations[:, scene.episode.layout["busy"]]
+    by_interest = np.lexsort((-busy.sum(axis=1), *(~flags for flags in notes.values())))
     stations = sorted(by_interest[:MAX_ROWS].tolist())
     n_users = np.bincount(world.serving_station + 1, minlength=len(names) + 1)[1:]
     blocking, dropping = scene.by_station.blocking, scene.by_station.dropping
@@ -36,7 +36,7 @@ def as_text(scene: Scene) -> str:
             str(n_users[station]),
             percent(blocking[station]),
             percent(dropping[station]),
-            "".join(np.where(world.busy[station], "#", ".")),
+            "".join(np.where(busy[station], "#", ".")),
             ", ".join(note for note, flags in notes.items() if flags[station]),
         )
         for station in stations

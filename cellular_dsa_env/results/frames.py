@@ -1,51 +1,43 @@
 """A result's counts and log as data frames."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from cellular_dsa_env.arrays import Records
+from cellular_dsa_env.arrays import Floats, Records
 from cellular_dsa_env.engine.world import NONE, Event
-from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.results.tally import Tally
+from cellular_dsa_env.scenario import Scenario
 
 EVENT_NAMES = [event.name.lower() for event in Event]
 ENDINGS = ["blocked", "finished", "dropped", "active"]
 TRIED_A_CHANNEL = [Event.ACCEPTED, Event.LOW_SINR, Event.HANDED_OVER, Event.HANDOVER_FAILED]
 
 
-def station_frame(result: Result) -> pd.DataFrame:
-    """`serviceable` is missing for a station that was offered no calls."""
-    tally = result.by_station
-    frame = pd.DataFrame(
-        {
-            "name": result.scenario.station_names,
-            "agent": [agent.name if agent else "external" for agent in result.agents],
-            "x_m": result.station_xy_m[:, 0],
-            "y_m": result.station_xy_m[:, 1],
-            **tally.columns(),
-            "serviceable": pd.arrays.BooleanArray(
-                tally.serviceable(result.scenario), tally.offered == 0
-            ),
-        }
-    )
+def station_frame(
+    scenario: Scenario, agents: list[str], xy_m: Floats, tally: Tally
+) -> pd.DataFrame:
+    serviceable = pd.arrays.BooleanArray(tally.serviceable(scenario), tally.offered == 0)
+    names = {"name": scenario.station_names, "agent": agents}
+    frame = pd.DataFrame(names | _position(xy_m) | tally.columns() | {"serviceable": serviceable})
     return frame.drop(columns="blocked_no_station").rename_axis("station")
 
 
-def user_frame(result: Result) -> pd.DataFrame:
-    position = {"x_m": result.user_xy_m[:, 0], "y_m": result.user_xy_m[:, 1]}
-    return pd.DataFrame(position | result.by_user.columns()).rename_axis("user")
+def user_frame(xy_m: Floats, tally: Tally) -> pd.DataFrame:
+    return pd.DataFrame(_position(xy_m) | tally.columns()).rename_axis("user")
 
 
-def time_frame(result: Result) -> pd.DataFrame:
-    edges = {"start_hours": result.bin_edges_hours[:-1], "end_hours": result.bin_edges_hours[1:]}
-    return pd.DataFrame(edges | result.by_time.columns())
+def time_frame(edges_hours: Floats, tally: Tally) -> pd.DataFrame:
+    edges = {"start_hours": edges_hours[:-1], "end_hours": edges_hours[1:]}
+    return pd.DataFrame(edges | tally.columns())
 
 
-def event_frame(result: Result) -> pd.DataFrame:
-    return _frame_of(_log(result))
+def _position(xy_m: Floats) -> dict[str, Any]:
+    return {"x_m": xy_m[:, 0], "y_m": xy_m[:, 1]}
 
 
-def call_frame(result: Result) -> pd.DataFrame:
-    log = _log(result)
+def call_frame(log: Records) -> pd.DataFrame:
     arrivals = log[log["event"] <= Event.NO_STATION]
     row = log["call"] - arrivals["call"][:1].sum()  # logged calls are numbered consecutively
     accepted = arrivals["event"] == Event.ACCEPTED
@@ -55,7 +47,7 @@ def call_frame(result: Result) -> pd.DataFrame:
         ends = log["event"] == event
         ending[row[ends]], end_s[row[ends]] = ENDINGS.index(event.name.lower()), log["time_s"][ends]
 
-    frame = _frame_of(arrivals).rename(columns={"time_s": "arrival_s", "event": "outcome"})
+    frame = event_frame(arrivals).rename(columns={"time_s": "arrival_s", "event": "outcome"})
     frame["outcome"] = frame["outcome"].cat.set_categories(EVENT_NAMES[: Event.NO_STATION + 1])
     frame["ending"] = pd.Categorical.from_codes(ending, pd.Index(ENDINGS))
     frame["end_s"] = end_s
@@ -63,13 +55,7 @@ def call_frame(result: Result) -> pd.DataFrame:
     return frame.set_index("call")
 
 
-def _log(result: Result) -> Records:
-    if result.log is None:
-        raise ValueError("this run kept no log of its calls: pass log_calls=True")
-    return result.log
-
-
-def _frame_of(log: Records) -> pd.DataFrame:
+def event_frame(log: Records) -> pd.DataFrame:
     station, channel = log["station"].copy(), log["channel"].copy()
     sinr = np.where(np.isin(log["event"], TRIED_A_CHANNEL), log["sinr"], np.nan)
     with np.errstate(divide="ignore"):

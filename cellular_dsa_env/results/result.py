@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.agent import Agent
-from cellular_dsa_env.arrays import Floats, Records
+from cellular_dsa_env.arrays import Floats, Floats32, Records
 from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.scenario import Scenario
 
@@ -23,8 +23,7 @@ WORST_SERVED_SHARE = 0.05
 class Result:
     """Everything here concerns the calls that arrived after the warm-up.
 
-    So `offered == accepted + blocked` and `accepted == finished + dropped + active`.
-    A rate of no calls is NaN.
+    So `accepted == finished + dropped + active`. A rate of no calls is NaN.
 
     Attributes:
         hours: The simulated time, warm-up included.
@@ -33,6 +32,7 @@ class Result:
         by_station: The counts behind `stations`, which need no pandas.
         by_user: The counts behind `users`.
         by_time: The counts behind `timeline`, in the bins between `bin_edges_hours`.
+        best_snr_db: For each user, the SNR of its strongest link at full power.
         finished: Calls that lasted their holding time.
         active: Calls still in progress.
         recorded: For each name in `record`, its values by snapshot and then by station.
@@ -54,6 +54,7 @@ class Result:
     active: int
     station_xy_m: Floats
     user_xy_m: Floats
+    best_snr_db: Floats32
     recorded: dict[str, NDArray[Any]]
     recorded_hours: Floats
     log: Records | None
@@ -120,46 +121,54 @@ class Result:
 
     @property
     def worst_users_blocking(self) -> float:
-        """BP of the calls of the 5% of users, among those who called, with the highest BP."""
-        callers = np.flatnonzero(self.by_user.offered)
-        worst_first = callers[np.argsort(-self.by_user.blocking[callers], kind="stable")]
-        worst = worst_first[: math.ceil(WORST_SERVED_SHARE * len(callers))]
+        """BP of the calls of the 5% of users with the weakest links: those at the cells' edges.
+
+        They are picked by their links and not by their luck, so a short run is not biased.
+        """
+        weakest_first = np.argsort(self.best_snr_db, kind="stable")
+        worst = weakest_first[: math.ceil(WORST_SERVED_SHARE * len(weakest_first))]
         return float(self.by_user.total(worst).blocking)
 
     @cached_property
     def stations(self) -> "DataFrame":
-        """One row for each station."""
-        from cellular_dsa_env.results.frames import station_frame
+        """One row for each station. `serviceable` is missing for one that had no calls."""
+        from cellular_dsa_env.results import frames
 
-        return station_frame(self)
+        agents = [agent.name if agent else "external" for agent in self.agents]
+        return frames.station_frame(self.scenario, agents, self.station_xy_m, self.by_station)
 
     @cached_property
     def users(self) -> "DataFrame":
         """One row for each user."""
-        from cellular_dsa_env.results.frames import user_frame
+        from cellular_dsa_env.results import frames
 
-        return user_frame(self)
+        return frames.user_frame(self.user_xy_m, self.by_user)
 
     @cached_property
     def timeline(self) -> "DataFrame":
         """One row for each bin of time. A drop is in the bin in which it happened."""
-        from cellular_dsa_env.results.frames import time_frame
+        from cellular_dsa_env.results import frames
 
-        return time_frame(self)
+        return frames.time_frame(self.bin_edges_hours, self.by_time)
 
     @cached_property
     def events(self) -> "DataFrame":
         """One row for each request, drop and end of a call, in order. Needs `log_calls`."""
-        from cellular_dsa_env.results.frames import event_frame
+        from cellular_dsa_env.results import frames
 
-        return event_frame(self)
+        return frames.event_frame(self._kept_log())
 
     @cached_property
     def calls(self) -> "DataFrame":
         """One row for each call, with its outcome and how it ended. Needs `log_calls`."""
-        from cellular_dsa_env.results.frames import call_frame
+        from cellular_dsa_env.results import frames
 
-        return call_frame(self)
+        return frames.call_frame(self._kept_log())
+
+    def _kept_log(self) -> Records:
+        if self.log is None:
+            raise ValueError("this run kept no log of its calls: pass log_calls=True")
+        return self.log
 
     def to_dict(self) -> dict[str, Any]:
         """The totals as plain values, ready for JSON. NaN becomes None."""

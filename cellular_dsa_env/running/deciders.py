@@ -1,26 +1,37 @@
 """Who decides at each station, in the form that the engine calls."""
 
+import functools
 from typing import Any
 
-from cellular_dsa_env.engine.world import Blocks, Decider
+import numpy as np
+
+from cellular_dsa_env.engine.world import Decider
 from cellular_dsa_env.jit.methods import NO_METHOD, Memory
 from cellular_dsa_env.jit.structs import Opaque
-from cellular_dsa_env.running.signatures import blank_call
+from cellular_dsa_env.observation import FIELD_NEEDS, ObservationLayout
+from cellular_dsa_env.running.signatures import signatures
 from cellular_dsa_env.running.station_agents import StationAgents
 
 
-def deciders_of(agents: StationAgents, n_channels: int) -> tuple[Decider, ...]:
-    call, nobody = blank_call(n_channels), Opaque(Memory())
-    no_methods = dict.fromkeys(("choose", "learn", "on_drop"), NO_METHOD)
-    outside = Decider(external=True, memory=nobody, call=call, needs=Blocks(), **no_methods)
+def deciders_of(agents: StationAgents, layout: ObservationLayout) -> tuple[Decider, ...]:
+    """One for each station. `layout` has every block that any of the agents needs."""
     everyone: list[Any] = agents.agents
-    deciders = [outside] * len(everyone)
-    blocks: dict[tuple[str, ...], Blocks] = {}
-    for index, memory in agents.memories.items():
-        if (needs := everyone[index].needs) not in blocks:
-            blocks[needs] = Blocks(**{need: True for need in needs if need in Blocks._defaults})
-        methods: dict[str, Any] = agents.methods[index]
-        deciders[index] = Decider(
-            external=False, memory=Opaque(memory), call=call, needs=blocks[needs], **methods
+    deciders, offsets = [_outside()] * len(everyone), functools.cache(layout.offsets)
+    for station, memory in agents.memories.items():
+        needs = frozenset(FIELD_NEEDS.values()).intersection(everyone[station].needs)
+        methods: dict[str, Any] = agents.methods[station]
+        deciders[station] = Decider(
+            external=False,
+            memory=Opaque(memory),
+            offsets=offsets(needs),
+            needs_more=bool(needs),
+            **methods,
         )
     return tuple(deciders)
+
+
+@functools.cache
+def _outside() -> Decider:
+    methods = {each.name: NO_METHOD for each in signatures(frozenset())}
+    unused: dict[str, Any] = {"memory": Opaque(Memory()), "offsets": np.zeros(0, np.int64)}
+    return Decider(external=True, needs_more=False, **unused, **methods)

@@ -9,9 +9,10 @@ import numpy as np
 from cellular_dsa_env.agent import NEEDS, Agent
 from cellular_dsa_env.arrays import Ints32, Records
 from cellular_dsa_env.engine import loop
-from cellular_dsa_env.engine.building import build_world, double_records
+from cellular_dsa_env.engine.building import build_world, make_room
 from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.errors import AgentIndexError
+from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.running import timeline
@@ -60,13 +61,14 @@ class Episode:
         self.station_agents = StationAgents(
             agents, scenario, self.network, len(self.timetable.patterns)
         )
-        self.needs = tuple(need for need in NEEDS if need in {*observe, *self.station_agents.needs})
+        self._observed = frozenset(observe)
+        self.layout = ObservationLayout(scenario, set(BLOCKS).intersection(self.needs))
         self.world = build_world(
             scenario,
             self.network,
-            deciders_of(self.station_agents, scenario.n_channels),
+            deciders_of(self.station_agents, self.layout),
             rng,
-            sensing="sensing" in self.needs,
+            layout=self.layout,
             logging=plan.log_calls,
         )
         self.world.step_limit = int(plan.max_cycles or MAX_STEPS)
@@ -81,11 +83,16 @@ class Episode:
         self._log: list[Records] = []
         self._handle_pause()
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """Whatever anyone can see beyond the default observation."""
+        return tuple(filter((self._observed | self.station_agents.needs).__contains__, NEEDS))
+
     def run_to_decision(self, status: int = loop.RUNNING) -> None:
         """Go on from a return of `loop.advance` until a request waits outside, or to the end."""
         world, steps, chores = self.world, self.world.steps, 0
         while status != loop.WAITING:
-            self._do_chore(status)
+            self.do_chore(status)
             if self.ended:
                 return
             if self.on_progress is not None:
@@ -102,7 +109,7 @@ class Episode:
         """The counts so far. Later steps do not change it."""
         world = self.world
         log = np.concatenate([*self._log, world.log[: world.n_logged]])
-        in_progress = (world.calls["station"] != NONE) & world.calls["counted"]
+        in_progress = (world.connections["station"] != NONE) & world.connections["counted"]
         edges_hours, bin_counts = timeline.read_timeline(world)
         return Result(
             scenario=self.scenario,
@@ -123,6 +130,7 @@ class Episode:
             active=int(in_progress.sum()),
             station_xy_m=self.network.station_xy_m,
             user_xy_m=self.network.user_xy_m,
+            best_snr_db=self.network.best_snr_db,
             recorded=self._recorder.stacked(),
             recorded_hours=np.array(self._recorder.hours),
             log=log if self.plan.log_calls else None,
@@ -135,7 +143,8 @@ class Episode:
             names = dict.fromkeys(agent.name for agent in self.station_agents.agents if agent)
             raise AgentIndexError(f"in the compiled agent {' or '.join(names)}: {error}") from None
 
-    def _do_chore(self, status: int) -> None:
+    def do_chore(self, status: int) -> None:
+        """Do what the loop has returned for."""
         match status:
             case loop.OUT_OF_STEPS:
                 self.ended = True
@@ -143,8 +152,8 @@ class Episode:
                 self._handle_pause()
             case loop.OUT_OF_ARRIVALS:
                 self._draw_arrivals()
-            case loop.OUT_OF_RECORDS:
-                double_records(self.world)
+            case loop.OUT_OF_ROOM:
+                make_room(self.world)
             case loop.LOG_FULL:
                 self._flush_log()
 
@@ -175,6 +184,7 @@ class Episode:
             self._serving_by_pattern[phase.pattern] = self.network.serving_stations(on)
         world.serving_station = self._serving_by_pattern[phase.pattern]
         world.pattern, world.stations_on[:], world.fate[:] = phase.pattern, on, phase.fate
+        world.observations[:, self.layout["station_on"]] = on[:, None]
         world.evicting = bool(phase.fate.any())
 
     def _draw_arrivals(self) -> None:

@@ -6,24 +6,26 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.engine.desk import Desk, ask_to_choose, ask_to_learn, tell_of_drop
 from cellular_dsa_env.engine.loop import InvalidActionError
-from cellular_dsa_env.engine.world import Outcome
-from cellular_dsa_env.observation import ObservationLayout, ObservedCall
+from cellular_dsa_env.engine.world import Decider, Outcome, call_view
+from cellular_dsa_env.jit.compiling import entry_point
+from cellular_dsa_env.jit.lowering import invoke
+from cellular_dsa_env.jit.structs import Struct
+from cellular_dsa_env.observation import Call, ObservationLayout
 from cellular_dsa_env.running.deciders import deciders_of
 from cellular_dsa_env.running.station_agents import StationAgents
 
 OUTCOMES = tuple(Outcome)
 
 
-def checked_action(action: Any, station: int, n_channels: int) -> int:
+def checked_action(action: Any, station: int, refuse: int) -> int:
     """The action as an int, if it is a whole number within the action space."""
     try:
         number = operator.index(action)
     except TypeError:
-        raise InvalidActionError(station, action, n_channels) from None
-    if not 0 <= number <= n_channels or action is True or action is False:
-        raise InvalidActionError(station, action, n_channels)
+        raise InvalidActionError(station, action, refuse) from None
+    if not 0 <= number <= refuse or action is True or action is False:
+        raise InvalidActionError(station, action, refuse)
     return number
 
 
@@ -31,33 +33,29 @@ class Player:
     """Calls each station's agent, in compiled code if it has any."""
 
     def __init__(
-        self, station_agents: StationAgents, layout: ObservationLayout, rng: np.random.Generator
+        self, agents: StationAgents, layout: ObservationLayout, rng: np.random.Generator
     ) -> None:
-        self._agents: list[Any] = station_agents.agents
-        self._deciders = [
-            None if decider.external else decider
-            for decider in deciders_of(station_agents, layout.n_channels)
-        ]
+        self._agents: list[Any] = agents.agents
+        self._deciders = [None if each.external else each for each in deciders_of(agents, layout)]
         self._layout, self._rng = layout, rng
-        scratch = np.zeros(layout.n_channels, np.float32)
-        self._desk = Desk(offsets=layout.offsets, rng=rng, interference_db=scratch)
+        self._shown = Shown(row=np.zeros(layout.size + 1, np.float32), scale=layout.scale, rng=rng)
 
     def choose(self, station: int, row: Floats32) -> int:
         """The action of the station that has the call."""
-        self._station, self._row = station, row
+        self._station = station
         if (decider := self._deciders[station]) is not None:
-            action = ask_to_choose(self._desk, decider, row)
+            action = _choose(decider, self._shown, row)
         else:
             agent = self._agents[station]
-            self._call = ObservedCall(row, self._layout, agent.needs)
+            self._call = Call(row, self._layout, agent.needs)
             action = agent.choose(self._call, self._rng)
-        self._action = checked_action(action, station, self._layout.n_channels)
+        self._action = checked_action(action, station, self._layout.refuse)
         return self._action
 
     def learn(self, outcome: int, drops_caused: int) -> None:
         """Tell the agent that chose last what came of it."""
         if (decider := self._deciders[self._station]) is not None:
-            ask_to_learn(self._desk, decider, self._row, self._action, int(outcome), drops_caused)
+            _learn(decider, self._shown, self._action, int(outcome), drops_caused)
         elif learn := getattr(self._agents[self._station], "learn", None):
             self._call._drops_caused = drops_caused
             learn(self._call, self._action, OUTCOMES[outcome])
@@ -65,6 +63,37 @@ class Player:
     def on_drop(self, station: int, channel: int) -> None:
         """Tell a station's agent that interference has dropped one of its calls."""
         if (decider := self._deciders[station]) is not None:
-            tell_of_drop(decider, channel)
+            _on_drop(decider, channel)
         elif on_drop := getattr(self._agents[station], "on_drop", None):
             on_drop(channel)
+
+
+class Shown(Struct):
+    """What a compiled agent is given when no world is calling it."""
+
+    row: Floats32  # in a `Call`'s units
+    scale: Floats32
+    rng: np.random.Generator
+
+
+@entry_point
+def _choose(decider: Decider, shown: Shown, row: Floats32) -> int:
+    for index, scale in enumerate(shown.scale):
+        shown.row[index] = row[index] / scale
+    call = call_view(decider.offsets, shown.row)
+    call.drops_caused = 0
+    return invoke(decider.choose, (decider.memory, call, shown.rng))
+
+
+@entry_point
+def _learn(decider: Decider, shown: Shown, action: int, outcome: int, drops_caused: int) -> None:
+    if decider.learn:
+        call = call_view(decider.offsets, shown.row)
+        call.drops_caused = drops_caused
+        invoke(decider.learn, (decider.memory, call, action, outcome))
+
+
+@entry_point
+def _on_drop(decider: Decider, channel: int) -> None:
+    if decider.on_drop:
+        invoke(decider.on_drop, (decider.memory, channel))

@@ -1,16 +1,17 @@
 """Stepping an episode from outside, one decision at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
-from cellular_dsa_env.engine import loop, reporting
-from cellular_dsa_env.engine.batching import step_world
-from cellular_dsa_env.engine.reporting import FEEDBACK, Summary, View
+from cellular_dsa_env.engine import loop, stepping
+from cellular_dsa_env.engine.rewards import FEEDBACK, Prices
+from cellular_dsa_env.engine.stepping import Interface, Summary
 from cellular_dsa_env.jit.compiling import bind
+from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.running.episode import Episode
 
 Observed = tuple[Floats32, Masks, Summary]  # fresh observations and masks, and the last step
@@ -20,9 +21,9 @@ _LIKE_ROW_AND_MASK = np.empty(0, np.float32), np.empty(0, np.int8)
 class Stepper:
     """The engine's entry points for one episode. Each is compiled only if it is used."""
 
-    def __init__(self, episode: Episode, view: View) -> None:
-        self.episode, self.view = episode, view
-        self._row_size, self._n_actions = view.offsets.size, episode.scenario.n_channels + 1
+    def __init__(self, episode: Episode, interface: Interface) -> None:
+        self.episode, self.interface = episode, interface
+        self._row_size, self._n_actions = interface.scale.size, episode.layout.n_actions
         self._blanks = _blank_rows(self._row_size, self._n_actions)
 
     def step_caller(self, action: int) -> Observed:
@@ -35,18 +36,18 @@ class Stepper:
         return row, mask, summary
 
     def decide(self, action: int) -> None:
-        """Settle the waiting request, and run on to the next that is decided outside."""
+        """Decide the waiting request, and run on to the next that is decided outside."""
         if status := self._decide(action):
             self.episode.run_to_decision(status)
 
     def observe_caller(self) -> Observed:
         """What the station with the call observes."""
         row, mask = np.empty(self._row_size, np.float32), np.empty(self._n_actions, np.int8)
-        return row, mask, reporting.report_caller(self.episode.world, self.view, row, mask)
+        return row, mask, stepping.report_caller(self.episode.world, self.interface, row, mask)
 
     def observe_stations(self) -> Observed:
-        """What each station of the view observes."""
-        n_stations = len(self.view.stations)
+        """What each station of the interface observes."""
+        n_stations = len(self.interface.stations)
         rows = np.empty((n_stations, self._row_size), np.float32)
         masks = np.empty((n_stations, self._n_actions), np.int8)
         return rows, masks, self._report_stations(rows, masks)
@@ -68,20 +69,22 @@ class Stepper:
 
     @cached_property
     def _step_world(self) -> Callable[[int, Floats32, Masks], tuple[int, Summary]]:
-        return bind(step_world, (self.episode.world, self.view), (0, *_LIKE_ROW_AND_MASK))
+        return bind(
+            stepping.step_world, (self.episode.world, self.interface), (0, *_LIKE_ROW_AND_MASK)
+        )
 
     @cached_property
     def _report_stations(self) -> Callable[[Floats32, Masks], Summary]:
         like = tuple(array[None] for array in _LIKE_ROW_AND_MASK)
-        return bind(reporting.report_stations, (self.episode.world, self.view), like)
+        return bind(stepping.report_stations, (self.episode.world, self.interface), like)
 
     @cached_property
     def _report_feedback(self) -> Callable[[Ints, Records], None]:
-        like = self.view.stations, np.empty(0, FEEDBACK)
-        return bind(reporting.report_feedback, (self.episode.world, self.view), like)
+        like = self.interface.stations, np.empty(0, FEEDBACK)
+        return bind(stepping.report_feedback, (self.episode.world, self.interface), like)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stepper, (self.episode, self.view)
+        return Stepper, (self.episode, self.interface)
 
 
 def _blank_rows(row_size: int, n_actions: int) -> Iterator[tuple[Floats32, Masks]]:
@@ -89,3 +92,10 @@ def _blank_rows(row_size: int, n_actions: int) -> Iterator[tuple[Floats32, Masks
     while True:
         rows, masks = np.empty((32, row_size), np.float32), np.empty((32, n_actions), np.int8)
         yield from zip(rows, masks, strict=False)
+
+
+def interface_of(layout: ObservationLayout, stations: Iterable[int], **prices: float) -> Interface:
+    """For these stations to decide outside the loop."""
+    offsets, scale = layout.offsets(layout.blocks), layout.scale
+    stations = np.fromiter(stations, np.int64)
+    return Interface(stations=stations, offsets=offsets, scale=scale, prices=Prices(**prices))

@@ -21,14 +21,16 @@ def test_interference_sums_stay_exact_over_100_million_arrivals():
     episode.run_to_decision()
     assert episode.result().offered == 100_000_000
 
-    calls = world.calls[world.calls["station"] >= 0]
+    in_use = np.arange(world.transmissions.shape[1]) < world.n_transmissions[:, None]
+    transmissions = world.transmissions[in_use]
+    calls = world.connections[transmissions["connection"]]
     assert len(calls) > 5
-    received = world.snr[calls["position"]].astype(float)
+    received = episode.network.snr[calls["position"]].astype(float)
     on_channel = calls["channel"] == np.arange(3)[:, None]
     assert error_db(world.sensed, on_channel @ received) < 0.001
     others = (calls["channel"][:, None] == calls["channel"]) & ~np.eye(len(calls), dtype=bool)
     fresh = (others * received[:, calls["station"]].T).sum(axis=1)
-    assert error_db(calls["interference"], fresh) < 0.001
+    assert error_db(transmissions["interference"], fresh) < 0.001
 
 
 def error_db(running, fresh):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cellular_dsa_env as dsa
-from cellular_dsa_agents import QCAC, WoLFQ
+from cellular_dsa_agents import QCAC, FixedReuse, WoLFQ
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,8 @@ def test_the_rates_follow_their_definitions(result):
     within = (stations["blocking"] <= 0.27) & (stations["dropping"] <= 0.2)
     assert stations["serviceable"].tolist() == within.tolist()
     assert 0 < result.serviceable_share == within.mean() < 1
-    worst = result.users.nlargest(math.ceil(0.05 * 450), "blocking")
+    best_snr = dsa.scenario.draw_network(result.scenario, result.seed).snr.max(axis=1)
+    worst = result.users.iloc[best_snr.argsort()[: math.ceil(0.05 * 450)]]
     assert result.worst_users_blocking == worst["blocked"].sum() / worst["offered"].sum()
 
 
@@ -101,3 +102,12 @@ def test_bad_arguments_are_refused_with_their_cause(arguments, message):
 def test_asking_for_a_log_that_was_not_kept_says_how_to_keep_it():
     with pytest.raises(ValueError, match="log_calls=True"):
         _ = dsa.simulate("grid4", WoLFQ(), hours=1).calls
+
+
+def test_the_worst_users_blocking_does_not_depend_on_the_length_of_the_run():
+    fixed = dsa.load_scenario("grid49", layout_seed=0)
+    short = [dsa.simulate(fixed, FixedReuse(), hours=2, seed=seed) for seed in range(30)]
+    long = dsa.simulate(fixed, FixedReuse(), hours=100, seed=30)
+    assert long.worst_users_blocking > 3 * long.blocking
+    mean = np.mean([result.worst_users_blocking for result in short])
+    assert mean == pytest.approx(long.worst_users_blocking, rel=0.08)

@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 import gymnasium
+import pytest
 
 import cellular_dsa_env as dsa
-from cellular_dsa_env.envs.setup import Setup
+from cellular_dsa_env.envs.sb3 import SB3VecEnv
 from envs.views import EVERY_BLOCK
 
 PAGE = (Path(__file__).parents[2] / "docs" / "environments.md").read_text(encoding="utf-8")
@@ -34,5 +35,20 @@ def test_the_slices_are_listed_in_order_with_their_lengths():
 
 
 def test_every_argument_is_listed():
-    arguments = set(inspect.signature(Setup).parameters) - {"overrides"}
+    arguments = set(inspect.signature(dsa.parallel_env).parameters) - {"overrides"}
     assert arguments <= set(re.findall(r"`(\w+)`", table_rows("Arguments")))
+
+
+@pytest.mark.parametrize("make", [dsa.env, dsa.SingleAgentEnv, dsa.VectorEnv, SB3VecEnv])
+def test_every_env_shows_the_same_arguments_with_the_same_defaults(make):
+    common = inspect.signature(dsa.parallel_env).parameters.values()
+    assert set(common) <= set(inspect.signature(make).parameters.values())
+
+
+def test_each_slice_has_the_range_that_the_page_gives():
+    layout = dsa.SingleAgentEnv("grid9-dynamic", observe=EVERY_BLOCK).layout
+    symbols = {"S": 9, "P": 3}
+    rows = re.findall(r"`(\w+)` \| \w+ \| (-?\d+)(?:,| to) (\w+) \|", table_rows("Observations"))
+    stated = {name: (int(low), symbols.get(high) or int(high)) for name, low, high in rows}
+    actual = {name: (layout.low[at][0], layout.high[at][0]) for name, at in layout.slices.items()}
+    assert stated == actual

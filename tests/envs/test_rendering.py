@@ -197,7 +197,7 @@ def test_render_takes_the_argument_that_rllib_passes():
 
 def test_the_vector_envs_render_each_env_as_a_single_env_would():
     native = dsa.VectorEnv(CROWDED, 2, render_mode="rgb_array")
-    sb3 = SB3VecEnv(CROWDED, 2, render_mode="rgb_array")
+    sb3 = SB3VecEnv(CROWDED, 2, exact_seeds=True, render_mode="rgb_array")
     single = dsa.SingleAgentEnv(CROWDED, render_mode="rgb_array")
     native.reset(seed=0)
     sb3.seed(0)

@@ -89,7 +89,7 @@ def test_the_vector_env_equals_sync_vector_env(mode, arguments):
 
 @arguments
 def test_the_sb3_env_equals_dummy_vec_env(arguments):
-    native = SB3VecEnv(SCENARIOS["moving"], N_ENVS, **arguments)
+    native = SB3VecEnv(SCENARIOS["moving"], N_ENVS, exact_seeds=True, **arguments)
     plain = DummyVecEnv(singles(arguments))
     for env in (native, plain):
         env.seed(7)
@@ -155,7 +155,7 @@ def test_gymnasiums_vector_wrappers_work():
 
 
 def test_sb3_reaches_the_envs_by_attribute_and_by_method():
-    envs = SB3VecEnv(CROWDED, N_ENVS, render_mode="rgb_array")
+    envs = SB3VecEnv(CROWDED, N_ENVS, exact_seeds=True, render_mode="rgb_array")
     envs.reset()
     assert envs.get_attr("render_mode") == ["rgb_array"] * N_ENVS
     assert envs.has_attr("action_masks")
@@ -169,7 +169,7 @@ def test_sb3_reaches_the_envs_by_attribute_and_by_method():
 
 
 def test_sb3_uses_a_seed_once():
-    envs = SB3VecEnv(CROWDED, N_ENVS)
+    envs = SB3VecEnv(CROWDED, N_ENVS, exact_seeds=True)
     envs.seed(1)
     seeds = []
     for _ in range(2):

@@ -1,5 +1,6 @@
 """Every interface behind one face, so that a test can give them all the same decisions."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -127,7 +128,7 @@ class Vector(View):
 
 
 class SB3(View):
-    make = SB3VecEnv
+    make = staticmethod(partial(SB3VecEnv, exact_seeds=True))
     begun = None  # the first turn of an episode that the env has begun by itself
 
     def reset(self, seed):

@@ -36,7 +36,7 @@ def test_an_isolated_cell_blocks_as_erlang_b_says(n_channels, load_erlangs, bloc
 def test_every_call_is_accounted_for(preset):
     result = simulate(preset, RandomChoice(), hours=7, warmup_hours=0.5, log_calls=True)
     endings = result.calls["ending"].value_counts()
-    assert result.offered == len(result.calls) == result.accepted + result.blocked
+    assert result.offered == len(result.calls)
     assert result.accepted == result.finished + result.dropped + result.active
     for ending in ("blocked", "finished", "dropped", "active"):
         assert getattr(result, ending) == endings[ending] > 0

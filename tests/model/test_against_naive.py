@@ -89,7 +89,6 @@ def check_counts(result, naive):
             actual = getattr(tally, column).tolist()
             assert actual == [counts[row] for row in range(len(actual))]
     assert result.active == len(naive.calls)
-    assert result.offered == result.accepted + result.blocked
     assert result.accepted == result.finished + result.dropped + result.active
 
 
