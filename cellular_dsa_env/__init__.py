@@ -14,7 +14,7 @@ from cellular_dsa_env.envs.vector import VectorEnv
 from cellular_dsa_env.errors import AgentError, suggestion
 from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.jit.compiling import compiled
-from cellular_dsa_env.observation import DB_PER_UNIT, ObservationLayout
+from cellular_dsa_env.observation import DB_PER_UNIT, Call, ObservationLayout
 from cellular_dsa_env.results.result import WORST_SERVED_SHARE, Result
 from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario

@@ -11,7 +11,6 @@ import numpy as np
 from cellular_dsa_env import DB_PER_UNIT, Call
 from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.jit.compiling import Function
-from cellular_dsa_env.observation import DB_PER_UNIT
 
 FEATURES = BUSY, OUTCOMES, DROPS, SENSING = range(4)
 SCALARS = HANDOVER, SNR, BLOCKING = range(3)
