@@ -27,10 +27,10 @@ class Sticky(dsa.CompiledAgent):
 
 agents = ["wolf", "sensing", Sticky()]
 study = compare(
-    "grid9", agents, loads=[6, 12, 18], seeds=10, warmup_hours=12, out="results/compare-agents"
+    "grid9", agents, loads=[6, 12, 18], seeds=10, hours=24, out="results/compare-agents"
 )
 print(study.differences("wolf").query("metric == 'dropping'").to_string(index=False))
 
-usable = usable_load("grid9", agents, seeds=10)
+usable = usable_load("grid9", agents, seeds=10, hours=24)
 print(usable)
 print(usable.ratios("wolf").to_string(index=False))

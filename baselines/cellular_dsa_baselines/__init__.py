@@ -10,31 +10,13 @@ if TYPE_CHECKING:
     from cellular_dsa_baselines.studies.stored import load_study, rerun
     from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
 
-__all__ = [
-    "Comparison",
-    "StudyError",
-    "UsableLoad",
-    "compare",
-    "load_study",
-    "reproduce",
-    "rerun",
-    "usable_load",
-]
-
-# Imported on use, since pandas and scipy take longer to import than most runs take.
-_MODULES = {
-    "Comparison": "studies.comparison",
-    "StudyError": "studies.store",
-    "UsableLoad": "studies.usable",
-    "compare": "studies.comparison",
-    "load_study": "studies.stored",
-    "reproduce": "papers.reproduction",
-    "rerun": "studies.stored",
-    "usable_load": "studies.usable",
-}
+__all__ = ["Comparison", "StudyError", "UsableLoad"]
+__all__ += ["compare", "load_study", "reproduce", "rerun", "usable_load"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    """Imported on use, since pandas and scipy take longer to import than most runs take."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    module = "papers.reproduction" if name == "reproduce" else "studies.stored"
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -27,7 +27,7 @@ def load_agent(spec: str | Path | Agent) -> Agent:
     )
     if name in AGENTS and isinstance(spec, str):
         return AGENTS[name](**parameters)
-    if Path(name).is_dir():
+    if model_folder(spec):
         from cellular_dsa_baselines.deep import load_model
 
         model = load_model(name)
@@ -48,6 +48,13 @@ def load_agent(spec: str | Path | Agent) -> Agent:
         f"; give one of {', '.join(AGENTS)}, or module:Class, or a trained model's folder"
     )
     raise AgentError(f"there is no agent {name!r}{hint}")
+
+
+def model_folder(spec: str | Path | Agent) -> Path | None:
+    """The folder that a spec names, if any. As a text, a shipped name is the shipped agent."""
+    name = split_spec(str(spec))[0] if isinstance(spec, str | Path) else ""
+    is_shipped = name in AGENTS and isinstance(spec, str)
+    return Path(name) if name and not is_shipped and Path(name).is_dir() else None
 
 
 def split_spec(spec: str) -> tuple[str, list[str]]:

@@ -18,6 +18,7 @@ import cellular_dsa_env as dsa
 
 class Chatty(dsa.Agent):
     channel = 0
+    floor = -float("inf")
     def choose(self, call, rng):
         print("choosing")
         return self.channel
@@ -61,11 +62,34 @@ def test_json_is_the_result_of_simulate(cli):
 
 
 def test_the_table_has_the_counts_and_what_the_agent_saw(cli):
-    expected = dsa.simulate("hex-city", AGENTS["sensing"](), hours=1)
+    expected = dsa.simulate("hex-city", AGENTS["sensing"](), hours=1, warmup_hours=0.5)
     _, out, _ = cli("run hex-city --agent sensing --hours 1 --set name=[red]mine")
     for text in f"{expected.offered:,}", f"{expected.blocking:.2%}", "handovers", "saw: sensing":
         assert text in out
     assert "[red]mine" in out
+
+
+@pytest.mark.parametrize(
+    ("options", "window"), [("--load 3", (48, 24)), ("--set episode_hours=2", (2, 1))]
+)
+def test_a_run_is_scored_over_the_scenarios_window(cli, options, window):
+    result = json.loads(cli(f"run grid4 --agent wolf {options} --json")[1])
+    assert (result["hours"], result["warmup_hours"]) == window
+
+
+@pytest.mark.parametrize(
+    ("line", "start"),
+    [("--version", "cellular-dsa 0."), ("-h", "Usage"), ("leaderboard add -h", "Usage")],
+)
+def test_the_version_and_help_are_printed(cli, line, start):
+    code, out, _ = cli(line)
+    assert (code, out[: len(start)]) == (0, start)
+
+
+def test_a_model_with_a_shipped_name_is_suggested_as_a_folder(cli):
+    out = cli("train grid4 --algo link-aware --steps 400 --out sensing")[1]
+    suggested = out.partition("Run it with: cellular-dsa ")[2]
+    assert json.loads(cli(f"{suggested} --hours 1 --json")[1])["agents"] == ["link-aware"]
 
 
 def test_no_calls_give_null_and_not_nan(cli):
@@ -74,8 +98,8 @@ def test_no_calls_give_null_and_not_nan(cli):
 
 @pytest.mark.parametrize("name", ["own_agents:Chatty", "own_agents.py:Chatty"])
 def test_a_users_agent_runs_and_its_prints_stay_out_of_the_json(cli, name):
-    _, out, err = cli(f"run grid4 --agent {name},channel=36 --hours 0.1 --json")
-    result = json.loads(out)
+    _, out, err = cli(f"run grid4 --agent {name},channel=36 --hours 0.1 --warmup-hours 0 --json")
+    result = json.loads(out, parse_constant=pytest.fail)
     assert result["blocked_by_cause"]["refused"] == result["offered"] == err.count("choosing") > 0
 
 
@@ -100,6 +124,12 @@ def test_a_fault_in_a_users_agent_keeps_its_traceback(cli):
         ("run grid4 --agent wolf --load 1 --set load_erlangs=2", "given twice"),
         ("train grid4 --out m --steps 1 --sb3 gamma=0.1 --sb3 gamma=0.2", "gamma is given twice"),
         ("run grid4 --agent wolf --hours 1 --warmup-hours 2", "warm-up"),
+        ("run grid4 --agent wolf --agent qcac", "--agent is given twice"),
+        ("run grid4 --agent wolf --load 1 --load=2", "--load is given twice"),
+        ("compare grid4 --agent wolf --seeds 1 --seeds 2", "--seeds is given twice"),
+        ("leaderboard add wolf --name a --name b", "--name is given twice"),
+        ("train grid4 --out m --station-id --no-station-id", "--station-id is given twice"),
+        ("run grid4 --agent wolf --hours 1 --set episode_hours=2", "given twice"),
         ("run grid4 --agent wolf --set chanels=3", "n_channels"),
         ("show grid4 --map no/folder.png", "no/folder.png"),
     ],

@@ -101,7 +101,7 @@ def test_a_folder_with_other_files_is_refused(tmp_path):
 
 
 def test_a_folder_in_use_is_refused(tmp_path):
-    with pytest.raises(ModelError, match="in use by another training"):
+    with pytest.raises(ModelError, match="in use by another process"):
         train(
             "grid4",
             tmp_path,

@@ -8,6 +8,8 @@ from stable_baselines3 import DQN, PPO
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import RandomChoice
 from cellular_dsa_baselines.deep import read_card, train
+from cellular_dsa_baselines.deep.settings import with_defaults
+from cellular_dsa_baselines.deep.training_env import training_env
 from cellular_dsa_env.envs import setup
 
 GRID9 = dsa.load_scenario("grid9", load_erlangs=25)
@@ -97,3 +99,16 @@ def test_training_meets_every_phase_and_no_evaluation_seed(tmp_path, monkeypatch
     assert len(seeds) >= 2 * 8  # each env has finished an episode, and with it all the phases
     assert len(set(seeds)) == len(seeds)
     assert min(seeds) >= 2**32
+
+
+def test_a_failed_handover_is_charged_once():
+    scenario = dsa.load_scenario("grid4", speed_kmh=2000, load_erlangs=5)
+    settings = with_defaults(scenario, algo="ppo", seed=0, sensing=False, sb3={"num_envs": 4})
+    envs, rng = training_env(scenario, settings), np.random.default_rng(0)
+    observations, rewards = envs.reset(), set()
+    for _ in range(300):
+        is_handover = observations[:, envs.layout["handover"]].ravel() == 1
+        actions = np.where(is_handover, scenario.n_channels, rng.integers(scenario.n_channels))
+        observations, reward, _, _ = envs.step(actions)
+        rewards |= set(np.round(12 * reward[is_handover]))
+    assert rewards == {-11}

@@ -27,7 +27,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize("name", ["maskable-ppo", "maskable-ppo-mlp", "link-aware"])
 def test_a_stored_model_still_beats_random(name):
     agents = {"model": str(SAMPLES / name), "random": "random"}
-    runs = compare(SCENARIO, agents, seeds=1, workers=1).runs.set_index("agent")
+    runs = compare(SCENARIO, agents, seeds=1, hours=24, workers=1).runs.set_index("agent")
     assert load_model(SAMPLES / name).name == name
     assert runs.dropping["model"] < 0.7 * runs.dropping["random"]
 

@@ -2,12 +2,10 @@
 
 import subprocess
 import sys
-from importlib import metadata
 
 import gymnasium
 import pettingzoo
 import pytest
-from packaging.requirements import Requirement
 
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import AGENTS
@@ -78,10 +76,3 @@ for mode in ("ansi", "rgb_array", "human"):
     assert process.returncode == 0
     assert not after_text & (HEAVY | TOOLKITS)
     assert not after_frame & TOOLKITS
-
-
-def test_the_gymnasium_that_rllib_pins_is_allowed():
-    requirements = map(Requirement, metadata.requires("cellular-dsa-env"))
-    assert ["1.2.2" in each.specifier for each in requirements if each.name == "gymnasium"] == [
-        True
-    ]

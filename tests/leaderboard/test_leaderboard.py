@@ -97,7 +97,7 @@ def test_an_agent_that_serves_no_load_is_shown_so():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "mine.json is not a leaderboard row of this version: format_v"),
+        ({"format_version": 3}, "mine.json is not a leaderboard row of this version: format_v"),
         ({"protocol": {"hours": 1}}, "scored by another protocol"),
         ({"scores": []}, "one score for each seed"),
         ({"scenario": "grid49", "protocol": {"hours": 100}}, "met different traffic"),

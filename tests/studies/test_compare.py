@@ -55,6 +55,21 @@ def test_means_and_differences_are_over_seeds_and_paired():
     assert set(study.differences("sensing")["agent"]) == {"wolf", "random"}
 
 
+def test_by_default_the_learners_have_settled_and_every_load_has_one_window():
+    study = compare("grid9", ["wolf", "qcac"], loads=[11.25, 6], seeds=1, workers=1)
+    assert study.runs["blocked"].nunique() == 4
+    for table in (study.runs, study.summary, study.differences()):
+        assert set(zip(table["hours"], table["warmup_hours"], strict=True)) == {(200, 100)}
+
+
+def test_swept_lengths_are_run_and_stated(command):
+    _, output, _ = command(
+        "compare grid4 --agent wolf --sweep episode_hours=1,3 --seeds 1 --workers 1 --json"
+    )
+    rows = json.loads(output)["summary"]
+    assert {(row["hours"], row["warmup_hours"]) for row in rows} == {(1, 0.5), (3, 1.5)}
+
+
 def test_objects_are_labelled_by_what_differs():
     study = compare("grid4", [WoLFQ(), WoLFQ(failure_rate=0.5), QCAC()], **QUICK)
     assert study.agents == ["wolf,failure_rate=0.2", "wolf,failure_rate=0.5", "qcac"]
@@ -75,7 +90,7 @@ def test_a_failing_run_is_reported_and_the_others_are_kept(tmp_path):
     assert (failure.agent, failure.seed) == ("Unlucky", 1)
     assert "in check_fit" in failure.traceback
     with pytest.raises(StudyError, match="every run failed"):
-        compare("grid4", Unlucky(), seeds=[1], workers=1)
+        compare("grid4", Unlucky(), seeds=[1], hours=1, workers=1)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +120,8 @@ def test_a_failing_run_is_reported_and_the_others_are_kept(tmp_path):
         ),
         ({"agents": "mine.py"}, "as in mine.py:MyAgent"),
         ({"warmup_hours": 2}, "must be shorter"),
+        ({"sweep": {"episode_hours": [1, 2]}}, "swept, so hours cannot"),
+        ({"bin_hours": 0}, "bin_hours must be"),
         ({"workers": 0}, "workers must be"),
         ({"scheduler": "tcp://127.0.0.1:1"}, "no effect beside scheduler"),
     ],
@@ -124,6 +141,7 @@ def test_the_command_writes_tables_and_plots(command, tmp_path):
     )
     assert code == 0
     assert "Minus wolf" in output
+    assert output.count("hours 0.5 to 1") == 2
     assert set(pd.read_csv(tmp_path / "summary.csv")["agent"]) == {"wolf", "'@$x^$"}
     assert {path.name for path in tmp_path.iterdir()} == {
         *("manifest.json", "runs.sqlite", "runs.csv", "summary.csv", "differences.csv"),

@@ -68,12 +68,18 @@ def test_a_killed_study_holds_its_folder_until_then_and_loses_no_finished_run(tm
         try:
             assert first.stdout.readline()
             workers = psutil.Process(first.pid).children()
+            assert len(load_study(tmp_path).runs) == 15
             with pytest.raises(StudyError, match="in use by another process"):
                 run(tmp_path, seeds=40)
         finally:
             first.send_signal(signal.SIGKILL)
 
+    # Permissions do not bind root, so what shows that none is needed is that nothing is touched.
+    before = {path: path.stat().st_mtime_ns for path in (tmp_path, *tmp_path.iterdir())}
+    tmp_path.chmod(0o555)
     assert len(load_study(tmp_path).runs) == 15
+    tmp_path.chmod(0o755)
+    assert {path: path.stat().st_mtime_ns for path in (tmp_path, *tmp_path.iterdir())} == before
     resumed, n_run = run(tmp_path, seeds=40)
     assert n_run == 25
     pd.testing.assert_frame_equal(resumed.runs, run(None, seeds=40)[0].runs)
@@ -110,7 +116,7 @@ def test_a_study_resumes_and_grows(tmp_path):
     ("changes", "reason"),
     [
         ({"hours": 0.3}, "its hours is 0.2, not 0.3"),
-        ({"warmup_hours": 0.1}, "its warmup_hours"),
+        ({"warmup_hours": 0}, "its warmup_hours"),
         ({"seeds": 1}, "it has seed 1"),
         ({"loads": 5}, "it has runs at load_erlangs=24.48"),
         ({"agents": "qcac"}, "it has the agent wolf"),
@@ -174,15 +180,32 @@ def test_other_code_is_another_agent_but_comments_are_not(agent_file, agent, fil
     assert run(folder, agents=spec)[1] == 0
     path.write_text(path.read_text().replace(old, new))
     reimport(agent_file)
-    with pytest.raises(StudyError, match="other parameters, weights or code"):
+    with pytest.raises(StudyError, match=r"now gives other counts" if file_suffix else "or code"):
         run(folder, agents=spec)
 
 
-def test_a_helper_that_is_imported_on_use_counts_as_code(agent_file):
+def test_a_helper_that_now_fails_is_named(agent_file):
     run(agent_file.parent / "study", agents=f"{agent_file}:Late")
-    agent_file.with_stem(f"{agent_file.stem}_helpers").write_text("pick = max")
-    with pytest.raises(StudyError, match="other parameters, weights or code"):
+    sys.modules[f"{agent_file.stem}_helpers"].pick = None
+    with pytest.raises(StudyError, match="now fails with TypeError"):
         run(agent_file.parent / "study", agents=f"{agent_file}:Late")
+
+
+def test_the_rest_of_an_agents_file_may_change(agent_file):
+    folder, spec = agent_file.parent / "study", f"{agent_file}:Careless"
+    run(folder, agents=spec)
+    agent_file.write_text(agent_file.read_text() + "\nSEEDS = 3\nclass Other(Agent): pass\n")
+    reimport(agent_file)
+    assert run(folder, agents=spec, seeds=3)[1] == 1
+
+
+def test_rerun_notices_a_changed_helper_and_can_use_the_pickle(agent_file):
+    first, _ = run(agent_file.parent / "study", agents=f"{agent_file}:Careless")
+    manifest = shutil.copy(agent_file.parent / "study" / "manifest.json", agent_file.parent)
+    sys.modules[f"{agent_file.stem}_helpers"].SPREAD = 0.1
+    with pytest.raises(StudyError, match=r"now gives other counts.*--trust"):
+        rerun(manifest, workers=1)
+    pd.testing.assert_frame_equal(rerun(manifest, trust=True, workers=1).runs, first.runs)
 
 
 def test_the_manifest_alone_runs_the_study_again(tmp_path, agent_file, command):
@@ -234,10 +257,26 @@ def test_a_study_of_format_1_opens_and_runs_again(tmp_path):
     assert rerun(SAMPLE, workers=1).runs["offered"].equals(written["offered"])
 
 
+def test_a_study_of_format_1_resumes_with_its_call_and_mixes_no_measures(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "copy")
+    call = {"agents": ["wolf", "sensing"], "loads": [20, 40], "hours": 2}
+    written = pd.read_csv(SAMPLE / "runs.csv")
+    with pytest.raises(StudyError, match="wolf had other parameters"):
+        run(folder, **call | {"agents": [WoLFQ(success_rate=0.1), "sensing"]})
+
+    assert [run(folder, **call, seeds=seeds)[1] for seeds in (2, 3, 4)] == [0, 4, 4]
+    study = load_study(folder)
+    old = study.runs.query("seed < 2")
+    assert list(old["worst_users_blocking_v1"]) == pytest.approx(written["worst_users_blocking"])
+    assert set(study.runs["warmup_hours"]) == {0}
+    seeds = study.summary.groupby("metric")["seeds"].max()
+    assert (seeds["blocking"], seeds["worst_users_blocking"]) == (4, 2)
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2', 1), "newer"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 3', 1), "newer"),
         (lambda text: text[:200], "not a study's manifest"),
         (lambda text: text.replace('"seeds"', '"seed"'), "not a study's manifest"),
         (lambda text: "[]", "not a study's manifest"),

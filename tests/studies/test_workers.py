@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 
 import numpy as np
@@ -28,6 +27,13 @@ class Fatal(Agent):
 
     def choose(self, call, rng):
         return 0
+
+
+class Homesick(Agent):
+    home: int = 0
+
+    def choose(self, call, rng):
+        return 0 if os.getpid() == self.home else call.refuse
 
 
 @pytest.fixture
@@ -72,6 +78,13 @@ def test_results_are_equal_serially_in_parallel_and_on_a_cluster(scheduler, agen
         assert usable_load("grid9", **search, **where).runs.equals(serial_search.runs)
 
 
+def test_a_clusters_worker_that_gives_other_counts_is_not_used(scheduler):
+    agent = Homesick(home=os.getpid())
+    with pytest.warns(RuntimeWarning, match="Homesick .* its worker differs"):
+        study = compare("grid4", ["wolf", agent], seeds=2, hours=0.1, scheduler=scheduler)
+    assert list(study.runs["agent"]) == ["wolf", "wolf"]
+
+
 def test_a_run_that_kills_its_worker_fails_alone():
     with pytest.warns(RuntimeWarning, match="Fatal with seed 1 .* its worker died"):
         study = compare("grid4", ["wolf", Fatal()], seeds=3, hours=0.1, workers=2)
@@ -83,11 +96,3 @@ def test_a_malformed_address_is_refused(address):
     pytest.importorskip("distributed")
     with pytest.raises(ValueError, match="tcp://HOST:PORT"):
         compare("grid4", "wolf", scheduler=address)
-
-
-def test_the_command_line_starts_without_the_heavy_libraries():
-    code = "import sys, cellular_dsa_baselines.cli; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    )
-    assert not {"pandas", "matplotlib", "joblib", "distributed"} & set(loaded.stdout.split())

@@ -2,10 +2,12 @@
 
 import sys
 import traceback
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
-from cellular_dsa_baselines.cli import compare, leaderboard, reproduce, run, show, train
+from cellular_dsa_baselines.cli import compare, leaderboard, options, reproduce, run, show, train
 from cellular_dsa_env import Agent, AgentError
 
 app = typer.Typer(
@@ -14,16 +16,24 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(run.run)
-app.command()(compare.compare)
-app.command()(compare.usable_load)
-app.command()(compare.rerun)
-app.command()(reproduce.reproduce)
+for command in (run.run, compare.compare, compare.usable_load, compare.rerun):
+    app.command(cls=options.Command)(command)
+app.command(cls=options.Command)(reproduce.reproduce)
 app.add_typer(leaderboard.app, name="leaderboard")
-app.command()(train.train)
+app.command(cls=options.Command)(train.train)
 app.command("list")(show.list_all)
-app.command()(show.show)
+app.command(cls=options.Command)(show.show)
+
+
+@app.callback(invoke_without_command=True)
+def _show_version(
+    wanted: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if wanted:
+        print(f"cellular-dsa {version('cellular-dsa-env')}")
+        raise typer.Exit
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """`cellular-dsa compare`, `usable-load` and `rerun`: studies of many runs."""
 
 import contextlib
-import json
 import re
 import sys
 import warnings
@@ -14,10 +13,11 @@ import typer
 
 import cellular_dsa_baselines as baselines
 from cellular_dsa_baselines.cli import options
-from cellular_dsa_baselines.cli.display import print_table, progress_bar
+from cellular_dsa_baselines.cli.display import print_json, print_needs, print_table, progress_bar
 from cellular_dsa_env.scenario import once_each, parse_setting
 
 MAX_FAILURES_SHOWN = 10
+VARYING_HOURS = "hours as each row says"
 HEADINGS = {
     "blocking": "BP %",
     "dropping": "DP %",
@@ -56,7 +56,7 @@ def compare(
     ] = None,
     seeds: Seeds = 10,
     hours: options.Hours = None,
-    warmup_hours: options.WarmupHours = 0.0,
+    warmup_hours: options.WarmupHours = None,
     settings: options.Settings = None,
     out: Out = None,
     workers: options.Workers = None,
@@ -69,7 +69,7 @@ def compare(
     once_each([*sweep.items(), *map(parse_setting, settings or ())])  # not both swept and set
     study = partial(
         baselines.compare,
-        options.read_scenario(scenario_name, settings),
+        options.read_scenario(scenario_name, settings, hours=hours),
         once_each([_read_agent(text) for text in agents]),
         sweep=sweep,
         seeds=seeds,
@@ -86,9 +86,7 @@ def usable_load(
     agents: Agents,
     seeds: Seeds = 10,
     hours: options.Hours = None,
-    warmup_hours: Annotated[
-        float | None, typer.Option(help="Calls before this time are not counted. By default, half.")
-    ] = None,
+    warmup_hours: options.WarmupHours = None,
     tolerance: Annotated[float, typer.Option(help="The precision of each search.")] = 0.02,
     max_load: Annotated[float | None, typer.Option(help="The highest load to try.")] = None,
     settings: options.Settings = None,
@@ -100,7 +98,7 @@ def usable_load(
     """Search for the highest load at which each agent keeps the network serviceable."""
     study = partial(
         baselines.usable_load,
-        options.read_scenario(scenario_name, settings),
+        options.read_scenario(scenario_name, settings, hours=hours),
         once_each([_read_agent(text) for text in agents]),
         seeds=seeds,
         hours=hours,
@@ -157,16 +155,11 @@ def _conduct(run: Callable[..., Any], out: Path | None, as_json: bool) -> None:
     if as_json:
         name = "differences" if is_comparison else "ratios"
         tables = {"summary": study.summary, name: paired, "failures": study.failures}
-        rows = {
-            k: json.loads(v.to_json(orient="records", double_precision=15))
-            for k, v in tables.items()
-        }
-        print(json.dumps(rows))
+        print_json({name: table.to_dict("records") for name, table in tables.items()})
     else:
         (_print_comparison if is_comparison else _print_usable_load)(study, paired)
         for label, needs in study.needs.items():
-            if needs:
-                print(f"Beyond the default observation, {label} saw: {', '.join(needs)}")
+            print_needs(label, needs)
         if out is not None:
             print(f"The study is in {out}")
     if len(study.failures):
@@ -176,8 +169,9 @@ def _conduct(run: Callable[..., Any], out: Path | None, as_json: bool) -> None:
 
 def _print_comparison(study: Any, differences: Any) -> None:
     names = ["agent", *study.axes]
-    header = ["agent", "load", *study.axes[1:], *HEADINGS.values()]
-    baseline = f"Minus {study.agents[0]}, on the same traffic"
+    hours_vary = _hours(study.summary) == VARYING_HOURS
+    header = ["agent", "load", *study.axes[1:], *["counted"] * hours_vary, *HEADINGS.values()]
+    baseline = f"Minus {study.agents[0]}, on the same traffic, {_hours(study.summary)}"
     for title, table, sign in ((_title(study), study.summary, ""), (baseline, differences, "+")):
         rows = []
         for (label, load, *values), metrics in table.groupby(names, sort=False):
@@ -187,7 +181,8 @@ def _print_comparison(study: Any, differences: Any) -> None:
                 _cell(by_name[name], form, 100)
                 for name, form in zip(HEADINGS, formats, strict=True)
             ]
-            rows.append([label, f"{load:g}", *values, *cells])
+            own_hours = [_hours(metrics)] if hours_vary else []
+            rows.append([label, f"{load:g}", *values, *own_hours, *cells])
         if rows:
             print_table(header, rows, title)
 
@@ -214,9 +209,15 @@ def _print_failures(study: Any) -> None:
 
 
 def _title(study: Any) -> str:
+    start = f"{study.scenario.name}, {_hours(study.summary)}"
     if len(study.seeds) == 1:
-        return f"{study.scenario.name}: one seed, so no intervals"
-    return f"{study.scenario.name}: means over {len(study.seeds)} seeds, with 95% intervals"
+        return f"{start}: one seed, so no intervals"
+    return f"{start}: means over {len(study.seeds)} seeds, with 95% intervals"
+
+
+def _hours(table: Any) -> str:
+    windows = table[["warmup_hours", "hours"]].drop_duplicates().to_numpy()
+    return "hours {:g} to {:g}".format(*windows[0]) if len(windows) == 1 else VARYING_HOURS
 
 
 def _cell(row: Any, form: str, scale: float = 1) -> str:

@@ -1,5 +1,6 @@
 """Tables on standard output, and progress on standard error."""
 
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,8 +20,21 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
         table.add_row(*map(str, row))
     console = Console(markup=False, emoji=False, highlight=False)
     if title:
-        console.print(title)
+        console.print(title, soft_wrap=True)
     console.print(table)
+
+
+def print_json(value: object) -> None:
+    """JSON has no NaN and no infinity, so they become null."""
+    print(json.dumps(json.loads(json.dumps(value, default=repr), parse_constant=lambda _: None)))
+
+
+def print_needs(label: str, needs: Sequence[str]) -> None:
+    """Say what an agent had beyond the default observation, if anything."""
+    if seen := [need for need in needs if need != "shared_memory"]:
+        print(f"Beyond the default observation, {label} saw: {', '.join(seen)}")
+    if "shared_memory" in needs:
+        print(f"The stations of {label} communicated (shared_memory)")
 
 
 def percent(share: float, decimals: int = 2) -> str:

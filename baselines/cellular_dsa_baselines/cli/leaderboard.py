@@ -11,6 +11,7 @@ import typer
 
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import print_table, progress_bar
+from cellular_dsa_baselines.folders import write_text
 
 app = typer.Typer(
     help="Score agents by one fixed protocol, and write the leaderboard's page.",
@@ -32,7 +33,7 @@ Scenarios = Annotated[
 Replace = Annotated[bool, typer.Option("--replace", help="Score again the rows that DIR has.")]
 
 
-@app.command()
+@app.command(cls=options.Command)
 def add(
     agents: Annotated[
         list[str],
@@ -64,7 +65,7 @@ def add(
     _score_and_write(score, results, page)
 
 
-@app.command()
+@app.command(cls=options.Command)
 def run(
     rows: Annotated[
         list[str] | None, typer.Option("--row", metavar="NAME", help="Only this. May be repeated.")
@@ -93,7 +94,7 @@ def run(
     _score_and_write(score, results, page)
 
 
-@app.command("page")
+@app.command("page", cls=options.Command)
 def write_page(results: Results = RESULTS, page: Page = None) -> None:
     """Write the page from the shipped rows and yours, scoring nothing."""
     if results != RESULTS and not results.is_dir():
@@ -102,7 +103,6 @@ def write_page(results: Results = RESULTS, page: Page = None) -> None:
 
 
 def _score_and_write(score: Callable[..., Iterable[Any]], results: Path, page: Path | None) -> None:
-    from cellular_dsa_baselines.folders import write_text
     from cellular_dsa_baselines.leaderboard.page import is_page, render_page, usable_load_cells
     from cellular_dsa_baselines.leaderboard.protocol import BASELINE
     from cellular_dsa_baselines.leaderboard.rows import read_rows
@@ -115,8 +115,11 @@ def _score_and_write(score: Callable[..., Iterable[Any]], results: Path, page: P
     rows = read_rows(results)
     if scored:
         print_table(
-            ("scenario", "agent", "usable load, Erlangs", f"times {BASELINE}"),
-            [(row.scenario, row.name, *usable_load_cells(row, rows)) for row in scored],
+            ("scenario", "hours", "agent", "usable load, Erlangs", f"times {BASELINE}"),
+            [
+                (row.scenario, row.protocol.counted_hours, row.name, *usable_load_cells(row, rows))
+                for row in scored
+            ],
         )
     page.parent.mkdir(parents=True, exist_ok=True)
     write_text(page, render_page(rows))

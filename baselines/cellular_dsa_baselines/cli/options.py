@@ -1,8 +1,9 @@
 """The arguments that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from cellular_dsa_env import Scenario, load_scenario
 from cellular_dsa_env.scenario import once_each, parse_setting
@@ -24,9 +25,11 @@ Load = Annotated[
 ]
 Hours = Annotated[
     float | None,
-    typer.Option(help="Simulated hours, warm-up included. By default, the scenario's."),
+    typer.Option(help="Simulated hours, warm-up included. By default, its scoring window."),
 ]
-WarmupHours = Annotated[float, typer.Option(help="Calls before this time are not counted.")]
+WarmupHours = Annotated[
+    float | None, typer.Option(help="Calls before this time are not counted. By default, half.")
+]
 Seed = Annotated[int, typer.Option(help="Fixes the layout, the traffic and the agents.")]
 Workers = Annotated[
     int | None, typer.Option(metavar="N", help="How many processes. By default, one a core.")
@@ -37,11 +40,29 @@ Scheduler = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
-def read_scenario(name: str, settings: list[str] | None, load: float | None = None) -> Scenario:
-    """The scenario that the options describe. Its notes go to standard error."""
-    pairs = [parse_setting(setting) for setting in settings or ()]
-    pairs += [] if load is None else [("load_erlangs", load)]
-    scenario = load_scenario(name, **once_each(pairs))
+class Command(TyperCommand):
+    """Refuses a repeated option of which only the last value would count."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(args=list(args))[2]
+        once_each(((each.opts[0], None) for each in given if not each.multiple), ValueError)
+        return super().parse_args(ctx, args)
+
+
+def read_scenario(
+    name: str, settings: list[str] | None, load: float | None = None, hours: float | None = None
+) -> Scenario:
+    """The scenario before `--load` is applied. Its notes go to standard error."""
+    changes = once_each(map(parse_setting, settings or ()))
+    rivals = {"load_erlangs": load, "episode_hours": hours, "scoring_hours": hours}
+    for key in (key for key in changes if rivals.get(key) is not None):
+        raise ValueError(f"{key} is given twice: by --set and by an option of its own")
+    scenario = load_scenario(name, **changes)
     for note in scenario.notes:
         typer.echo(f"note: {note}", err=True)
     return scenario
+
+
+def with_load(scenario: Scenario, load: float | None) -> Scenario:
+    """The scenario at `--load`, if that is given."""
+    return scenario if load is None else scenario.with_changes(load_erlangs=load)

@@ -1,14 +1,19 @@
 """`cellular-dsa run`: one agent, one seed."""
 
 import contextlib
-import json
 import sys
 from typing import Annotated
 
 import typer
 
 from cellular_dsa_baselines.cli import options
-from cellular_dsa_baselines.cli.display import percent, print_table, progress_bar
+from cellular_dsa_baselines.cli.display import (
+    percent,
+    print_json,
+    print_needs,
+    print_table,
+    progress_bar,
+)
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_env import Result, simulate
 
@@ -25,29 +30,28 @@ def run(
     agent_name: Annotated[str, typer.Option("--agent", metavar="NAME", help=options.AGENT_HELP)],
     load: options.Load = None,
     hours: options.Hours = None,
-    warmup_hours: options.WarmupHours = 0.0,
+    warmup_hours: options.WarmupHours = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
     """Run one agent on a scenario, and print what came of the calls."""
-    scenario = options.read_scenario(scenario_name, settings, load)
+    scenario = options.read_scenario(scenario_name, settings, load, hours)
+    window = scenario.scoring_window(hours, warmup_hours)
+    scenario = options.with_load(scenario, load)
     # Whatever a user's agent prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr), progress_bar(agent_name) as progress:
         agent = load_agent(agent_name)
-        result = simulate(
-            scenario, agent, hours=hours, warmup_hours=warmup_hours, seed=seed, progress=progress
-        )
+        result = simulate(scenario, agent, **window._asdict(), seed=seed, progress=progress)
     if as_json:
-        print(json.dumps(result.to_dict() | {"parameters": agent.parameters}, default=repr))
+        print_json(result.to_dict() | {"parameters": agent.parameters})
         return
     title = (
         f"{agent.name} on {scenario.name} at {scenario.load_erlangs:g} E, "
         f"hours {result.warmup_hours:g} to {result.hours:g}, seed {seed}"
     )
     print_table(("", "count", "share"), _rows(result), title)
-    if result.needs:
-        print(f"Beyond the default observation, the agent saw: {', '.join(result.needs)}")
+    print_needs("the agent", result.needs)
 
 
 def _rows(result: Result) -> list[tuple[str, str, str]]:

@@ -14,19 +14,11 @@ from cellular_dsa_env import PRESETS, load_scenario
 
 def list_all() -> None:
     """List the presets and the shipped agents."""
-    print_table(
-        ("scenario", "stations", "channels", "Erlangs", "description"),
-        (
-            (
-                each.name,
-                each.n_stations,
-                each.n_channels,
-                f"{each.load_erlangs:g}",
-                each.description,
-            )
-            for each in map(load_scenario, PRESETS)
-        ),
-    )
+    presets = [
+        (each.name, each.n_stations, each.n_channels, f"{each.load_erlangs:g}", each.description)
+        for each in map(load_scenario, PRESETS)
+    ]
+    print_table(("scenario", "stations", "channels", "Erlangs", "description"), presets)
     print_table(
         ("agent", "needs", "rule", "parameters"),
         (

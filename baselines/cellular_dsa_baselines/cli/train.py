@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import percent, progress_bar
 from cellular_dsa_env.scenario import once_each, parse_setting
@@ -48,7 +49,7 @@ def train(
     """Train an agent. The same command resumes a run that was stopped."""
     from cellular_dsa_baselines import deep
 
-    scenario = options.read_scenario(scenario_name, settings, load)
+    scenario = options.with_load(options.read_scenario(scenario_name, settings, load), load)
     with progress_bar(algo) as show_share:
 
         def show(card: "Card") -> None:
@@ -69,7 +70,8 @@ def train(
             progress=show,
         )
     card = deep.read_card(out.expanduser())
-    words = ["cellular-dsa", "run", scenario_name, "--agent", str(out)]
+    folder = f"./{out}" if str(out) in AGENTS else str(out.expanduser())  # not the shipped agent
+    words = ["cellular-dsa", "run", scenario_name, "--agent", folder]
     words += [word for setting in settings or () for word in ("--set", setting)]
     if card.layout_seed != scenario.layout_seed:
         words += ["--set", f"layout_seed={card.layout_seed}"]

@@ -1,28 +1,37 @@
 """Writing a model's folder, so that a kill at any moment leaves a run that can be resumed."""
 
-import contextlib
-from collections.abc import Iterator
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from cellular_dsa_agents.link_aware import Weights
 from cellular_dsa_baselines.deep.card import CARD, Card, Point, read_card
 from cellular_dsa_baselines.deep.loading import WEIGHTS
 from cellular_dsa_baselines.deep.settings import ModelError
-from cellular_dsa_baselines.folders import claim, replacing, write_text
+from cellular_dsa_baselines.folders import replacing, write_text
 
 
-class Folder:
+class ModelFolder:
     """Each file is replaced whole, and the card last: it never claims what is not on disk."""
 
-    def __init__(self, path: Path, card: Card) -> None:
-        self.path, self.card = path, card
+    def __init__(self, path: Path, card: Card, progress: Callable[[Card], None] | None) -> None:
+        self.path, self.card, self._progress = path, card, progress
+        self._start_s = time.process_time() - card.cpu_seconds
 
-    def add_round(self, point: Point, weights: Weights) -> None:
-        """Store a checkpoint."""
+    def add_round(
+        self, steps: int, load_erlangs: float, blocking: float, dropping: float, weights: Weights
+    ) -> None:
+        """Store a checkpoint, with the steps so far and what its round came to."""
+        point = Point(
+            steps=steps,
+            cpu_seconds=round(time.process_time() - self._start_s, 2),
+            load_erlangs=round(load_erlangs, 3),
+            blocking=round(np.nan_to_num(blocking), 6),
+            dropping=round(np.nan_to_num(dropping), 6),
+        )
         arrays: dict[str, Any] = weights
         with replacing(self.path / WEIGHTS) as draft:
             np.savez_compressed(draft, **arrays)
@@ -30,6 +39,8 @@ class Folder:
         rows = [Point.model_fields, *(each.model_dump().values() for each in curve)]
         write_text(self.path / "curve.csv", "".join(",".join(map(str, row)) + "\n" for row in rows))
         self.update_card(curve=curve)
+        if self._progress is not None:
+            self._progress(self.card)
 
     def update_card(self, **changes: Any) -> None:
         """Change the card, here and on disk."""
@@ -37,22 +48,10 @@ class Folder:
         write_text(self.path / CARD, self.card.model_dump_json(indent=1) + "\n")
 
 
-@contextlib.contextmanager
-def opened(path: Path, card: Card) -> Iterator[Folder]:
-    """The folder for this run alone, holding what an earlier try at the same run has left."""
-    claim(path, CARD)
-    try:
-        lock = FileLock(path / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise ModelError(f"{path} is in use by another training") from None
-    with lock:
-        if (path / CARD).exists() and (stored := read_card(path)).curve:
-            _check_same_run(path, stored, card)
-            card = stored
-        yield Folder(path, card)
-
-
-def _check_same_run(path: Path, stored: Card, card: Card) -> None:
+def card_so_far(path: Path, card: Card) -> Card:
+    """The card that an earlier try at the same run has left, or else the new one."""
+    if not ((path / CARD).exists() and (stored := read_card(path)).curve):
+        return card
     before, now = (
         each.settings.model_dump() | each.model_dump(include={"scenario", "load_erlangs"})
         for each in (stored, card)
@@ -62,3 +61,4 @@ def _check_same_run(path: Path, stored: Card, card: Card) -> None:
         changes.append("other scenario settings (see its scenario.toml)")
     if changes:
         raise ModelError(f"{path} holds a run with {changes[0]}: choose a new folder")
+    return stored

@@ -1,17 +1,19 @@
 """The networks' forward passes, compiled. `networks` has the same ones in torch.
 
-`net` is a `Policy`, which has checked every shape: these loops check no bounds, and so vectorise.
+`net` is a `TrainedNetwork`, which has checked every shape. These loops check no bounds, and so
+vectorise.
 """
 
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from cellular_dsa_env import DB_PER_UNIT, Call
-from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.jit.compiling import Function
 
+Function = TypeVar("Function")
+Floats32 = NDArray[np.float32]
 FEATURES = BUSY, OUTCOMES, DROPS, SENSING = range(4)
 SCALARS = HANDOVER, SNR, BLOCKING = range(3)
 ZERO, ONE = np.float32(0), np.float32(1)
@@ -19,8 +21,7 @@ ZERO, ONE = np.float32(0), np.float32(1)
 
 def _kernel(function: Function) -> Function:
     options = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "no_cpython_wrapper": True}
-    kernel: Function = numba.njit(function, boundscheck=False, forceinline=True, **options)
-    return kernel
+    return cast(Function, numba.njit(function, boundscheck=False, forceinline=True, **options))
 
 
 @_kernel
@@ -41,7 +42,7 @@ def sense(net: Any, call: Call) -> None:
 
 
 @_kernel
-def shared_scores(net: Any) -> None:
+def _shared_scores(net: Any) -> None:
     """The station's table at the caller's SNR, plus one small network's view of each channel."""
     scores, context, table = net.scores, net.hidden[0], net.table[net.station]
     scores[:], context[:] = ZERO, ZERO
@@ -66,20 +67,24 @@ def shared_scores(net: Any) -> None:
 
 
 @_kernel
-def mlp_scores(net: Any) -> None:
+def _mlp_scores(net: Any) -> None:
     """Two layers of ReLUs, and a linear one."""
     first, second = net.hidden[0], net.hidden[1]
     _copy(net.first_bias[net.station], first, ONE)
     _add_product(first, net.scalars, net.scalar_weight)
     for feature in range(len(net.per_channel)):
-        _add_product(first, net.per_channel[feature], net.feature_weight[feature])
+        _add_product(first, net.per_channel[feature], net.first_weight[feature])
     _layer(first, net.second_weight, net.second_bias, second)
-    _layer(second, net.output_weight, net.output_bias, net.scores)
+    _layer(second, net.last_weight, net.output_bias, net.scores)
 
 
 @_kernel
 def pick(net: Any, rng: np.random.Generator) -> int:
     """The first action with the highest score. Only a masked policy is kept from busy channels."""
+    if net.is_mlp:
+        _mlp_scores(net)
+    else:
+        _shared_scores(net)
     scores, busy = net.scores, net.per_channel[BUSY]
     if not net.greedy:  # with Gumbel noise, the highest score is a sample of the softmax
         for action in range(len(scores)):

@@ -9,7 +9,7 @@ import numpy as np
 from cellular_dsa_agents import LinkAware, SensingLinkAware
 from cellular_dsa_agents.link_aware import Weights
 from cellular_dsa_baselines.deep.card import CARD, read_card
-from cellular_dsa_baselines.deep.policies import POLICIES
+from cellular_dsa_baselines.deep.policies import SensingTrainedNetwork, TrainedNetwork
 from cellular_dsa_baselines.deep.settings import ModelError
 from cellular_dsa_env import Agent
 
@@ -26,7 +26,8 @@ def load_model(folder: str | Path) -> Agent:
     try:
         weights = _read_arrays(path)
         if settings.network is not None:
-            return POLICIES[settings.network, settings.sensing](name, settings, weights)
+            kind = SensingTrainedNetwork if settings.sensing else TrainedNetwork
+            return kind(name, settings, weights)
         if "scores" not in weights:
             raise KeyError("scores")
     except KeyError as error:

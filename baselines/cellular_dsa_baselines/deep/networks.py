@@ -143,7 +143,7 @@ def set_stations_apart(mlp: nn.Module, layout: ObservationLayout) -> None:
 
 
 def exported(actor: nn.Module, layout: ObservationLayout) -> Weights:
-    """The weights of a `SharedChannelNetwork`, or of an MLP, for its compiled `Policy`."""
+    """The weights of a `SharedChannelNetwork`, or of an MLP, for a `TrainedNetwork`."""
     weights = actor.weights() if isinstance(actor, SharedChannelNetwork) else _mlp(actor, layout)
     return {name: tensor.detach().numpy().copy() for name, tensor in weights.items()}
 

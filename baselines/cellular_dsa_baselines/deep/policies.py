@@ -1,6 +1,6 @@
 """Trained networks as compiled agents."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -10,25 +10,48 @@ from cellular_dsa_baselines.deep.settings import ModelError, Settings
 from cellular_dsa_baselines.deep.sites import site_pattern
 from cellular_dsa_env import AgentError, Call, CompiledAgent, Scenario, Station
 
+# Each network's weights, with the names of their axes. Without `station_id` there is one station.
+AXES = {
+    "shared": {
+        "knots": "knot",
+        "table": "station knot action",
+        "feature_weight": "feature unit",
+        "knot_weight": "knot unit",
+        "scalar_weight": "scalar unit",
+        "output_weight": "unit",
+        "refusal_weight": "scalar",
+    },
+    "mlp": {
+        "feature_weight": "feature channel unit",
+        "scalar_weight": "scalar unit",
+        "first_bias": "station unit",
+        "second_weight": "unit unit",
+        "second_bias": "unit",
+        "output_weight": "unit action",
+        "output_bias": "action",
+    },
+}
+# An attribute has one number of axes, so these weights go by other names.
+ATTRIBUTES = {("mlp", "feature_weight"): "first_weight", ("mlp", "output_weight"): "last_weight"}
 
-class Policy(CompiledAgent):
-    """What both networks have in common.
+
+class TrainedNetwork(CompiledAgent, cache=True):
+    """The network that shares its weights across channels, or SB3's plain one.
 
     Attributes:
         greedy: Take the best action. Otherwise sample the policy, as PPO does in training.
-        axes: The names of each weight's axes. `station` has one entry without `station_id`.
         per_channel: The last call's inputs, by feature and channel.
         scalars: Its handover flag, SNR and recent blocking.
         scores: Its logits or Q-values, by action.
     """
 
     shared = ("weights",)
-    axes: ClassVar[dict[str, str]]
     greedy: bool = True
 
     def __init__(self, name: str, settings: Settings, weights: Weights) -> None:
         vars(self).update(name=name, needs=settings.needs)
         self.weights = weights
+        self.is_mlp = settings.network == "mlp"
         self.has_softmax = settings.algo != "dqn"
         self.masked = settings.algo == "maskable-ppo"
         self.sizes = self._checked_sizes(settings)
@@ -57,17 +80,26 @@ class Policy(CompiledAgent):
             raise AgentError(f"{self.name} was trained with its stations in other places{advice}")
 
     def start(self, station: Station) -> None:
-        vars(self).update({name: self.weights[name] for name in self.axes})
+        own = "mlp" if self.is_mlp else "shared"
+        for network in sorted(AXES, key=lambda each: each == own):  # the other's are empty
+            for name, axes in AXES[network].items():
+                empty = np.zeros([0] * len(axes.split()), np.float32)
+                array = self.weights[name] if network == own else empty
+                setattr(self, ATTRIBUTES.get((network, name), name), array)
         self.station = station.index if "station_id" in self.needs else 0
         self.per_channel = np.zeros((self.sizes["feature"], self.sizes["channel"]), np.float32)
         self.scalars = np.zeros(self.sizes["scalar"], np.float32)
         self.hidden = np.zeros((2, self.sizes["unit"]), np.float32)
         self.scores = np.zeros(self.sizes["action"], np.float32)
 
+    def choose(self, call: Call, rng: np.random.Generator) -> int:
+        forward.observe(self, call)
+        return forward.pick(self, rng)
+
     def _checked_sizes(self, settings: Settings) -> dict[str, int]:
         """The length of each axis, on which the compiled loops can then rely."""
         sizes = {"feature": 3 + settings.sensing, "scalar": 3}
-        for name, axes in (self.axes | {"sites": "station xy"}).items():
+        for name, axes in (AXES[str(settings.network)] | {"sites": "station xy"}).items():
             array = self.weights[name]
             shape = tuple(map(sizes.setdefault, axes.split(), array.shape))
             if array.ndim != len(axes.split()) or array.shape != shape or not array.size:
@@ -79,71 +111,12 @@ class Policy(CompiledAgent):
         return sizes
 
 
-class SharedPolicy(Policy, cache=True):
-    """The network that shares its weights across channels."""
-
-    axes: ClassVar[dict[str, str]] = {
-        "knots": "knot",
-        "table": "station knot action",
-        "feature_weight": "feature unit",
-        "knot_weight": "knot unit",
-        "scalar_weight": "scalar unit",
-        "output_weight": "unit",
-        "refusal_weight": "scalar",
-    }
-
-    def choose(self, call: Call, rng: np.random.Generator) -> int:
-        forward.observe(self, call)
-        forward.shared_scores(self)
-        return forward.pick(self, rng)
-
-
-class SensingSharedPolicy(SharedPolicy, cache=True):
-    """`SharedPolicy`, with sensing."""
+class SensingTrainedNetwork(TrainedNetwork, cache=True):
+    """A class of its own, since a call has `interference_db` only for an agent that needs it."""
 
     needs = ("sensing",)
 
     def choose(self, call: Call, rng: np.random.Generator) -> int:
         forward.observe(self, call)
         forward.sense(self, call)
-        forward.shared_scores(self)
         return forward.pick(self, rng)
-
-
-class MlpPolicy(Policy, cache=True):
-    """SB3's plain network of two hidden layers."""
-
-    axes: ClassVar[dict[str, str]] = {
-        "feature_weight": "feature channel unit",
-        "scalar_weight": "scalar unit",
-        "first_bias": "station unit",
-        "second_weight": "unit unit",
-        "second_bias": "unit",
-        "output_weight": "unit action",
-        "output_bias": "action",
-    }
-
-    def choose(self, call: Call, rng: np.random.Generator) -> int:
-        forward.observe(self, call)
-        forward.mlp_scores(self)
-        return forward.pick(self, rng)
-
-
-class SensingMlpPolicy(MlpPolicy, cache=True):
-    """`MlpPolicy`, with sensing."""
-
-    needs = ("sensing",)
-
-    def choose(self, call: Call, rng: np.random.Generator) -> int:
-        forward.observe(self, call)
-        forward.sense(self, call)
-        forward.mlp_scores(self)
-        return forward.pick(self, rng)
-
-
-POLICIES: dict[tuple[str, bool], type[Policy]] = {  # by network and sensing
-    ("shared", False): SharedPolicy,
-    ("shared", True): SensingSharedPolicy,
-    ("mlp", False): MlpPolicy,
-    ("mlp", True): SensingMlpPolicy,
-}

@@ -5,7 +5,7 @@ import json
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from cellular_dsa_agents.link_aware import Weights
 from cellular_dsa_baselines.deep.algorithms import actor_of, make_model
-from cellular_dsa_baselines.deep.folder import Folder
+from cellular_dsa_baselines.deep.folder import ModelFolder
 from cellular_dsa_baselines.deep.networks import exported, snr_knots
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
 from cellular_dsa_baselines.deep.sites import site_pattern
@@ -21,9 +21,6 @@ from cellular_dsa_baselines.deep.training_env import first_seed, training_env
 from cellular_dsa_baselines.folders import replacing
 from cellular_dsa_env import Scenario, Tally
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
-
-if TYPE_CHECKING:
-    from cellular_dsa_baselines.deep.training import Report
 
 CHECKPOINT = "sb3.zip"
 N_ROUNDS = 40
@@ -38,7 +35,7 @@ class SB3Training:
         self.env = training_env(scenario, settings)
         self.model = make_model(settings, self.env, snr_knots(scenario, first_seed(settings, 0)))
 
-    def run(self, folder: Folder, report: "Report") -> None:
+    def run(self, folder: ModelFolder) -> None:
         """Train for the steps that are left. A resumed run begins new episodes."""
         model, steps, path = self.model, self.settings.steps, folder.path / CHECKPOINT
         if folder.card.curve:
@@ -51,7 +48,7 @@ class SB3Training:
             with replacing(path) as draft:
                 model.save(draft)
             rates = float(tally.blocking), float(tally.dropping)
-            report(model.num_timesteps, self.scenario.load_erlangs, *rates, weights)
+            folder.add_round(model.num_timesteps, self.scenario.load_erlangs, *rates, weights)
 
         # The card, not the checkpoint, says what is done: a kill can leave the checkpoint ahead.
         if folder.card.steps < steps:

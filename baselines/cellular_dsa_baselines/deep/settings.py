@@ -65,7 +65,7 @@ class Settings(BaseModel):
         return shlex.join(words)
 
 
-def settle(scenario: Scenario, **arguments: Any) -> Settings:
+def with_defaults(scenario: Scenario, **arguments: Any) -> Settings:
     """The settings for these arguments of `train`, of which None asks for the default."""
     if scenario.traffic.trace is not None or scenario.load_erlangs == 0:
         raise ModelError("training needs fresh traffic: give a load above 0 and no trace")

@@ -1,25 +1,20 @@
 """`train`: a scenario in, a model's folder out."""
 
-import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cellular_dsa_agents import LinkAware
-from cellular_dsa_agents.link_aware import Weights, layout_digest
-from cellular_dsa_baselines.deep.card import Card, Point
-from cellular_dsa_baselines.deep.folder import Folder, opened
+from cellular_dsa_agents.link_aware import layout_digest
+from cellular_dsa_baselines.deep.card import CARD, Card
+from cellular_dsa_baselines.deep.folder import ModelFolder, card_so_far
 from cellular_dsa_baselines.deep.loading import load_model
-from cellular_dsa_baselines.deep.settings import Settings, settle
-from cellular_dsa_baselines.folders import write_text
+from cellular_dsa_baselines.deep.settings import ModelError, Settings, with_defaults
+from cellular_dsa_baselines.folders import locked, write_text
 from cellular_dsa_baselines.link_training import Round, train_link_aware
 from cellular_dsa_env import PRESETS, Agent, Scenario, load_scenario, needs_extra
-
-# Is told a round's steps so far, load, BP and DP, and the weights that it ended with
-Report = Callable[[int, float, float, float, Weights], None]
 
 
 def train(
@@ -52,7 +47,7 @@ def train(
         progress: Called with the model's card after each checkpoint.
     """
     scenario = load_scenario(scenario)
-    settings = settle(
+    settings = with_defaults(
         scenario,
         algo=algo,
         steps=steps,
@@ -64,51 +59,34 @@ def train(
         sb3=sb3,
     )
     # Whatever can be refused is refused here, before the folder is made.
-    run, packages = _link_aware(scenario, settings), ["cellular-dsa-env"]
+    run: Callable[[ModelFolder], None] = partial(_run_link_aware, scenario, settings)
+    packages = ["cellular-dsa-env"]
     if settings.algo != "link-aware":
         with needs_extra("sb3"):
             from cellular_dsa_baselines.deep.sb3_training import SB3Training
         run = SB3Training(scenario, settings).run
         packages += ["stable-baselines3", "sb3-contrib", "torch"]
-    with opened(Path(out).expanduser(), _new_card(scenario, settings, packages)) as folder:
+    path, card = Path(out).expanduser(), _new_card(scenario, settings, packages)
+    with locked(path, CARD, ModelError):
+        folder = ModelFolder(path, card_so_far(path, card), progress)
         if not folder.card.finished:
             folder.update_card()
             write_text(folder.path / "scenario.toml", scenario.to_toml())
-            run(folder, _reporter(folder, progress))
+            run(folder)
             _draw_curve(folder, scenario)
             folder.update_card(finished=True)
         return load_model(folder.path)
 
 
-def _link_aware(scenario: Scenario, settings: Settings) -> Callable[[Folder, Report], None]:
-    def run(folder: Folder, report: Report) -> None:
-        def on_round(done: Round) -> None:
-            report(done.steps, done.load_erlangs, done.blocking, done.dropping, done.agent.weights)
+def _run_link_aware(scenario: Scenario, settings: Settings, folder: ModelFolder) -> None:
+    def on_round(done: Round) -> None:
+        rates = done.blocking, done.dropping
+        folder.add_round(done.steps, done.load_erlangs, *rates, done.agent.weights)
 
-        checkpoint = load_model(folder.path) if folder.card.curve else None
-        assert isinstance(checkpoint, LinkAware | None)
-        arguments = settings.model_dump(include={"sensing", "seed", "steps"})
-        train_link_aware(scenario, **arguments, resume=checkpoint, on_round=on_round)
-
-    return run
-
-
-def _reporter(folder: Folder, progress: Callable[[Card], None] | None) -> Report:
-    start_s = time.process_time() - folder.card.cpu_seconds
-
-    def report(steps: int, load: float, blocking: float, dropping: float, weights: Weights) -> None:
-        point = Point(
-            steps=steps,
-            cpu_seconds=round(time.process_time() - start_s, 2),
-            load_erlangs=round(load, 3),
-            blocking=round(np.nan_to_num(blocking), 6),
-            dropping=round(np.nan_to_num(dropping), 6),
-        )
-        folder.add_round(point, weights)
-        if progress is not None:
-            progress(folder.card)
-
-    return report
+    checkpoint = load_model(folder.path) if folder.card.curve else None
+    assert isinstance(checkpoint, LinkAware | None)
+    arguments = settings.model_dump(include={"sensing", "seed", "steps"})
+    train_link_aware(scenario, **arguments, resume=checkpoint, on_round=on_round)
 
 
 def _new_card(scenario: Scenario, settings: Settings, packages: Iterable[str]) -> Card:
@@ -132,7 +110,7 @@ def _new_card(scenario: Scenario, settings: Settings, packages: Iterable[str]) -
     )
 
 
-def _draw_curve(folder: Folder, scenario: Scenario) -> None:
+def _draw_curve(folder: ModelFolder, scenario: Scenario) -> None:
     from cellular_dsa_baselines.deep.curves import plot_learning_curves
     from cellular_dsa_baselines.plots.style import save
 

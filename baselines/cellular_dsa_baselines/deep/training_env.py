@@ -6,10 +6,8 @@ import numpy as np
 
 from cellular_dsa_baselines.deep.settings import Settings
 from cellular_dsa_baselines.link_training import FIRST_TRAFFIC_SEED
-from cellular_dsa_env import Outcome, Scenario
-from cellular_dsa_env.arrays import Floats, Records
+from cellular_dsa_env import Scenario
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
-from cellular_dsa_env.running.plan import HOUR_S
 
 NUM_ENVS = 128
 MOST_LINKS = 200_000_000  # users x stations, over all the envs' layouts: 800 MB
@@ -21,20 +19,14 @@ def training_env(scenario: Scenario, settings: Settings) -> SB3VecEnv:
     fitting = max(MOST_LINKS // (scenario.n_users * scenario.n_stations), 1)
     num_envs: Any = (settings.sb3 or {}).get("num_envs", min(NUM_ENVS, fitting))
     drop_penalty = settings.drop_penalty or 0.0
-
-    def reward(feedback: Records) -> Floats:
-        """A failed handover is a drop too. Unscaled, DQN's Huber loss would slight drops."""
-        failed_handovers = feedback["handover"] & (feedback["outcome"] != Outcome.ACCEPTED)
-        rewards: Floats = feedback["reward"] - drop_penalty * failed_handovers
-        return rewards / (2 + drop_penalty)
-
     return SB3VecEnv(
         _quickened(scenario, settings.steps / max(num_envs, 1)),
         num_envs,
         observe=settings.needs,
         drop_penalty=drop_penalty,
         drop_blame="culprit",
-        reward_fn=reward,
+        # Unscaled, DQN's Huber loss would slight drops.
+        reward_fn=lambda feedback: feedback["reward"] / (2 + drop_penalty),
     )
 
 
@@ -52,7 +44,7 @@ def _quickened(scenario: Scenario, steps_per_env: float) -> Scenario:
     traffic, schedule = scenario.traffic, scenario.schedule
     if not (schedule.phases or schedule.outages or traffic.daily_profile):
         return scenario
-    calls = scenario.load_erlangs * scenario.episode_hours * HOUR_S / traffic.mean_holding_s
+    calls = scenario.load_erlangs * scenario.episode_hours * 3600 / traffic.mean_holding_s
     factor = min(max(LEAST_EPISODES * calls / steps_per_env, 1.0), 60.0)
     changes = {"mean_holding_s": traffic.mean_holding_s * factor}
     if speed_kmh := scenario.mobility.speed_kmh:

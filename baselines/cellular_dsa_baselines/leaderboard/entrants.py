@@ -11,7 +11,7 @@ from cellular_dsa_baselines import deep
 from cellular_dsa_baselines.leaderboard.protocol import PROTOCOLS
 from cellular_dsa_baselines.leaderboard.rows import Training
 from cellular_dsa_baselines.link_training import default_steps, train_link_aware
-from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.lookup import load_agent, model_folder
 from cellular_dsa_env import Agent, load_scenario
 
 MODELS = Path(__file__).parent / "models"  # by scenario, row and training seed
@@ -57,9 +57,9 @@ def shipped_entrants(scenario: str, retrain_in: Path | None) -> dict[str, Callab
 def own_entrant(specs: Sequence[str | Path | Agent], training: str | None) -> Entrant:
     """A user's agents. Trained models bring the account of their training with them."""
     agents = [load_agent(spec) for spec in specs]
-    folders = [Path(str(spec)) for spec in specs if not isinstance(spec, Agent)]
-    if len(folders) == len(specs) and all(folder.is_dir() for folder in folders):
-        trained = _trained(folders)
+    folders = [folder for folder in map(model_folder, specs) if folder]
+    if len(folders) == len(specs):
+        trained = _trained(folders)._replace(agents=agents)
         assert trained.training is not None
         saw = training or trained.training.saw
         return trained._replace(training=trained.training.model_copy(update={"saw": saw}))

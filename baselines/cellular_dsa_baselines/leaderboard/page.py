@@ -22,13 +22,14 @@ from cellular_dsa_env import WORST_SERVED_SHARE, load_scenario
 
 TEMPLATE = Path(__file__).with_name("page.md")
 MARK = "<!-- Written by `cellular-dsa leaderboard page`, from leaderboard/page.md. -->"
-SIGHTS = {
+NEED_LABELS = {
     "sensing": "sensing",
     "station_id": "its own number",
     "topology": "which stations are on",
     "site_plan": "the site plan",
     "would_drop": "**global:** what a call would drop",
     "drops_caused": "**global:** the drops that it causes",
+    "shared_memory": "**global:** memory that its stations share",
 }
 
 
@@ -61,7 +62,7 @@ def usable_load_cells(row: Row, rows: Sequence[Row]) -> tuple[str, str]:
 
 
 def _section(scenario_name: str, rows: list[Row]) -> str:
-    scenario, hours = load_scenario(scenario_name), PROTOCOLS[scenario_name].hours
+    scenario, hours = load_scenario(scenario_name), PROTOCOLS[scenario_name].counted_hours
     ranked = sorted(rows, key=lambda row: (-_column(row, "usable_erlangs").mean(), row.name))
     ranking = markdown_table(
         ("Agent", "Usable load, E", f"Times `{BASELINE}`", "Worst 5%: BP %", "Also observes"),
@@ -69,7 +70,8 @@ def _section(scenario_name: str, rows: list[Row]) -> str:
             (
                 f"`{row.name}`",
                 *usable_load_cells(row, rows),
-                _percent(mean_interval(_column(row, "worst_users_blocking_at_usable")), 0),
+                _percent(mean_interval(_column(row, "worst_users_blocking_at_usable")), 0)
+                + _mark(row),
                 _observes(row),
             )
             for row in ranked
@@ -88,14 +90,19 @@ def _section(scenario_name: str, rows: list[Row]) -> str:
         ),
     )
     return (
-        f"## {scenario_name}\n\n{scenario.description}. Hours {hours / 2:g} to {hours:g} count.\n\n"
-        f"{ranking}\n\nAt the preset's load of {scenario.load_erlangs:g} E:\n\n{quality}\n\n"
+        f"## {scenario_name}\n\n{scenario.description}. Hours {hours} count.\n\n"
+        f"{ranking}\n\nAt the preset's load of {scenario.load_erlangs:g} E, "
+        f"over hours {hours}:\n\n{quality}\n\n"
         f"The agents not listed here have their default parameters and no training:\n\n{training}"
     )
 
 
+def _mark(row: Row) -> str:
+    return " †" if row.format_version == 1 else ""
+
+
 def _observes(row: Row) -> str:
-    return ", ".join(SIGHTS.get(need) or _text(need) for need in row.needs) or "-"
+    return ", ".join(NEED_LABELS.get(need) or _text(need) for need in row.needs) or "-"
 
 
 def _quality_cells(row: Row, n_stations: int) -> tuple[str, ...]:
@@ -108,7 +115,7 @@ def _quality_cells(row: Row, n_stations: int) -> tuple[str, ...]:
         _percent(share("blocking", offered), 2),
         _percent(share("dropping", _column(row, "accepted")), 3),
         _percent(share("serviceable_share", n_stations), 0),
-        _percent(share("worst_users_blocking", WORST_SERVED_SHARE * offered), 1),
+        _percent(share("worst_users_blocking", WORST_SERVED_SHARE * offered), 1) + _mark(row),
     )
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from cellular_dsa_env import suggestion
+from cellular_dsa_env import load_scenario, suggestion
 
 BASELINE = "wolf"
 MAX_ERLANGS_PER_CHANNEL = 0.6  # of each station: no agent comes near, and overload is slow to run
@@ -17,16 +17,16 @@ class Protocol(BaseModel):
     seeds: tuple[int, ...] = (0, 1, 2, 3, 4, 5)
     tolerance: float = 0.025
 
+    @property
+    def counted_hours(self) -> str:
+        return f"{self.hours / 2:g} to {self.hours:g}"
 
-PROTOCOLS = {
-    "grid49": Protocol(hours=100),
-    "grid9": Protocol(hours=200),
-    "grid9-dynamic": Protocol(hours=180),  # twice the sequence of phases
-    "hex-city": Protocol(hours=48),
-    "daily-cycle": Protocol(hours=96),
-    "stadium": Protocol(hours=48),
-}
+
 MAIN_SCENARIOS = ("grid49", "grid9", "grid9-dynamic")
+PROTOCOLS = {
+    name: Protocol(hours=load_scenario(name).scoring_window().hours)
+    for name in (*MAIN_SCENARIOS, "hex-city", "daily-cycle", "stadium")
+}
 
 
 def check_scenarios(names: list[str]) -> None:

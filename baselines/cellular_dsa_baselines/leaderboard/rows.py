@@ -45,7 +45,7 @@ class Score(Stored):
 class Row(Stored):
     """One agent on one scenario, with a score for each seed of the protocol."""
 
-    format_version: Literal[1]
+    format_version: Literal[1, 2]  # in 1, the worst users are those with the highest BP
     name: Annotated[str, Field(pattern=f"^{NAME}$")]
     scenario: str
     protocol: Protocol

@@ -14,12 +14,12 @@ from cellular_dsa_baselines.leaderboard.protocol import (
     check_scenarios,
 )
 from cellular_dsa_baselines.leaderboard.rows import Row, Score, check_name, row_path, save_row
+from cellular_dsa_baselines.studies.runner import Progress
 from cellular_dsa_baselines.studies.study import FailedRunsWarning
 from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
 from cellular_dsa_env import Agent, load_scenario, suggestion
 
 Job = tuple[str, str, Callable[[], Entrant]]  # a scenario, a row's name, and its agents
-Progress = Callable[[float], None]
 
 
 def score_own(
@@ -91,16 +91,19 @@ def _score(
 ) -> Row:
     protocol, n_agents = PROTOCOLS[scenario], len(entrant.agents)
     scores: dict[int, Score] = {}
+    needs: list[str] = []
     for turn, agent in enumerate(entrant.agents):
         seeds, report = protocol.seeds[turn::n_agents], _part(progress, turn, n_agents)
-        scores |= _scores(_search(scenario, {name: agent}, seeds, workers, report))
+        study = _search(scenario, {name: agent}, seeds, workers, report)
+        scores |= _scores(study)
+        needs += study.needs[name]
     return Row(
-        format_version=1,
+        format_version=2,
         name=name,
         scenario=scenario,
         protocol=protocol,
         agent=entrant.label,
-        needs=tuple(dict.fromkeys(need for agent in entrant.agents for need in agent.needs)),
+        needs=tuple(dict.fromkeys(needs)),
         training=entrant.training,
         scores=tuple(scores[seed] for seed in protocol.seeds),
     )
@@ -124,7 +127,6 @@ def _search(
                 preset,
                 agent,
                 seeds=seeds,
-                hours=protocol.hours,
                 tolerance=protocol.tolerance,
                 max_load=MAX_ERLANGS_PER_CHANNEL * preset.n_stations * preset.n_channels,
                 workers=workers if len(seeds) > 1 else 1,  # one search is one run after another

@@ -1,5 +1,6 @@
 """Every study behind the reproduction, with its settings."""
 
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_baselines.studies.comparison import Comparison, compare
-from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST, Fingerprint
 from cellular_dsa_baselines.studies.store import StudyError
 from cellular_dsa_env import Scenario, load_scenario
 
@@ -59,9 +59,9 @@ class Experiment:
         return runs * self.hours * (sum(self.loads) or self.scenario().load_erlangs)
 
     def run(self, seeds: int, folder: Path, **how: Any) -> Comparison:
-        """Runs of other settings or another simulator stay in folders of their own."""
+        """Runs of other settings stay in folders of their own."""
         scenario = self.scenario()
-        digest = Fingerprint([self, seeds, scenario.fingerprint(), SIMULATOR_DIGEST]).digest
+        digest = hashlib.sha256(repr([self, seeds, scenario.fingerprint()]).encode()).hexdigest()
         study = compare(
             scenario,
             self.agents,

@@ -16,8 +16,7 @@ from cellular_dsa_baselines.papers.sections import Findings
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.studies.comparison import Comparison
 from cellular_dsa_baselines.studies.pool import check_workers
-from cellular_dsa_baselines.studies.session import Progress
-from cellular_dsa_baselines.studies.store import FORMAT_VERSION
+from cellular_dsa_baselines.studies.runner import Progress
 
 MARKER = "reproduction.json"
 SECTIONS = {
@@ -58,7 +57,7 @@ def reproduce(
     if docs is not None and names != list(SECTIONS):
         raise ValueError("the docs page is the whole report, so it cannot be made of some figures")
     claim(folder, MARKER)
-    write_text(folder / MARKER, json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+    write_text(folder / MARKER, json.dumps({"format_version": 1}) + "\n")
     for subfolder in ("images", "data"):
         (folder / subfolder).mkdir(exist_ok=True)
     parts = _find_all(names, seeds, folder, progress, workers=workers, scheduler=scheduler)

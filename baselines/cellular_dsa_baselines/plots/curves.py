@@ -10,20 +10,18 @@ from matplotlib.axes import Axes
 from cellular_dsa_baselines.intervals import Estimate, time_response
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_env import Result, Scenario
-from cellular_dsa_env.running.plan import HOUR_S
-from cellular_dsa_env.scenario import Timetable
-from cellular_dsa_env.scenario.keys import LEAVES
+from cellular_dsa_env.scenario import SETTING_KEYS, Timetable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from cellular_dsa_baselines.studies.comparison import Comparison
-
-Results: TypeAlias = "Result | Mapping[str, Result] | Comparison"
+Comparison: TypeAlias = Any  # studies draw plots, so plots know a study only by its tables
+Results: TypeAlias = Result | Mapping[str, Result] | Comparison
 Where = Mapping[str, Any] | None
 
 LIMIT_LINE: dict[str, Any] = {"color": style.INK, "linestyle": (0, (4, 3)), "linewidth": 1}
 LIMIT_TEXT: dict[str, Any] = {"color": style.INK, "size": "small", "textcoords": "offset points"}
+HOUR_S = 3600
 MAX_MARKED_PHASES = 100
 MAX_NUMBERED_PHASES = 30
 
@@ -83,7 +81,7 @@ def plot_time_response(
 
 
 def plot_load_curves(
-    study: "Comparison",
+    study: Comparison,
     metric: str = "dropping",
     *,
     x: str = "load_erlangs",
@@ -146,9 +144,9 @@ def _series(
     return _scenario_to_mark(study), _split(getattr(study, table), set(study.axes), where)
 
 
-def _scenario_to_mark(study: "Comparison") -> Scenario | None:
+def _scenario_to_mark(study: Comparison) -> Scenario | None:
     """A study that sweeps the limits or the schedule has no one set of them to draw."""
-    sections = {LEAVES.get(axis, axis).partition(".")[0] for axis in study.axes}
+    sections = {SETTING_KEYS.get(axis, axis).partition(".")[0] for axis in study.axes}
     return None if sections & {"service", "schedule"} else study.scenario
 
 

@@ -1,17 +1,13 @@
 """The plots that a comparison leaves in its folder."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cellular_dsa_baselines.plots import curves, style
-
-if TYPE_CHECKING:
-    from cellular_dsa_baselines.studies.comparison import Comparison
 
 MAX_ROWS = 4
 
 
-def save_overview(study: "Comparison", folder: Path) -> None:
+def save_overview(study: curves.Comparison, folder: Path) -> None:
     """The means against each swept key, and some settings over stations and over time."""
     runs = study.runs
     swept = [axis for axis in study.axes if runs[axis].nunique() > 1] or study.axes[:1]

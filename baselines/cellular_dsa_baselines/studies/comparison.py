@@ -1,7 +1,8 @@
 """`compare`: agents x loads x swept values x seeds."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,11 @@ import numpy as np
 import pandas as pd
 
 from cellular_dsa_baselines.intervals import Estimate, difference_interval, share_interval
-from cellular_dsa_baselines.studies import design as designing
-from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, point_key
-from cellular_dsa_baselines.studies.runs import Run
-from cellular_dsa_baselines.studies.session import Progress, Session
+from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, read_sweep
+from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
 from cellular_dsa_baselines.studies.store import Key
-from cellular_dsa_baselines.studies.study import Study, in_order
-from cellular_dsa_env import WORST_SERVED_SHARE, Agent, Scenario, Tally, load_scenario
+from cellular_dsa_baselines.studies.study import Study
+from cellular_dsa_env import WORST_SERVED_SHARE, Scenario, Tally, load_scenario
 
 METRICS = ("blocking", "dropping", "serviceable_share", "worst_users_blocking")
 
@@ -25,9 +24,9 @@ class Comparison(Study):
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each agent, setting and metric: `mean`, `low`, `high`, `std` and `seeds`."""
+        """A row for each agent, setting and metric: the estimates, and the hours behind them."""
         values, trials = self._by_seed
-        summary = _with_estimates(values, share_interval(values, trials))
+        summary = self._with_estimates(values, share_interval(values, trials))
         return summary.assign(needs=[" ".join(self.needs[label]) for label in summary["agent"]])
 
     def differences(self, baseline: str | None = None) -> pd.DataFrame:
@@ -40,7 +39,7 @@ class Comparison(Study):
             rows = is_later if baseline is None else agents != label
             theirs = values[agents == label].droplevel("agent")
             paired = values[rows] - theirs.reindex(values[rows].droplevel("agent").index).to_numpy()
-            frame = _with_estimates(paired, difference_interval(paired, trials[rows]))
+            frame = self._with_estimates(paired, difference_interval(paired, trials[rows]))
             frame.insert(1, "baseline", label)
             frames.append(frame)
         return pd.concat(frames, ignore_index=True)
@@ -89,6 +88,11 @@ class Comparison(Study):
         values, counts = table.reshape(2, len(index), -1)
         return pd.DataFrame(values, index), counts
 
+    def _with_estimates(self, values: pd.DataFrame, estimate: Estimate) -> pd.DataFrame:
+        windows = self.runs[self.axes].join(self._windows).drop_duplicates(self.axes)
+        table = values.index.to_frame(index=False).assign(**estimate._asdict())
+        return table.merge(windows, "left", self.axes)
+
     def _tables(self) -> dict[str, pd.DataFrame]:
         return super()._tables() | {"summary": self.summary, "differences": self.differences()}
 
@@ -104,7 +108,7 @@ def compare(
     seeds: Seeds = 10,
     sweep: Mapping[str, Iterable[Any]] | None = None,
     hours: float | None = None,
-    warmup_hours: float = 0.0,
+    warmup_hours: float | None = None,
     bin_hours: float | None = None,
     out: str | Path | None = None,
     plots: bool = True,
@@ -121,8 +125,8 @@ def compare(
         seeds: How many seeds, from 0, or the seeds themselves.
         sweep: Values to try for settings of the scenario or parameters of the agents. An agent
             that lacks a swept parameter runs once, and stands beside each value.
-        hours: The length of a run, warm-up included. By default the scenario's.
-        warmup_hours: Calls that arrive before this time are left out.
+        hours: The length of a run, warm-up included. By default the scenario's scoring window.
+        warmup_hours: Calls that arrive before this time are left out. By default, half the run.
         bin_hours: The width of the timeline's bins.
         out: A folder for the runs, the manifest and CSV files. The same call resumes from it,
             and so does one with more agents, loads, values or seeds.
@@ -131,59 +135,25 @@ def compare(
         scheduler: The address of a dask.distributed scheduler, or a cluster, to run on instead.
         progress: Called now and then with the share of the study that is done.
     """
-    session, scenario = Session(workers, scheduler), load_scenario(scenario)
-    entries, values = designing.read_agents(agents), designing.read_sweep(loads, sweep)
-    points = designing.points_of(scenario, entries, values)
     options = {"hours": hours, "warmup_hours": warmup_hours, "bin_hours": bin_hours}
-    design = Design(
-        "compare", scenario, entries, designing.read_seeds(seeds), points, values, options
-    )
-    runs, scenarios, variants = _plan(design)
+    values = read_sweep(loads, sweep)
+    design = Design("compare", load_scenario(scenario), agents, seeds, values, options)
+    runner = StudyRunner(design, workers, scheduler)
+    keys = list(starmap(Key, product(design.entries, design.points, design.seeds)))
 
     def report(_: Key) -> None:
         if progress is not None:
-            progress((len(session.records) + len(session.failures)) / len(runs))
+            progress((len(runner.records) + len(runner.failures)) / len(keys))
 
-    with session.keeping(design, out) as folder:
+    with runner.keeping(out) as folder:
         # Seed by seed, so that a study that is cut short has as much of one agent as of another.
-        for key in sorted(runs.keys() - session.records.keys(), key=lambda key: key[::-1]):
-            session.request(key, runs[key])
-        session.work(scenarios, variants, report)
-        study = Comparison(
-            needs={label: entry.agent.needs for label, entry in entries.items()},
-            seeds=design.seeds,
-            axes=list(points[0].values),
-            manifest=session.manifest,
-            _records=in_order(session.records, list(runs)),
-            _failures=in_order(session.failures, list(runs)),
-            _scenario=partial(load_scenario, scenario),
-        )
+        for key in sorted(keys - runner.records.keys(), key=lambda key: key[::-1]):
+            runner.request(key)
+        runner.work(report)
+        study = Comparison(**runner.results(keys))
         study._conclude(folder)
         if folder is not None and plots:
             from cellular_dsa_baselines.plots.overview import save_overview
 
             save_overview(study, folder)
     return study
-
-
-def _plan(design: Design) -> tuple[dict[Key, Run], list[Scenario], list[Agent]]:
-    """Every run, and the distinct scenarios and agents to which the runs refer."""
-    scenarios = {id(point.scenario): point.scenario for point in design.points}
-    scenario_places = {identity: place for place, identity in enumerate(scenarios)}
-    variants: list[Agent] = []
-    runs = {}
-    for label, (agent, _) in design.entries.items():
-        places: dict[str, int] = {}
-        for point in design.points:
-            own = {k: v for k, v in point.parameters.items() if k in agent.parameters}
-            if (name := point_key(own)) not in places:
-                places[name] = len(variants)
-                variants.append(agent.with_parameters(**own) if own else agent)
-            where, key = (scenario_places[id(point.scenario)], places[name]), point.key
-            for seed in design.seeds:
-                runs[Key(label, key, seed)] = Run(*where, seed, **design.options)
-    return runs, list(scenarios.values()), variants
-
-
-def _with_estimates(values: pd.DataFrame, estimate: Estimate) -> pd.DataFrame:
-    return values.index.to_frame(index=False).assign(**estimate._asdict())

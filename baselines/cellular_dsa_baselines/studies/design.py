@@ -2,11 +2,11 @@
 
 import itertools
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,19 +14,20 @@ import numpy as np
 
 from cellular_dsa_baselines.intervals import Estimate
 from cellular_dsa_baselines.lookup import load_agent, split_spec
-from cellular_dsa_baselines.studies.runs import Failure
-from cellular_dsa_baselines.studies.store import StudyError
-from cellular_dsa_env import Agent, Scenario, ScenarioError, Tally, suggestion
-from cellular_dsa_env.engine.world import N_TALLIES
-from cellular_dsa_env.running.plan import Plan
-from cellular_dsa_env.scenario.keys import FIELDS, LEAVES, SECTIONS
+from cellular_dsa_baselines.studies.runs import LOAD, Failure, Run, Workload
+from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
+from cellular_dsa_env import Agent, Scenario, ScenarioError, Tally, load_scenario, suggestion
+from cellular_dsa_env.scenario import SETTING_KEYS, ScoringWindow
 
 MAX_RUNS = 1_000_000
 AGENT_PREFIX = "agent."
+LENGTH_SETTINGS = {"episode_hours", "scoring_hours", "warmup_calls"}
 COLUMNS = {  # of a study's tables, in which a swept key is a column too
     *("agent", "seed", "baseline", "metric", "needs", "station", "start_hours", "end_hours"),
     *("serviceable", "serviceable_share", "worst_users_blocking"),
-    *Tally(np.zeros((0, N_TALLIES), np.int64)).columns(),
+    *("blocked_low_sinr", "blocked_busy", "blocked_refused", "blocked_no_station"),
+    *(name for name, value in vars(Tally).items() if isinstance(value, property)),
+    *ScoringWindow._fields,
     *Estimate._fields,
     *Failure._fields,
 }
@@ -40,42 +41,67 @@ class Entry(NamedTuple):
     """An agent, and the text that named it, if any did."""
 
     agent: Agent
-    spec: str | None
+    spec: str | Path | None
 
 
-class Point(NamedTuple):
+class SweepPoint(NamedTuple):
     """One combination of a load and swept values."""
 
     values: dict[str, Any]
-    scenario: Scenario
-    parameters: dict[str, Any]  # for the agents that have them
-
-    @property
-    def key(self) -> str:
-        return point_key(self.values)
+    scenario: int  # a place in the workload
+    agents: dict[str, int]  # and each label's
+    at_own_load: Scenario  # which sets the window, so that all loads are judged alike
 
 
-@dataclass(frozen=True)
 class Design:
-    """`options` are the other arguments of the function called `kind`."""
+    """A study's runs. `options` are the other arguments of the function called `kind`."""
 
-    kind: str
-    scenario: Scenario
-    entries: dict[str, Entry]
-    seeds: list[int]
-    points: list[Point]
-    sweep: dict[str, list[Any]]
-    options: dict[str, Any]
+    def __init__(
+        self,
+        kind: str,
+        scenario: Scenario,
+        agents: Agents,
+        seeds: Seeds,
+        sweep: dict[str, list[Any]],
+        options: dict[str, Any],
+    ) -> None:
+        self.kind, self.scenario, self.sweep, self._given = kind, scenario, sweep, options
+        self.entries, self.seeds = _read_agents(agents), _read_seeds(seeds)
+        _check_size(math.prod(map(len, (self.entries, self.seeds, *sweep.values()))))
+        self.points, self.workload = _expand(scenario, self.entries, sweep)
+        for key in LENGTH_SETTINGS & sweep.keys() if options["hours"] is not None else ():
+            raise StudyError(f"{key} is swept, so hours cannot be given too")
+        width: Any = options.get("bin_hours")
+        if not (width is None or (isinstance(width, Real) and 0 < float(width) < math.inf)):
+            raise StudyError(f"bin_hours must be a number above 0, not {width!r}")
+        self._set_options(options)
 
-    def __post_init__(self) -> None:
-        _check_size(len(self.entries) * len(self.seeds) * len(self.points))
-        plan = Plan(self.options["hours"], self.options["warmup_hours"], None, self.bin_hours)
-        for point in self.points:
-            plan.check(point.scenario)
+    def keep_first_releases_window(self, old: Manifest) -> None:
+        """That release had other defaults, and the call that began a study must resume it."""
+        then = {name: old["options"][name] for name in ScoringWindow._fields}
+        if then["hours"] is None and "episode_hours" not in self.sweep:
+            then["hours"] = self.scenario.episode_hours
+        self._set_options(self._given | {k: v for k, v in then.items() if self._given[k] is None})
 
-    @property
-    def bin_hours(self) -> float | None:
-        return self.options.get("bin_hours")
+    def run(self, key: Key) -> Run:
+        """A search has one point, and its other keys name a load in place of that point's."""
+        name = key.point if key.point in self.points else next(iter(self.points))
+        load = None if name == key.point else json.loads(key.point)[LOAD]
+        point, timing = self.points[name], (self._windows[name], self.options.get("bin_hours"))
+        return Run(point.scenario, point.agents[key.agent], key.seed, *timing, load)
+
+    def __contains__(self, key: Key) -> bool:
+        return key.agent in self.entries and (key.point in self.points or self.kind != "compare")
+
+    def _set_options(self, options: dict[str, Any]) -> None:
+        self._windows = {
+            name: point.at_own_load.scoring_window(options["hours"], options["warmup_hours"])
+            for name, point in self.points.items()
+        }
+        self.options = json.loads(json.dumps(options, default=float))
+        for name in ScoringWindow._fields:
+            if len(values := {getattr(each, name) for each in self._windows.values()}) == 1:
+                self.options[name] = values.pop()
 
 
 def point_key(values: Mapping[str, Any]) -> str:
@@ -83,7 +109,7 @@ def point_key(values: Mapping[str, Any]) -> str:
     return json.dumps(values, sort_keys=True)
 
 
-def read_agents(agents: Agents) -> dict[str, Entry]:
+def _read_agents(agents: Agents) -> dict[str, Entry]:
     """Each agent under its label: the key of a mapping, or else its spec or its name."""
     if isinstance(agents, Mapping):
         labels, specs = [str(label) for label in agents], list(agents.values())
@@ -92,12 +118,12 @@ def read_agents(agents: Agents) -> dict[str, Entry]:
         labels = [_label(spec, specs) for spec in specs]
     _check_distinct("agent", labels, "; to label them yourself, pass {label: agent}")
     return {
-        label: Entry(load_agent(spec), None if isinstance(spec, Agent) else str(spec))
+        label: Entry(load_agent(spec), None if isinstance(spec, Agent) else spec)
         for label, spec in zip(labels, specs, strict=True)
     }
 
 
-def read_seeds(seeds: Seeds) -> list[int]:
+def _read_seeds(seeds: Seeds) -> list[int]:
     """A count stands for the seeds from 0."""
     if _is_whole(seeds) and seeds >= 1:  # type: ignore[operator]
         seeds = range(seeds)  # type: ignore[arg-type]
@@ -116,55 +142,70 @@ def read_sweep(loads: Any, sweep: Mapping[str, Any] | None) -> dict[str, list[An
     """The values for each key as JSON would give them back, with the loads first."""
     given = dict(sweep or {})
     if loads is not None:
-        if "load_erlangs" in given:
+        if LOAD in given:
             raise StudyError("the loads are given twice: as loads and in the sweep")
-        given = {"load_erlangs": loads} | given
+        given = {LOAD: loads} | given
     plain = {key: _as_json(key, _as_list(values)) for key, values in given.items()}
     for key, values in plain.items():
         _check_distinct(key, [json.dumps(v) if isinstance(v, list | dict) else v for v in values])
     return plain
 
 
-def points_of(
+def _expand(
     scenario: Scenario, entries: Mapping[str, Entry], sweep: Mapping[str, list[Any]]
-) -> list[Point]:
-    """Every combination of the swept values."""
-    _check_size(np.prod([len(values) for values in sweep.values()], dtype=float))
+) -> tuple[dict[str, SweepPoint], Workload]:
+    """Every combination of the swept values, and the distinct scenarios and agents in them."""
     parameters = {name for entry in entries.values() for name in entry.agent.parameters}
     for_agents = [key for key in sweep if _is_for_agents(key, parameters)]
     names = [(key in for_agents, key.rpartition(".")[2]) for key in sweep]
     for _, name in (each for each in names if names.count(each) > 1):
         raise StudyError(f"{name} is swept twice")
     _refuse_set_parameters(entries, {key.removeprefix(AGENT_PREFIX) for key in for_agents})
-    scenarios: dict[str, Scenario] = {}
-    points = []
+    scenarios: dict[str, tuple[int, Scenario]] = {}
+    agents: dict[tuple[str, str], tuple[int, Agent]] = {}
+
+    def scenario_with(changes: dict[str, Any]) -> tuple[int, Scenario]:
+        if (name := point_key(changes)) not in scenarios:
+            scenarios[name] = len(scenarios), load_scenario(scenario, **changes)
+        return scenarios[name]
+
+    def place_of(label: str, swept: dict[str, Any]) -> int:
+        agent = entries[label].agent
+        own = {name: value for name, value in swept.items() if name in agent.parameters}
+        if (name := (label, point_key(own))) not in agents:
+            agents[name] = len(agents), agent.with_parameters(**own) if own else agent
+        return agents[name][0]
+
+    points = {}
     for combination in itertools.product(*sweep.values()):
         values = dict(zip(sweep, combination, strict=True))
         changes = {key: value for key, value in values.items() if key not in for_agents}
-        if (name := point_key(changes)) not in scenarios:
-            scenarios[name] = scenario.with_changes(**changes)
-        load = {"load_erlangs": scenarios[name].load_erlangs}
-        own = {key.removeprefix(AGENT_PREFIX): values[key] for key in for_agents}
-        points.append(Point(load | values | load, scenarios[name], own))
-    return points
+        swept = {key.removeprefix(AGENT_PREFIX): values[key] for key in for_agents}
+        place, changed = scenario_with(changes)
+        _, at_own_load = scenario_with({key: changes[key] for key in changes if key != LOAD})
+        load = {LOAD: getattr(changed, LOAD)}
+        places = {label: place_of(label, swept) for label in entries}
+        point = SweepPoint(load | values | load, place, places, at_own_load)
+        points[point_key(point.values)] = point
+    return points, Workload([s for _, s in scenarios.values()], [a for _, a in agents.values()])
 
 
 def _refuse_set_parameters(entries: Mapping[str, Entry], swept: set[str]) -> None:
     """The sweep would win, and the rows would bear the name of a value that never ran."""
     for label, entry in entries.items():
-        settings = split_spec(entry.spec or label)[1]
+        settings = split_spec(str(entry.spec or label))[1]
         for name in swept & {setting.partition("=")[0].strip() for setting in settings}:
             raise StudyError(f"{name} is swept, so agent {label} cannot set it too")
 
 
 def _is_for_agents(key: str, parameters: set[str]) -> bool:
-    is_setting = key in FIELDS or key in LEAVES or key in SECTIONS
+    is_setting = key in SETTING_KEYS
     if is_setting and key in parameters:
-        if key == LEAVES.get(key, key):
+        if key == SETTING_KEYS[key]:
             return False
-        raise StudyError(f"{key} is ambiguous: write {LEAVES[key]} or {AGENT_PREFIX}{key}")
+        raise StudyError(f"{key} is ambiguous: write {SETTING_KEYS[key]} or {AGENT_PREFIX}{key}")
     if not is_setting and key.removeprefix(AGENT_PREFIX) not in parameters:
-        hint = suggestion(key.removeprefix(AGENT_PREFIX), [*parameters, *LEAVES])
+        hint = suggestion(key.removeprefix(AGENT_PREFIX), [*parameters, *SETTING_KEYS])
         raise ScenarioError(f"{key!r} is neither a setting nor a parameter of these agents{hint}")
     if key in COLUMNS:
         raise StudyError(f"{key} is also a column of the results: write {AGENT_PREFIX}{key}")
@@ -213,6 +254,6 @@ def _check_distinct(what: str, values: list[Any], hint: str = "") -> None:
         raise StudyError(f"{what} {value} is given twice{hint}")
 
 
-def _check_size(n_runs: Any) -> None:
+def _check_size(n_runs: int) -> None:
     if n_runs > MAX_RUNS:
         raise StudyError(f"a study may have at most {MAX_RUNS:,} runs")

@@ -7,42 +7,43 @@ import inspect
 import json
 import platform
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from importlib.metadata import version
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from cellular_dsa_agents import AGENTS
-from cellular_dsa_baselines.lookup import load_agent, split_spec
-from cellular_dsa_baselines.studies.design import Design, Entry
-from cellular_dsa_baselines.studies.fingerprint import (
-    SIMULATOR_DIGEST,
-    Fingerprint,
-    is_users_module,
-)
-from cellular_dsa_baselines.studies.pickling import pack
-from cellular_dsa_baselines.studies.store import FORMAT_VERSION
-from cellular_dsa_env import Agent, AgentError, Scenario
-from cellular_dsa_env.files.data import MAX_INLINE_VALUES
-from cellular_dsa_env.files.own_loss import LossMatrix
+import numpy as np
+from pandas import json_normalize
 
-Manifest = dict[str, Any]
+from cellular_dsa_agents import AGENTS
+from cellular_dsa_baselines.folders import replacing
+from cellular_dsa_baselines.lookup import load_agent, model_folder, split_spec
+from cellular_dsa_baselines.studies.design import Design, Entry
+from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
+from cellular_dsa_baselines.studies.pickling import is_users_module, pack
+from cellular_dsa_baselines.studies.runs import FORMAT_VERSION, Record
+from cellular_dsa_baselines.studies.store import Key, Manifest
+from cellular_dsa_env import Agent, AgentError, Scenario
+from cellular_dsa_env.scenario import ScoringWindow
+
 LIBRARIES = ("cellular-dsa-env", "numpy", "numba", "scipy", "pandas")
 
 
 def manifest_of(design: Design, folder: Path) -> Manifest:
     """Everything that decides the study's results, as JSON would give it back."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    scenarios = design.workload.scenarios
     manifest = {
         "format_version": FORMAT_VERSION,
         "kind": design.kind,
-        "versions": versions | {"simulator": SIMULATOR_DIGEST},
+        "versions": versions,
         "options": design.options,
         "seeds": design.seeds,
         "sweep": design.sweep,
         "points": [
-            {"values": point.values, "fingerprint": point.scenario.fingerprint()[:16]}
-            for point in design.points
+            {"values": point.values, "fingerprint": scenarios[point.scenario].fingerprint()[:16]}
+            for point in design.points.values()
         ],
         "scenario": _describe_scenario(design.scenario, folder),
         "agents": {label: _describe_agent(entry) for label, entry in design.entries.items()},
@@ -50,26 +51,33 @@ def manifest_of(design: Design, folder: Path) -> Manifest:
     return dict(json.loads(json.dumps(manifest, default=float)))
 
 
+def checks_of(records: Mapping[Key, Record]) -> dict[str, Manifest]:
+    """For each agent, the run to repeat: its busiest, which is likeliest to show a change."""
+    by_calls = sorted(records, key=lambda key: (records[key].total.offered, key))
+    return {
+        label: {"point": key.point, "seed": key.seed}
+        | {"window": records[key].window._asdict(), "counts": records[key].digest}
+        for label, key in sorted({key.agent: key for key in by_calls}.items())
+    }
+
+
 def conflicts(old: Manifest, new: Manifest, agents_with_runs: Collection[str]) -> Iterator[str]:
     """Why the new study is not the old one. It may have more agents, seeds and swept values."""
     if old["kind"] != new["kind"]:
         yield f"it was made by {old['kind']}"
     for name, value in old["options"].items():
-        if value != new["options"].get(name):
+        if name not in ScoringWindow._fields and value != new["options"].get(name):
             yield f"its {name} is {value}, not {new['options'].get(name)}"
-    if old["versions"]["simulator"] != new["versions"]["simulator"]:
-        yield "it was run with another version of the simulator or the shipped agents"
-    if old["versions"]["numpy"] != new["versions"]["numpy"]:  # its random streams may change
-        yield f"it was run with numpy {old['versions']['numpy']}"
     for label, agent in old["agents"].items():
         if label not in new["agents"]:
             yield f"it has the agent {label}"
-        # Mending an agent that never finished a run mixes nothing.
-        elif (
-            label in agents_with_runs
-            and agent["fingerprint"] != new["agents"][label]["fingerprint"]
-        ):
-            yield f"its agent {label} had other parameters, weights or code"
+        elif label in agents_with_runs:  # mending an agent that never finished a run mixes nothing
+            now = new["agents"][label]
+            for key, was in agent["parameters"].items():
+                if (value := now["parameters"].get(key, was)) != was:
+                    yield f"its agent {label} had other parameters: {key}={was}, not {value}"
+            if old["format_version"] > 1 and agent["fingerprint"] != now["fingerprint"]:
+                yield f"its agent {label} had other parameters, weights or code"
     if missing := set(old["seeds"]) - set(new["seeds"]):
         yield f"it has seed {min(missing)}"
     for point in old["points"]:
@@ -78,8 +86,9 @@ def conflicts(old: Manifest, new: Manifest, agents_with_runs: Collection[str]) -
 
 
 def _scenario_conflict(old: Manifest, new: Manifest, values: dict[str, Any]) -> str:
-    was, now = (_flat(each["scenario"]["settings"]) for each in (old, new))
-    for key in was | now:
+    settings = [each["scenario"]["settings"] for each in (old, new)]
+    was, now = (json_normalize(each).to_dict("records")[0] for each in settings)
+    for key in was | (now if old["format_version"] == FORMAT_VERSION else {}):
         if was.get(key) != now.get(key):
             return f"its {key} is {was.get(key)!r:.60}, not {now.get(key)!r:.60}"
     if any(values == point["values"] for point in new["points"]):
@@ -87,38 +96,33 @@ def _scenario_conflict(old: Manifest, new: Manifest, values: dict[str, Any]) -> 
     return "it has runs at " + ", ".join(f"{key}={value}" for key, value in values.items())
 
 
-def _flat(settings: dict[str, Any]) -> dict[str, Any]:
-    tables = {
-        name: each if isinstance(each, dict) else {"": each} for name, each in settings.items()
-    }
-    return {
-        f"{name}.{leaf}".strip("."): v for name, each in tables.items() for leaf, v in each.items()
-    }
+def save_matrix(scenario: Scenario, folder: Path) -> None:
+    """Put a loss matrix in the folder, if it has no file and is too large for the manifest."""
+    if (matrix := _loose_matrix(scenario, folder)) is not None:
+        with replacing(matrix.path) as draft:
+            np.save(draft, matrix.loss_db)
 
 
-def loose_matrix(scenario: Scenario, folder: Path) -> LossMatrix | None:
-    """A loss matrix that has no file and is too large for JSON, with a place in the folder."""
+def _loose_matrix(scenario: Scenario, folder: Path) -> Any:
     matrix = copy.copy(scenario.propagation.loss_matrix_db)
-    if matrix is None or matrix.path or matrix.loss_db.size <= MAX_INLINE_VALUES:
+    if matrix is None or matrix.path:
         return None
     matrix.path = folder.resolve() / "loss_matrix_db.npy"
-    return matrix
+    return matrix if isinstance(matrix.as_setting(), str) else None
 
 
 def _describe_scenario(scenario: Scenario, folder: Path) -> Manifest:
-    if (matrix := loose_matrix(scenario, folder)) is not None:
+    if (matrix := _loose_matrix(scenario, folder)) is not None:
         scenario = scenario.with_changes(loss_matrix_db=matrix)
-    described = {
-        "fingerprint": scenario.fingerprint()[:16],
-        "settings": tomllib.loads(scenario.to_toml()),
-    }
+    settings = tomllib.loads(scenario.to_toml())
+    described = {"fingerprint": scenario.fingerprint()[:16], "settings": settings}
     return described | ({"pickle": _pickled(scenario)} if scenario.propagation.function else {})
 
 
 def _describe_agent(entry: Entry) -> Manifest:
     agent = entry.agent
     parameters = {name: value for name, value in agent.parameters.items() if _is_plain(value)}
-    spec, fingerprint = _spec(entry, parameters), Fingerprint(agent).digest
+    spec, fingerprint = _spec(entry, parameters), agent_fingerprint(agent)
     described = {
         "name": agent.name,
         "spec": spec,
@@ -128,7 +132,7 @@ def _describe_agent(entry: Entry) -> Manifest:
     }
     with contextlib.suppress(AgentError, TypeError):  # the name may not be enough to make one
         is_by_name = spec and spec.partition(",")[0] in AGENTS
-        if spec and is_by_name and Fingerprint(load_agent(spec)).digest == fingerprint:
+        if spec and is_by_name and agent_fingerprint(load_agent(spec)) == fingerprint:
             return described
     return described | {"pickle": _pickled(agent)}
 
@@ -136,9 +140,8 @@ def _describe_agent(entry: Entry) -> Manifest:
 def _spec(entry: Entry, parameters: dict[str, Any]) -> str | None:
     """What `load_agent` takes to make the agent again, from any folder."""
     agent_class: type[Agent] = type(entry.agent)
-    name, given = split_spec(entry.spec or "")
-    if name and name not in AGENTS and Path(name).is_dir():
-        return ",".join([str(Path(name).resolve()), *given])
+    if entry.spec and (folder := model_folder(entry.spec)):
+        return ",".join([str(folder.resolve()), *split_spec(str(entry.spec))[1]])
     module = agent_class.__module__
     if module == "__main__" or "." in agent_class.__qualname__:
         return None
@@ -154,7 +157,7 @@ def _spec(entry: Entry, parameters: dict[str, Any]) -> str | None:
 def _is_plain(value: object) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))
-    return isinstance(value, int | float | str | None)
+    return isinstance(value, int | str | None) or (isinstance(value, float) and isfinite(value))
 
 
 def _pickled(value: object) -> str:

@@ -1,47 +1,60 @@
 """Agents and scenarios as bytes, with the user's code inside for machines that lack it."""
 
+import contextlib
 import importlib.util
 import inspect
 import pickle
+import site
 import sys
+import sysconfig
 import types
-from collections.abc import Iterable
+import typing
+from collections.abc import Sequence
 from typing import Any
 
 import cloudpickle
 
-from cellular_dsa_baselines.studies.fingerprint import Fingerprint
-from cellular_dsa_env import Agent
-from cellular_dsa_env.agent import parameter_types
+OUR_PACKAGES = ("cellular_dsa_env", "cellular_dsa_agents", "cellular_dsa_baselines")
+LIBRARIES = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
 
 
-def pack(values: Iterable[object]) -> bytes:
+def is_users_module(name: str) -> bool:
+    """Whether a module is neither ours nor installed, so that another machine may lack it."""
+    if name.partition(".")[0] in OUR_PACKAGES:
+        return False
+    if name == "__main__" or name not in sys.modules:
+        return True
+    file = inspect.getattr_static(sys.modules[name], "__file__", None)
+    return isinstance(file, str) and file.endswith(".py") and not file.startswith(LIBRARIES)
+
+
+def pack(values: Sequence[object]) -> bytes:
     """Pickle the values, and whatever they use of the user's modules along with them."""
-    values = list(values)
-    for agent_class in {type(value) for value in values if isinstance(value, Agent)}:
-        _resolve_annotations(agent_class)
-    names = sorted(Fingerprint(values).modules)
+    for cls in {cls for value in values for cls in type(value).__mro__}:
+        if is_users_module(cls.__module__):
+            _resolve_annotations(cls)
+    users = {name: each for name, each in sys.modules.copy().items() if is_users_module(name)}
     registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [sys.modules[name] for name in names if name in sys.modules.keys() - registered]
+    modules = [users[name] for name in users.keys() - registered if users[name].__name__ == name]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return pickle.dumps((names, cloudpickle.dumps(values)))
+        pickled = cloudpickle.dumps(list(values))
     except (TypeError, pickle.PicklingError) as error:
         raise ValueError(f"an agent cannot be stored or sent to workers: {error}") from error
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+    return pickle.dumps((sorted(name for name in users if name.encode() in pickled), pickled))
 
 
-def unpack(parcel: bytes) -> list[Any]:
-    """The values again. This runs the code in the parcel."""
-    names, values = pickle.loads(parcel)
+def unpack(packed: bytes) -> list[Any]:
+    """The values again. This runs the code that they hold."""
+    names, pickled = pickle.loads(packed)
     for name in names:  # numba imports the module of whatever it compiles, if only for its name
-        package = name.partition(".")[0]
-        if name not in sys.modules and not _is_importable(package):
+        if name not in sys.modules and not _is_importable(name.partition(".")[0]):
             sys.modules[name] = types.ModuleType(name)
-    return list(pickle.loads(values))
+    return list(pickle.loads(pickled))
 
 
 def _is_importable(package: str) -> bool:
@@ -50,10 +63,8 @@ def _is_importable(package: str) -> bool:
     return importlib.util.find_spec(package) is not None
 
 
-def _resolve_annotations(agent_class: type[Agent]) -> None:
+def _resolve_annotations(cls: type) -> None:
     """Types written as text could not be looked up where their module is missing."""
-    resolved = parameter_types(agent_class)
-    for base in agent_class.__mro__:
-        own = inspect.get_annotations(base)
-        if any(isinstance(hint, str) and name in resolved for name, hint in own.items()):
-            base.__annotations__ = {name: resolved.get(name, hint) for name, hint in own.items()}
+    with contextlib.suppress(NameError):
+        hints = typing.get_type_hints(cls, include_extras=True)
+        cls.__annotations__ = {name: hints[name] for name in inspect.get_annotations(cls)}

@@ -8,7 +8,7 @@ import sys
 import time
 import uuid
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,13 @@ import joblib
 from joblib.externals import loky
 
 from cellular_dsa_baselines.studies import worker
-from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST
 from cellular_dsa_baselines.studies.pickling import pack
-from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
-from cellular_dsa_env import Agent, Scenario, needs_extra
+from cellular_dsa_baselines.studies.runs import Failure, Record, Run, Workload, difference
+from cellular_dsa_env import CompiledAgent, needs_extra
 
 IDLE_S = 300  # workers wait this long for the next study, with everything compiled
 CONNECT_S = 10
+PROBE_STEPS = 20_000  # and ten times as many for a compiled agent
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 Outcomes = Generator[tuple[Run, Record | Failure], None, None]
@@ -38,51 +38,59 @@ def check_workers(workers: int | None, scheduler: object) -> None:
 
 
 def outcomes(
-    waiting: deque[Run],
-    scenarios: Sequence[Scenario],
-    agents: Sequence[Agent],
-    workers: int | None,
-    scheduler: Any,
+    workload: Workload, workers: int | None, scheduler: Any, waiting: deque[Run]
 ) -> Outcomes:
     """Each run with its outcome, as it ends. The caller may add to `waiting` meanwhile."""
     workers = workers or joblib.cpu_count()
     if not waiting or (scheduler is None and workers == 1):
         while waiting:
             run = waiting.popleft()
-            yield run, perform(run, scenarios, agents)
+            yield run, workload.perform(run)
         return
-    parcels = pack(scenarios), pack(agents)
+    packed = pack(workload.scenarios), pack(workload.agents)
     pool = _Cores(workers, len(waiting)) if scheduler is None else _Cluster(scheduler)
     with contextlib.closing(pool):
-        yield from _share(waiting, parcels, pool)
+        probes = {} if scheduler is None else _probes(workload, waiting)
+        yield from _share(waiting, worker.Shipment(*packed, probes), pool)
 
 
-def _share(
-    waiting: deque[Run], parcels: tuple[bytes, bytes], pool: "_Cores | _Cluster"
-) -> Outcomes:
+def _probes(workload: Workload, runs: Iterable[Run]) -> dict[int, worker.Probe]:
+    """A short run of each class of agent, done here, which a cluster's workers must repeat."""
+    by_class, classes = {}, [type(agent) for agent in workload.agents]
+    for cls, run in {classes[run.agent]: run for run in runs}.items():
+        steps = PROBE_STEPS * (10 if issubclass(cls, CompiledAgent) else 1)
+        short = run._replace(window=run.window._replace(warmup_hours=0), max_cycles=steps)
+        first = workload.perform(short)
+        # An agent that fails here, or that does not repeat itself, says nothing of a worker.
+        if isinstance(first, Record) and not difference(workload.perform(short), first.digest):
+            by_class[cls] = short, first.digest
+    return {place: by_class[cls] for place, cls in enumerate(classes) if cls in by_class}
+
+
+def _share(waiting: deque[Run], shipment: worker.Shipment, pool: "_Cores | _Cluster") -> Outcomes:
     key = uuid.uuid4().hex
     ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
     # A worker that dies takes other runs with it. Trying each of them alone shows the culprit.
     suspects: deque[Run] = deque()
     alone = False
 
-    def send(run: Run, with_parcels: bool) -> None:
-        future = pool.submit(worker.work, run, key, parcels if with_parcels else None)
+    def send(run: Run, with_shipment: bool) -> None:
+        future = pool.submit(worker.work, run, key, shipment if with_shipment else None)
         pool.sent[future] = run
         future.add_done_callback(ended.put)
 
     while waiting or suspects or pool.sent:
         if not pool.sent and (alone := bool(suspects)):
-            send(suspects.popleft(), with_parcels=True)
+            send(suspects.popleft(), with_shipment=True)
         while waiting and not (suspects or alone) and len(pool.sent) < pool.capacity:
-            send(waiting.popleft(), with_parcels=False)
+            send(waiting.popleft(), with_shipment=False)
         future = ended.get()
         run = pool.sent.pop(future)
         if future.cancelled():
             raise ConnectionError("the cluster went away; finished runs are kept")
         if (crash := future.exception()) is None:
             if future.result() is None:
-                send(run, with_parcels=True)
+                send(run, with_shipment=True)
             else:
                 yield run, future.result()
         elif alone:
@@ -160,11 +168,7 @@ class _Cluster:
         if not self._client.nthreads():
             print("The cluster has no workers yet, so the study waits.", file=sys.stderr)
         self.submit = self._client.get_executor(pure=False).submit
-        if self.submit(worker.warm_up).result() != SIMULATOR_DIGEST:
-            self.close()
-            raise ValueError(
-                "the cluster has another version of cellular-dsa-env than this machine"
-            )
+        self.submit(worker.warm_up).result()
 
     def close(self) -> None:
         self._client.close()

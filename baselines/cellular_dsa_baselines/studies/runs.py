@@ -1,6 +1,7 @@
 """One run of a study, and what is kept of it. Workers import no more than this."""
 
 import contextlib
+import hashlib
 import json
 import random
 import sys
@@ -13,20 +14,23 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_baselines.studies.fingerprint import is_our_module
 from cellular_dsa_env import Agent, CompiledAgent, Scenario, Tally, compiled, simulate
+from cellular_dsa_env.scenario import ScoringWindow
+
+FORMAT_VERSION = 2
+LOAD = "load_erlangs"  # the setting that `loads` sweeps, and that a search varies
 
 
 class Run(NamedTuple):
-    """`scenario` and `agent` are places in the study's lists. `load_erlangs` is a search's."""
+    """`scenario` and `agent` are places in the study's lists. `load` replaces the scenario's."""
 
     scenario: int
     agent: int
     seed: int
-    hours: float | None
-    warmup_hours: float
+    window: ScoringWindow
     bin_hours: float | None = None
-    load_erlangs: float | None = None
+    load: float | None = None
+    max_cycles: int | None = None
 
 
 class Failure(NamedTuple):
@@ -51,12 +55,26 @@ class Record:
     bin_edges_hours: NDArray[np.float64]
     serviceable: bool
     serviceable_share: float
-    worst_users_blocking: float
+    worst_users_blocking: float  # in version 1, of the users with the highest BP
+    needs: str = ""
+    format_version: int = 1
 
     @property
     def total(self) -> Tally:
         """The whole network's counts."""
         return Tally(self.time_counts).total()
+
+    @property
+    def window(self) -> ScoringWindow:
+        """The hours that were counted, free of the rounding of a clock in seconds."""
+        return ScoringWindow(*(float(f"{edge:.12g}") for edge in self.bin_edges_hours[[-1, 0]]))
+
+    @property
+    def digest(self) -> str:
+        """A hash of each station's counts, which a repeat of the run must give again."""
+        tally = Tally(self.station_counts)
+        counts = np.array([tally.accepted, tally.blocked, tally.dropped, tally.handovers])
+        return hashlib.sha256(str(counts.tolist()).encode()).hexdigest()[:16]
 
     def to_bytes(self) -> bytes:
         return zlib.compress(json.dumps(vars(self), default=np.ndarray.tolist).encode(), level=1)
@@ -68,38 +86,53 @@ class Record:
         return cls(**fields)
 
 
-def perform(run: Run, scenarios: Sequence[Scenario], agents: Sequence[Agent]) -> Record | Failure:
-    """Simulate. Whatever an agent raises is the failure of this run alone."""
-    scenario, agent = scenarios[run.scenario], agents[run.agent]
-    try:
-        if run.load_erlangs is not None:
-            scenario = scenario.with_changes(load_erlangs=run.load_erlangs)
-        with _isolated(agent, run.seed):
-            result = simulate(
-                scenario,
-                agent,
-                hours=run.hours,
-                warmup_hours=run.warmup_hours,
-                seed=run.seed,
-                bin_hours=run.bin_hours,
-            )
-    except (Exception, SystemExit) as error:
-        return Failure.of(error)
-    return Record(
-        station_counts=result.by_station.counts,
-        station_serviceable=result.by_station.serviceable(scenario),
-        time_counts=result.by_time.counts,
-        bin_edges_hours=result.bin_edges_hours,
-        serviceable=result.serviceable,
-        serviceable_share=result.serviceable_share,
-        worst_users_blocking=result.worst_users_blocking,
-    )
+class Workload(NamedTuple):
+    """The distinct scenarios and agents to which a study's runs refer."""
+
+    scenarios: Sequence[Scenario]
+    agents: Sequence[Agent]
+
+    def perform(self, run: Run) -> Record | Failure:
+        """Simulate. Whatever an agent raises is the failure of this run alone."""
+        scenario = self.scenarios[run.scenario]
+        try:
+            if run.load is not None:
+                scenario = scenario.with_changes(**{LOAD: run.load})
+            with _isolated(self.agents[run.agent], run.seed):
+                result = simulate(
+                    scenario,
+                    self.agents[run.agent],
+                    seed=run.seed,
+                    bin_hours=run.bin_hours,
+                    max_cycles=run.max_cycles,
+                    **run.window._asdict(),
+                )
+        except (Exception, SystemExit) as error:
+            return Failure.of(error)
+        return Record(
+            station_counts=result.by_station.counts,
+            station_serviceable=result.by_station.serviceable(scenario),
+            time_counts=result.by_time.counts,
+            bin_edges_hours=result.bin_edges_hours,
+            serviceable=result.serviceable,
+            serviceable_share=result.serviceable_share,
+            worst_users_blocking=result.worst_users_blocking,
+            needs=" ".join(result.needs),
+            format_version=FORMAT_VERSION,
+        )
+
+
+def difference(outcome: Record | Failure, digest: str) -> str | None:
+    """How the repeat of a run differs from the first time, if it does."""
+    if isinstance(outcome, Failure):
+        return f"fails with {outcome.error}"
+    return None if outcome.digest == digest else "gives other counts"
 
 
 @contextlib.contextmanager
 def _isolated(agent: Agent, seed: int) -> Iterator[None]:
     """A user's agent may print, or draw from the global generators, whichever worker runs it."""
-    if is_our_module(type(agent).__module__):
+    if type(agent).__module__.startswith("cellular_dsa_"):
         yield
         return
     python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002

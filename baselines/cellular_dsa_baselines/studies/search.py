@@ -8,10 +8,12 @@ the highest rung that was serviceable.
 
 import itertools
 import math
-from collections.abc import Generator
-from typing import NamedTuple
+from collections.abc import Generator, Mapping
+from typing import Any, NamedTuple
 
-from cellular_dsa_baselines.studies.runs import Record
+from cellular_dsa_baselines.studies.design import point_key
+from cellular_dsa_baselines.studies.runs import LOAD, Record
+from cellular_dsa_baselines.studies.store import Key
 
 RUNG = math.sqrt(2)
 MIN_CALLS = 200  # fewer cannot show a DP of 0.5%, and would pass by luck
@@ -25,7 +27,29 @@ class Bracket(NamedTuple):
     failing_erlangs: float
 
 
-def search(start: float, ceiling: float, tolerance: float) -> Generator[float, Record, Bracket]:
+class LoadSearch:
+    """One agent's search on one seed. It waits for the last of its `keys`, or has its `bracket`."""
+
+    def __init__(self, label: str, seed: int, start: float, options: Mapping[str, Any]) -> None:
+        self.label, self.seed = label, seed
+        self.keys: list[Key] = []
+        self.bracket: Bracket | None = None
+        self._search = _search(start, options["max_load"], options["tolerance"])
+        self._wait_for(next(self._search))
+
+    def advance(self, records: Mapping[Key, Record]) -> None:
+        """Go on as far as these records allow."""
+        try:
+            while self.keys[-1] in records:
+                self._wait_for(self._search.send(records[self.keys[-1]]))
+        except StopIteration as end:
+            self.bracket = end.value
+
+    def _wait_for(self, load: float) -> None:
+        self.keys.append(Key(self.label, point_key({LOAD: load}), self.seed))
+
+
+def _search(start: float, ceiling: float, tolerance: float) -> Generator[float, Record, Bracket]:
     """Yields each load to try, and is sent the record of its run."""
     tried: dict[float, Record] = {}
     start = min(start, ceiling)

@@ -1,19 +1,30 @@
-"""A study's folder. Its runs are in SQLite, which makes each write whole and admits one writer."""
+"""A study's folder. Its runs are in SQLite, which makes each write whole."""
 
 import contextlib
 import json
+import shutil
 import sqlite3
+import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cellular_dsa_baselines.folders import claim
-from cellular_dsa_baselines.studies.runs import Record
+from cellular_dsa_baselines.folders import locked, write_text
+from cellular_dsa_baselines.studies.runs import FORMAT_VERSION, Record
 
-FORMAT_VERSION = 1
 DATABASE = "runs.sqlite"
 MANIFEST = "manifest.json"
+# With an exclusive lock the log needs no shared memory, which network drives lack.
+SET_UP = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    CREATE TABLE IF NOT EXISTS manifest (id INTEGER PRIMARY KEY, json TEXT);
+    CREATE TABLE IF NOT EXISTS runs (agent TEXT, point TEXT, seed INTEGER, record BLOB);
+"""
+
+Manifest = dict[str, Any]
 
 
 class StudyError(ValueError):
@@ -28,71 +39,70 @@ class Key(NamedTuple):
     seed: int
 
 
-class Store:
+class Store(NamedTuple):
     """The database holds the manifest too, so that editing the file cannot relabel any run."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    folder: Path
+    database: sqlite3.Connection
 
-    def manifest(self) -> dict[str, Any] | None:
-        """What the stored runs were made with."""
-        row = self._database.execute("SELECT json FROM manifest").fetchone()
-        return None if row is None else checked_version(json.loads(row[0]))
+    def contents(self) -> tuple[Manifest | None, dict[Key, Record]]:
+        """What the stored runs were made with, and the runs."""
+        row = self.database.execute("SELECT json FROM manifest").fetchone()
+        manifest = None if row is None else checked_version(json.loads(row[0]))
+        rows = self.database.execute("SELECT agent, point, seed, record FROM runs")
+        return manifest, {Key(*row[:3]): Record.from_bytes(row[3]) for row in rows}
 
-    def records(self) -> dict[Key, Record]:
-        rows = self._database.execute("SELECT agent, point, seed, record FROM runs")
-        return {Key(*row[:3]): Record.from_bytes(row[3]) for row in rows}
-
-    def set_manifest(self, manifest: dict[str, Any]) -> None:
-        self._database.execute("REPLACE INTO manifest VALUES (0, ?)", [json.dumps(manifest)])
+    def set_manifest(self, manifest: Manifest) -> None:
+        self.database.execute("REPLACE INTO manifest VALUES (0, ?)", [json.dumps(manifest)])
+        write_text(self.folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
 
     def add(self, key: Key, record: Record) -> None:
-        self._database.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", [*key, record.to_bytes()])
+        self.database.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", [*key, record.to_bytes()])
 
 
 @contextlib.contextmanager
-def opened(folder: Path, writing: bool) -> Iterator[Store]:
-    """A writer has the folder to itself until it ends, however it ends."""
+def writing(folder: Path) -> Iterator[Store]:
+    """The folder's store, for this writer alone."""
+    with locked(folder, DATABASE, StudyError), _connected(folder, folder) as store:
+        yield store
+        store.database.execute("PRAGMA journal_mode = DELETE")  # one file, readable anywhere
+
+
+def read_folder(folder: Path) -> tuple[Manifest | None, dict[Key, Record]]:
+    """A store's contents, from a copy, which needs neither a lock nor the right to write."""
     path = folder / DATABASE
-    if not writing and not path.exists():
+    if not path.exists():
         raise StudyError(f"{folder} holds no study: it has no {DATABASE}")
-    if writing:
-        claim(folder, DATABASE, StudyError)
-    try:
-        with contextlib.closing(
-            sqlite3.connect(path, timeout=0.5, isolation_level=None)
-        ) as database:
-            if writing:
-                _prepare(database)
-            yield Store(database)
-            if writing:
-                database.execute("PRAGMA journal_mode = DELETE")  # one file, readable anywhere
-    except (sqlite3.Error, zlib.error) as error:
-        if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
-            raise StudyError(f"{folder} is in use by another process") from None
-        raise OSError(f"{path}: {error}") from error
+    while True:
+        with tempfile.TemporaryDirectory() as copy:
+            changed_ns = path.stat().st_mtime_ns
+            for name in (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-journal"):
+                with contextlib.suppress(FileNotFoundError):
+                    shutil.copyfile(folder / name, Path(copy, name))
+            # A writer only appends to the log, except when it moves the log into the database.
+            if path.stat().st_mtime_ns == changed_ns:
+                with _connected(Path(copy), folder) as store:
+                    return store.contents()
 
 
-def checked_version(manifest: Any) -> dict[str, Any]:
+def checked_version(manifest: Any) -> Manifest:
     """The manifest, if this release can read it."""
     if not isinstance(manifest, dict) or "format_version" not in manifest:
         raise StudyError("this is not a study's manifest: it has no format_version")
-    if (version := manifest["format_version"]) != FORMAT_VERSION:
+    if (version := manifest["format_version"]) not in range(1, FORMAT_VERSION + 1):
         raise StudyError(
-            f"the study's format_version is {version!r}, but this release reads version "
+            f"the study's format_version is {version!r}, but this release reads up to version "
             f"{FORMAT_VERSION}; a newer study needs a newer cellular-dsa-env"
         )
     return manifest
 
 
-def _prepare(database: sqlite3.Connection) -> None:
-    # With an exclusive lock the log needs no shared memory, which network drives lack.
-    database.executescript("""
-        PRAGMA locking_mode = EXCLUSIVE;
-        PRAGMA journal_mode = WAL;
-        PRAGMA synchronous = NORMAL;
-        BEGIN EXCLUSIVE;
-        CREATE TABLE IF NOT EXISTS manifest (id INTEGER PRIMARY KEY, json TEXT);
-        CREATE TABLE IF NOT EXISTS runs (agent TEXT, point TEXT, seed INTEGER, record BLOB);
-        COMMIT;
-    """)
+@contextlib.contextmanager
+def _connected(place: Path, folder: Path) -> Iterator[Store]:
+    try:
+        database = sqlite3.connect(place / DATABASE, timeout=0.5, isolation_level=None)
+        with contextlib.closing(database):
+            database.executescript(SET_UP)
+            yield Store(folder, database)
+    except (sqlite3.Error, zlib.error) as error:
+        raise OSError(f"{folder / DATABASE}: {error}") from error

@@ -3,39 +3,39 @@
 import base64
 import json
 import tempfile
-from collections.abc import Callable
+import warnings
+from collections.abc import Iterable
 from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import tomli_w
 
 from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.studies import store
 from cellular_dsa_baselines.studies.comparison import Comparison, compare
-from cellular_dsa_baselines.studies.design import point_key
-from cellular_dsa_baselines.studies.fingerprint import Fingerprint
-from cellular_dsa_baselines.studies.manifest import Manifest
+from cellular_dsa_baselines.studies.design import Design, point_key
+from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
+from cellular_dsa_baselines.studies.manifest import checks_of
 from cellular_dsa_baselines.studies.pickling import unpack
-from cellular_dsa_baselines.studies.session import Progress
-from cellular_dsa_baselines.studies.store import MANIFEST, Key, StudyError, checked_version, opened
+from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
+from cellular_dsa_baselines.studies.runs import LOAD
+from cellular_dsa_baselines.studies.search import LoadSearch
+from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.study import in_order
-from cellular_dsa_baselines.studies.usable import Seeker, UsableLoad, usable_load
-from cellular_dsa_env import Agent, Scenario, ScenarioError, load_scenario
-from cellular_dsa_env.files.data import Data
-from cellular_dsa_env.scenario.keys import values_of
-
-Thing = TypeVar("Thing", Agent, Scenario)
+from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
+from cellular_dsa_env import Scenario, ScenarioError, load_scenario
 
 
 def load_study(folder: str | Path) -> Comparison | UsableLoad:
     """The results in a study's folder, finished or not. No agent is loaded, and nothing is run."""
-    with opened(Path(folder).expanduser(), writing=False) as store:
-        manifest, records = store.manifest(), store.records()
+    manifest, records = store.read_folder(Path(folder).expanduser())
     if manifest is None or not records:
         raise StudyError(f"{folder} holds no finished run yet")
     labels, seeds, points = manifest["agents"], manifest["seeds"], manifest["points"]
     common = {
-        "needs": {label: tuple(agent["needs"]) for label, agent in labels.items()},
+        "_declared_needs": {label: agent["needs"] for label, agent in labels.items()},
         "seeds": seeds,
         "axes": list(points[0]["values"]),
         "manifest": manifest,
@@ -46,17 +46,13 @@ def load_study(folder: str | Path) -> Comparison | UsableLoad:
         names = [point_key(point["values"]) for point in points]
         keys = [Key(label, name, seed) for label in labels for name in names for seed in seeds]
         return Comparison(_records=in_order(records, keys), **common)
-    start = points[0]["values"]["load_erlangs"]
-    seekers = [
-        Seeker(label, seed, start, manifest["options"]) for label in labels for seed in seeds
-    ]
-    for seeker in seekers:
-        seeker.advance(records)
-    return UsableLoad(
-        _records=in_order(records, [key for seeker in seekers for key in seeker.keys]),
-        _brackets={(seeker.label, seeker.seed): seeker.bracket for seeker in seekers},
-        **common,
-    )
+    start, options = points[0]["values"][LOAD], manifest["options"]
+    searches = {each: LoadSearch(*each, start, options) for each in product(labels, seeds)}
+    for search in searches.values():
+        search.advance(records)
+    keys = [key for search in searches.values() for key in search.keys]
+    brackets = {name: search.bracket for name, search in searches.items()}
+    return UsableLoad(_records=in_order(records, keys), _brackets=brackets, **common)
 
 
 def rerun(
@@ -68,49 +64,64 @@ def rerun(
     scheduler: Any = None,
     progress: Progress | None = None,
 ) -> Comparison | UsableLoad:
-    """Run a study again from its manifest alone.
+    """Run a study again from its manifest alone, once a run of each agent has given its counts.
 
-    Args:
-        manifest: A `manifest.json`, or the folder that holds it.
-        out: As for `compare`. The study's own folder resumes it.
-        trust: Allow the pickled copies in the manifest, for agents whose source is gone, has
-            changed or was a notebook. A pickle can run any code, so trust only your own.
-        workers: As for `compare`.
-        scheduler: As for `compare`.
-        progress: As for `compare`.
+    `manifest` is a `manifest.json`, or the folder that holds it. `trust` allows the pickled copies
+    in it, for agents whose source is gone, has changed or was a notebook. A pickle can run any
+    code, so trust only your own. The other arguments are those of `compare`.
     """
     path = Path(manifest).expanduser()
-    path = path / MANIFEST if path.is_dir() else path
+    path = path / store.MANIFEST if path.is_dir() else path
     try:
-        stored = checked_version(json.loads(path.read_bytes()))
-        kinds: dict[str, Any] = {
-            "compare": partial(compare, sweep=stored["sweep"]),
-            "usable_load": usable_load,
-        }
-        function = partial(kinds[stored["kind"]], seeds=list(stored["seeds"]), **stored["options"])
-        scenario = _restore("the scenario", stored["scenario"], _rebuild_scenario, trust)
-        agents = {
-            label: _restore(f"agent {label}", described, _rebuild_agent, trust)
-            for label, described in stored["agents"].items()
-        }
+        stored = store.checked_version(json.loads(path.read_bytes()))
+        kind, seeds, sweep, options = (stored[key] for key in ("kind", "seeds", "sweep", "options"))
+        functions: Any = {"compare": partial(compare, sweep=sweep), "usable_load": usable_load}
+        function = partial(functions[kind], seeds=list(seeds), **options)
+        checks, described = stored.get("checks", {}), stored["agents"]
+        if not checks and (path.parent / store.DATABASE).exists():  # cut short, or of version 1
+            checks = checks_of(store.read_folder(path.parent)[1])
+        for label, agent in described.items():
+            # A shipped agent is all in its spec, and version 1 had fingerprints of another kind.
+            if "pickle" not in agent or stored["format_version"] == 1:
+                agent["fingerprint"] = None
+                if "pickle" in agent and label not in checks:
+                    warnings.warn(f"{label} cannot be checked without its runs", stacklevel=2)
+        scenario = _restore("the scenario", stored["scenario"], trust)
+        agents = {label: _restore(f"agent {label}", described[label], trust) for label in described}
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
         raise StudyError(f"{path} is not a study's manifest: {error!r:.200}") from None
+
+    def differences(labels: Iterable[str]) -> dict[str, str]:
+        design = Design(kind, scenario, agents, seeds, sweep, options)
+        return StudyRunner(design, workers, scheduler).differences({k: checks[k] for k in labels})
+
+    for label, how in (changed := differences(checks)).items():
+        agents[label] = _unpickled(f"agent {label}", described[label], how, trust)
+    for label, how in differences(changed).items():
+        raise StudyError(f"agent {label} cannot be restored, even from its pickle: {how}")
     where = {"out": out, "workers": workers, "scheduler": scheduler, "progress": progress}
     study: Comparison | UsableLoad = function(scenario, agents, **where)
     return study
 
 
-def _restore(
-    what: str, described: Manifest, rebuild: Callable[[Manifest], tuple[Thing, bool]], trust: bool
-) -> Thing:
-    """From its source if that still gives the same thing, or else from its pickle."""
+def _restore(what: str, described: Manifest, trust: bool) -> Any:
+    """A scenario or an agent: from its source if that still gives the same, or from its pickle."""
+    thing: Any
     try:
-        thing, is_the_same = rebuild(described)
-        if is_the_same:
-            return thing
-        problem = "it is no longer what the manifest recorded"
+        if "settings" in described:
+            fingerprint = (thing := _load_settings(described["settings"])).fingerprint()[:16]
+        elif described["spec"] is not None:
+            fingerprint = agent_fingerprint(thing := load_agent(described["spec"]))
+        else:
+            raise StudyError("it was defined in a script, a notebook or a function")
+        if described["fingerprint"] not in (fingerprint, None):
+            raise StudyError("it is no longer what the manifest recorded")
     except (ValueError, OSError) as error:
-        problem = str(error)
+        return _unpickled(what, described, str(error), trust)
+    return thing
+
+
+def _unpickled(what: str, described: Manifest, problem: str, trust: bool) -> Any:
     if "pickle" not in described:
         raise StudyError(f"{what} cannot be restored: {problem}")
     if not trust:
@@ -118,24 +129,14 @@ def _restore(
             f"{what} cannot be restored from its source ({problem}); "
             "if you trust this manifest, --trust or trust=True runs the pickled copy in it"
         )
-    copy: Thing = unpack(base64.b64decode(described["pickle"]))[0]
-    return copy
-
-
-def _rebuild_agent(described: Manifest) -> tuple[Agent, bool]:
-    if described["spec"] is None:
-        raise StudyError("it was defined in a script, a notebook or a function")
-    agent = load_agent(described["spec"])
-    # A shipped agent is all in its spec, even where a later release gives it another fingerprint.
-    is_shipped = "pickle" not in described
-    return agent, is_shipped or Fingerprint(agent).digest == described["fingerprint"]
-
-
-def _rebuild_scenario(described: Manifest) -> tuple[Scenario, bool]:
-    scenario = _load_settings(described["settings"])
-    data = [each for each in values_of(scenario).values() if isinstance(each, Data)]
-    names_files = any(isinstance(each.as_setting(), str) for each in data)
-    return scenario, not names_files or scenario.fingerprint()[:16] == described["fingerprint"]
+    try:
+        thing = unpack(base64.b64decode(described["pickle"]))[0]
+    except (ImportError, AttributeError) as error:
+        raise StudyError(f"{what} was pickled by another release: {error}") from None
+    for name, value in described.get("parameters", {}).items():
+        if isinstance(value, int | float | str) and thing.parameters.get(name, value) != value:
+            setattr(thing, name, value)  # a default that a later release has changed
+    return thing
 
 
 def _scenario_without_code(settings: Manifest) -> Scenario:

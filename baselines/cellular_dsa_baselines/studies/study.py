@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from cellular_dsa_baselines.folders import write_tables
-from cellular_dsa_baselines.studies.manifest import Manifest
 from cellular_dsa_baselines.studies.runs import Failure, Record
-from cellular_dsa_baselines.studies.store import Key, StudyError
+from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
 from cellular_dsa_env import Scenario, Tally, suggestion
 
 
@@ -23,16 +22,15 @@ class Study:
     """The runs of some agents on the same seeds, and so on identical traffic.
 
     Attributes:
-        needs: For each agent's label, what it saw beyond the default observation.
         seeds: The seeds that were asked for.
         axes: The columns that tell one setting from another: the load, and any swept keys.
         manifest: What is in `manifest.json`, if the study has a folder.
     """
 
-    needs: dict[str, tuple[str, ...]]
     seeds: list[int]
     axes: list[str]
     manifest: Manifest | None
+    _declared_needs: dict[str, Sequence[str]]
     _records: dict[Key, Record]
     _failures: dict[Key, Failure]
     _scenario: Callable[[], Scenario]
@@ -40,7 +38,15 @@ class Study:
     @property
     def agents(self) -> list[str]:
         """The agents' labels."""
-        return list(self.needs)
+        return list(self._declared_needs)
+
+    @cached_property
+    def needs(self) -> dict[str, tuple[str, ...]]:
+        """For each agent's label, what it saw or shared beyond the default observation."""
+        needs = {label: dict.fromkeys(each) for label, each in self._declared_needs.items()}
+        for key, record in self._records.items():
+            needs[key.agent] |= dict.fromkeys(record.needs.split())
+        return {label: tuple(each) for label, each in needs.items()}
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -49,12 +55,24 @@ class Study:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        """One row for each run, with its counts and rates."""
+        """One row for each run, with its counts and rates, and the hours that they cover."""
         records = self._records.values()
         totals = Tally(np.array([record.total.counts for record in records]))
         scalars = ("serviceable", "serviceable_share", "worst_users_blocking")
         columns = {name: [getattr(record, name) for record in records] for name in scalars}
-        return self._frame(self._records).assign(**totals.columns(), **columns)
+        runs = self._frame(self._records).assign(**totals.columns(), **columns)
+        is_old = np.array([record.format_version == 1 for record in records])
+        if is_old.all():  # as the first release wrote them
+            return runs
+        if is_old.any():  # the two measures must never meet in a mean
+            runs["worst_users_blocking_v1"] = runs["worst_users_blocking"].where(is_old)
+            runs["worst_users_blocking"] = runs["worst_users_blocking"].mask(is_old)
+        return runs.join(self._windows)
+
+    @cached_property
+    def _windows(self) -> pd.DataFrame:
+        """The `hours` and `warmup_hours` of each run."""
+        return pd.DataFrame(record.window for record in self._records.values())
 
     @cached_property
     def failures(self) -> pd.DataFrame:

@@ -1,9 +1,9 @@
 """`usable_load`: the highest load at which the network is serviceable."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -11,46 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cellular_dsa_baselines.intervals import (
-    Estimate,
-    load_interval,
-    load_ratio_interval,
-)
-from cellular_dsa_baselines.studies import design as designing
-from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, point_key
-from cellular_dsa_baselines.studies.runs import Record, Run
-from cellular_dsa_baselines.studies.search import MIN_CALLS, Bracket, search
-from cellular_dsa_baselines.studies.session import Progress, Session
+from cellular_dsa_baselines.intervals import Estimate, load_interval, load_ratio_interval
+from cellular_dsa_baselines.studies.design import Agents, Design, Seeds
+from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
+from cellular_dsa_baselines.studies.runs import LOAD
+from cellular_dsa_baselines.studies.search import MIN_CALLS, Bracket, LoadSearch
 from cellular_dsa_baselines.studies.store import Key, StudyError
-from cellular_dsa_baselines.studies.study import Study, in_order
+from cellular_dsa_baselines.studies.study import Study
 from cellular_dsa_env import Scenario, load_scenario
-from cellular_dsa_env.running.plan import check_hours
 from cellular_dsa_env.scenario import MAX_LOAD_ERLANGS
 
 USUAL_RUNS = 8  # of one search, for the progress bar
-
-
-class Seeker:
-    """One agent's search on one seed. It is `waiting` for a run until it has its `bracket`."""
-
-    def __init__(self, label: str, seed: int, start: float, options: Mapping[str, Any]) -> None:
-        self.label, self.seed = label, seed
-        self.keys: list[Key] = []
-        self.bracket: Bracket | None = None
-        self._search = search(start, options["max_load"], options["tolerance"])
-        self._wait_for(next(self._search))
-
-    def advance(self, records: Mapping[Key, Record]) -> None:
-        """Go on as far as these records allow."""
-        try:
-            while self.keys[-1] in records:
-                self._wait_for(self._search.send(records[self.keys[-1]]))
-        except StopIteration as end:
-            self.bracket = end.value
-
-    def _wait_for(self, load: float) -> None:
-        self.load = load
-        self.keys.append(Key(self.label, point_key({"load_erlangs": load}), self.seed))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,16 +38,17 @@ class UsableLoad(Study):
         """
         unknown = math.nan, math.nan
         rows = [(*name, *(bracket or unknown)) for name, bracket in self._brackets.items()]
-        return pd.DataFrame(rows, columns=["agent", "seed", *Bracket._fields])
+        return self._with_hours(pd.DataFrame(rows, columns=["agent", "seed", *Bracket._fields]))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each agent: the mean over seeds in Erlangs, its interval, and a `note`."""
-        return pd.DataFrame(
+        summary = pd.DataFrame(
             {"agent": label, **self[label]._asdict()}
             | {"needs": " ".join(self.needs[label]), "note": self._note(label)}
             for label in self.agents
         )
+        return self._with_hours(summary)
 
     def __getitem__(self, label: str) -> Estimate:
         estimate = load_interval(*self._bounds(label))
@@ -91,7 +63,11 @@ class UsableLoad(Study):
             for label in self.agents
             if label != baseline
         ]
-        return pd.DataFrame(rows, columns=["agent", "baseline", *Estimate._fields])
+        columns = ["agent", "baseline", *Estimate._fields]
+        return self._with_hours(pd.DataFrame(rows, columns=columns))
+
+    def _with_hours(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(**next(iter(self._records.values())).window._asdict())
 
     def _bounds(self, label: str) -> Any:
         rows = self.by_seed[self.by_seed["agent"] == self._check_label(label)]
@@ -134,71 +110,42 @@ def usable_load(
 ) -> UsableLoad:
     """Search each seed's network for the highest load at which each agent keeps it serviceable.
 
-    Args:
-        scenario: A scenario, a preset's name or a TOML file. The search starts from its load.
-        agents: One agent or several, as for `compare`.
-        seeds: How many seeds, from 0, or the seeds themselves.
-        hours: The length of a run, warm-up included. By default the scenario's.
-        warmup_hours: Calls that arrive before this time are left out. By default, half the run.
-        tolerance: A search ends when a load that passed is within this share of one that failed.
-        max_load: The highest load to try. By default, twice what all the channels can carry.
-        out: A folder for the runs, the manifest and CSV files. The same call resumes from it.
-        workers: How many processes. By default one for each core; 1 runs in this process.
-        scheduler: The address of a dask.distributed scheduler, or a cluster, to run on instead.
-        progress: Called now and then with the share of the study that is done.
+    The search starts from the scenario's load. It ends when a load that passed is within the share
+    `tolerance` of one that failed. It goes up to `max_load`, which by default is twice what all
+    the channels can carry. The other arguments are those of `compare`.
     """
-    session = Session(workers, scheduler)
-    design = _design(
-        load_scenario(scenario), agents, seeds, hours, warmup_hours, tolerance, max_load
-    )
-    scenario, options, labels = design.scenario, design.options, list(design.entries)
-    seekers = {
-        (label, seed): Seeker(label, seed, scenario.load_erlangs, options)
-        for label in labels
-        for seed in design.seeds
-    }
-    done = dict.fromkeys(seekers, 0.0)
+    scenario = load_scenario(scenario)
+    options = {"hours": hours, "warmup_hours": warmup_hours}
+    options |= _search_options(scenario, tolerance, max_load)
+    design = Design("usable_load", scenario, agents, seeds, {}, options)
+    runner = StudyRunner(design, workers, scheduler)
+    start, names = getattr(scenario, LOAD), product(design.entries, design.seeds)
+    searches = {name: LoadSearch(*name, start, options) for name in names}
+    done = dict.fromkeys(searches, 0.0)
 
     def go_on(key: Key) -> None:
-        seeker = seekers[name := (key.agent, key.seed)]
-        seeker.advance(session.records)
+        search = searches[name := (key.agent, key.seed)]
+        search.advance(runner.records)
         done[name] = 1.0
-        if seeker.bracket is None and key not in session.failures:
-            timing = options["hours"], options["warmup_hours"]
-            run = Run(0, labels.index(key.agent), key.seed, *timing, load_erlangs=seeker.load)
-            session.request(seeker.keys[-1], run)
-            done[name] = min(len(seeker.keys) - 1, USUAL_RUNS - 1) / USUAL_RUNS
+        if search.bracket is None and key not in runner.failures:
+            runner.request(search.keys[-1])
+            done[name] = min(len(search.keys) - 1, USUAL_RUNS - 1) / USUAL_RUNS
         if progress is not None:
             progress(sum(done.values()) / len(done))
 
-    with session.keeping(design, out) as folder:
-        for seeker in seekers.values():
-            go_on(seeker.keys[0])
-        session.work([scenario], [entry.agent for entry in design.entries.values()], go_on)
-        keys = [key for seeker in seekers.values() for key in seeker.keys]
+    with runner.keeping(out) as folder:
+        for search in searches.values():
+            go_on(search.keys[0])
+        runner.work(go_on)
         study = UsableLoad(
-            needs={label: entry.agent.needs for label, entry in design.entries.items()},
-            seeds=design.seeds,
-            axes=["load_erlangs"],
-            manifest=session.manifest,
-            _records=in_order(session.records, keys),
-            _failures=in_order(session.failures, keys),
-            _scenario=partial(load_scenario, scenario),
-            _brackets={name: seeker.bracket for name, seeker in seekers.items()},
+            **runner.results([key for search in searches.values() for key in search.keys]),
+            _brackets={name: search.bracket for name, search in searches.items()},
         )
         study._conclude(folder)
     return study
 
 
-def _design(
-    scenario: Scenario,
-    agents: Agents,
-    seeds: Seeds,
-    hours: float | None,
-    warmup_hours: float | None,
-    tolerance: float,
-    max_load: float | None,
-) -> Design:
+def _search_options(scenario: Scenario, tolerance: float, max_load: Any) -> dict[str, float]:
     if scenario.traffic.trace is not None:
         raise StudyError("a trace of calls has one load, so there is none to search for")
     if scenario.load_erlangs == 0:
@@ -209,16 +156,4 @@ def _design(
         max_load = min(2 * scenario.n_stations * scenario.n_channels, MAX_LOAD_ERLANGS)
     if not (isinstance(max_load, Real) and 0 < max_load <= MAX_LOAD_ERLANGS):
         raise StudyError(f"max_load must be above 0, up to {MAX_LOAD_ERLANGS:,}, not {max_load!r}")
-    hours = scenario.episode_hours if hours is None else hours
-    check_hours("hours", hours)
-    options = {
-        "hours": hours,
-        "warmup_hours": hours / 2 if warmup_hours is None else warmup_hours,
-        "tolerance": tolerance,
-        "max_load": float(max_load),
-    }
-    entries = designing.read_agents(agents)
-    points = designing.points_of(scenario, entries, {})
-    return Design(
-        "usable_load", scenario, entries, designing.read_seeds(seeds), points, {}, options
-    )
+    return {"tolerance": tolerance, "max_load": float(max_load)}

@@ -5,39 +5,57 @@ import os
 import signal
 import threading
 import time
-from typing import Any
+from typing import NamedTuple
 
 from cellular_dsa_agents import RandomChoice
-from cellular_dsa_baselines.studies.fingerprint import SIMULATOR_DIGEST
 from cellular_dsa_baselines.studies.pickling import unpack
-from cellular_dsa_baselines.studies.runs import Failure, Record, Run, perform
+from cellular_dsa_baselines.studies.runs import Failure, Record, Run, Workload, difference
 from cellular_dsa_env import simulate
+
+Probe = tuple[Run, str]  # a run, and the digest of its counts
+
+
+class Shipment(NamedTuple):
+    """A study's packed scenarios and agents, and for agents by their place, a run to repeat."""
+
+    scenarios: bytes
+    agents: bytes
+    probes: dict[int, Probe]
+
 
 # Unpacking a class anew would have numba compile it anew, so the last agents are kept.
 _unpack_agents = functools.lru_cache(maxsize=1)(unpack)
-_study: dict[str, tuple[list[Any], list[Any]]] = {}
+_study: dict[str, tuple[Workload, dict[int, Probe]]] = {}
 _one_at_a_time = threading.Lock()  # a run holds the GIL, so a second thread would gain nothing
 
 
-def work(run: Run, key: str, parcels: tuple[bytes, bytes] | None) -> Record | Failure | None:
-    """Do a run. None asks for it again with the study's scenarios and agents, which are large."""
+def work(run: Run, key: str, shipment: Shipment | None) -> Record | Failure | None:
+    """Do a run. None asks for it again with the study's shipment, which is large."""
     with _one_at_a_time:
         if key not in _study:
-            if parcels is None:
+            if shipment is None:
                 return None
             _study.clear()
             try:
-                _study[key] = unpack(parcels[0]), _unpack_agents(parcels[1])
+                workload = Workload(unpack(shipment.scenarios), _unpack_agents(shipment.agents))
             except Exception as error:
                 return Failure.of(error)
-        return perform(run, *_study[key])
+            _study[key] = workload, shipment.probes
+        workload, probes = _study[key]
+        if run.agent in probes and (how := _difference(key, probes[run.agent])):
+            return Failure(f"its worker differs from the study's machine: a run there {how}")
+        return workload.perform(run)
 
 
-def warm_up() -> str:
-    """Compile the engine into the disk cache, and say which simulator this worker has."""
+@functools.lru_cache
+def _difference(key: str, probe: Probe) -> str | None:
+    return difference(_study[key][0].perform(probe[0]), probe[1])
+
+
+def warm_up() -> None:
+    """Compile the engine into the disk cache."""
     with _one_at_a_time:
         simulate("grid4", RandomChoice(), max_cycles=1)
-    return SIMULATOR_DIGEST
 
 
 def serve(parent_id: int) -> None:

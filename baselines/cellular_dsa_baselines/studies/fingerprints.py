@@ -1,0 +1,79 @@
+"""A hash of what an agent holds and of its own source. Repeating a stored run checks the rest."""
+
+import ast
+import hashlib
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cellular_dsa_baselines.studies.pickling import is_users_module
+from cellular_dsa_env import Agent
+
+
+def agent_fingerprint(agent: Agent) -> str:
+    """The same for equal parameters, attributes and source, in any process."""
+    names = (agent.parameters.keys() | vars(agent).keys()) - vars(Agent)["__annotations__"].keys()
+    state = {name: getattr(agent, name) for name in sorted(names) if hasattr(agent, name)}
+    sources = [_source(cls) for cls in type(agent).__mro__ if is_users_module(cls.__module__)]
+    digest = hashlib.sha256()
+    for part in _contents([state, sources], {}):
+        digest.update(part)
+    return digest.hexdigest()[:16]
+
+
+def _contents(value: Any, seen: dict[int, object]) -> Iterator[bytes]:
+    """The numbers, texts and arrays in a value. `seen` keeps objects alive, and so their ids."""
+    if hasattr(type(value), "detach") and hasattr(value, "cpu"):  # a tensor
+        value = value.detach().cpu().double().numpy()
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        yield f"{value.dtype}{value.shape}".encode() + value.tobytes()
+    elif isinstance(value, int | float | complex | str | bytes | None):
+        yield f"{value!r},".encode()
+    elif isinstance(value, set | frozenset):
+        yield from sorted(b"".join(_contents(item, {})) for item in value)
+    elif isinstance(value, tuple) or id(value) not in seen:
+        seen[id(value)] = value
+        yield b"["
+        for part in _parts(value):
+            yield from _contents(part, seen)
+        yield b"]"
+
+
+def _parts(value: Any) -> Any:
+    """What pickle would store, which is nothing of code or of a lock."""
+    if isinstance(value, list | tuple | dict):
+        return value.items() if isinstance(value, dict) else value
+    if hasattr(value, "__qualname__"):
+        return [value.__qualname__]
+    try:
+        reduced = value.__reduce_ex__(4)
+    except (TypeError, RuntimeError):
+        return []
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _source(cls: type) -> list[str]:
+    """A class and what it names in its file, without comments. The rest of a script may change."""
+    try:
+        file = ast.parse(inspect.getsource(inspect.getmodule(cls) or cls))
+    except (OSError, TypeError, SyntaxError):  # as in a notebook
+        return []
+    definitions: dict[str, list[ast.AST]] = {}
+    for node in file.body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            definitions.setdefault(node.name, []).append(node)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            for name in _names(node, ast.Store):
+                definitions.setdefault(name, []).append(node)
+    classes = [node for node in ast.walk(file) if isinstance(node, ast.ClassDef)]
+    used: list[ast.AST] = [node for node in classes if node.name == cls.__name__]
+    for each in used:  # which grows
+        used += [node for name in _names(each, ast.Load) for node in definitions.pop(name, [])]
+    return [ast.unparse(node) for node in used]
+
+
+def _names(tree: ast.AST, use: type) -> list[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return [name.id for name in names if isinstance(name.ctx, use)]

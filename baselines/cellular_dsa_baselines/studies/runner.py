@@ -1,0 +1,113 @@
+"""A study under way: what is stored is taken from its folder, and what is new goes into it."""
+
+import contextlib
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cellular_dsa_baselines.studies import pool
+from cellular_dsa_baselines.studies.design import Design
+from cellular_dsa_baselines.studies.manifest import checks_of, conflicts, manifest_of, save_matrix
+from cellular_dsa_baselines.studies.runs import Failure, Record, Run, difference
+from cellular_dsa_baselines.studies.store import Key, Manifest, Store, StudyError, writing
+from cellular_dsa_baselines.studies.study import in_order
+from cellular_dsa_env import load_scenario
+from cellular_dsa_env.scenario import ScoringWindow
+
+Progress = Callable[[float], None]
+
+
+class StudyRunner:
+    """Ask for runs with `request`, before `work` or during it."""
+
+    def __init__(self, design: Design, workers: int | None, scheduler: Any) -> None:
+        pool.check_workers(workers, scheduler)
+        self.design = design
+        self.records: dict[Key, Record] = {}
+        self.failures: dict[Key, Failure] = {}
+        self._outcomes = partial(pool.outcomes, design.workload, workers, scheduler)
+        self._manifest: Manifest | None = None
+        self._store: Store | None = None
+        self._waiting: deque[Run] = deque()
+        self._keys: dict[Run, list[Key]] = {}  # an agent without a swept parameter runs once
+
+    @contextlib.contextmanager
+    def keeping(self, out: str | Path | None) -> Iterator[Path | None]:
+        """Hold the folder, if there is one, and take up the runs in it if they still belong."""
+        if out is None:
+            yield None
+            return
+        folder = Path(out).expanduser()
+        manifest = manifest_of(self.design, folder)
+        with writing(folder) as self._store:
+            old, self.records = self._store.contents()
+            if old and any(record.format_version == 1 for record in self.records.values()):
+                self.design.keep_first_releases_window(old)
+            self._manifest = manifest | {"options": self.design.options}
+            for reason in self._conflicts(old, self._manifest) if old else ():
+                raise StudyError(f"{folder} holds another study ({reason}): choose a new folder")
+            save_matrix(self.design.scenario, folder)
+            self._save_manifest()
+            yield folder
+
+    def differences(self, checks: Mapping[str, Manifest]) -> dict[str, str]:
+        """Repeat the run that each agent's check names, and say of each that differs how."""
+        runs = {
+            self.design.run(key)._replace(window=ScoringWindow(**check["window"])): label
+            for label, check in checks.items()
+            if (key := Key(label, check["point"], check["seed"])) in self.design
+        }
+        with contextlib.closing(self._outcomes(deque(runs))) as outcomes:
+            return {
+                runs[run]: f"its run of seed {run.seed} now {how}"
+                for run, outcome in outcomes
+                if (how := difference(outcome, checks[runs[run]]["counts"]))
+            }
+
+    def request(self, key: Key) -> None:
+        if (run := self.design.run(key)) not in self._keys:
+            self._waiting.append(run)
+        self._keys.setdefault(run, []).append(key)
+
+    def work(self, on_end: Callable[[Key], None]) -> None:
+        """Do every run that is requested. Failures are not stored, so resuming tries them again."""
+        with contextlib.closing(self._outcomes(self._waiting)) as outcomes:
+            for run, outcome in outcomes:
+                for key in self._keys.pop(run):
+                    if isinstance(outcome, Failure):
+                        self.failures[key] = outcome
+                    else:
+                        self.records[key] = outcome
+                        if self._store is not None:
+                            self._store.add(key, outcome)
+                    on_end(key)
+        self._save_manifest()
+
+    def results(self, keys: Sequence[Key]) -> dict[str, Any]:
+        """The fields of a `Study` of these runs."""
+        design = self.design
+        return {
+            "seeds": design.seeds,
+            "axes": list(next(iter(design.points.values())).values),
+            "manifest": self._manifest,
+            "_declared_needs": {label: each.agent.needs for label, each in design.entries.items()},
+            "_records": in_order(self.records, keys),
+            "_failures": in_order(self.failures, keys),
+            "_scenario": partial(load_scenario, design.scenario),
+        }
+
+    def _conflicts(self, old: Manifest, new: Manifest) -> Iterator[str]:
+        yield from conflicts(old, new, {key.agent for key in self.records})
+        for key, record in self.records.items():
+            for name, now in self.design.run(key).window._asdict().items():
+                if f"{getattr(record.window, name):.12g}" != f"{now:.12g}":
+                    yield f"its {name} is {getattr(record.window, name):g}, not {now:g}"
+        for label, how in self.differences(checks_of(self.records)).items():
+            yield f"its agent {label}, or the simulator, has changed or is not seeded: {how}"
+
+    def _save_manifest(self) -> None:
+        if self._store is not None and self._manifest is not None:
+            self._manifest["checks"] = checks_of(self.records)
+            self._store.set_manifest(self._manifest)
