@@ -18,11 +18,7 @@ from cellular_dsa_env.scenario import once_each, parse_setting
 
 MAX_FAILURES_SHOWN = 10
 VARYING_HOURS = "hours as each row says"
-HEADINGS = {
-    "blocking": "BP %",
-    "dropping": "DP %",
-    "serviceable_share": "serviceable %",
-}
+HEADINGS = {"blocking": "BP %", "dropping": "DP %", "serviceable_share": "serviceable %"}
 
 Agents = Annotated[
     list[str],
@@ -67,18 +63,10 @@ def compare(
     swept = [*(sweeps or ()), *(["load_erlangs=" + ",".join(loads)] if loads else ())]
     sweep = once_each([_read_sweep(text) for text in swept])
     once_each([*sweep.items(), *map(parse_setting, settings or ())])  # not both swept and set
-    study = partial(
-        baselines.compare,
-        options.read_scenario(scenario_name, settings, hours=hours),
-        once_each([_read_agent(text) for text in agents]),
-        sweep=sweep,
-        seeds=seeds,
-        hours=hours,
-        warmup_hours=warmup_hours,
-        workers=workers,
-        scheduler=scheduler,
-    )
-    _conduct(study, out, as_json)
+    scenario = options.read_scenario(scenario_name, settings, hours=hours)
+    study = partial(baselines.compare, scenario, once_each(map(_read_agent, agents)), sweep=sweep)
+    study = partial(study, seeds=seeds, hours=hours, warmup_hours=warmup_hours)
+    _conduct(study, out, workers, scheduler, as_json)
 
 
 def usable_load(
@@ -96,19 +84,11 @@ def usable_load(
     as_json: options.Json = False,
 ) -> None:
     """Search for the highest load at which each agent keeps the network serviceable."""
-    study = partial(
-        baselines.usable_load,
-        options.read_scenario(scenario_name, settings, hours=hours),
-        once_each([_read_agent(text) for text in agents]),
-        seeds=seeds,
-        hours=hours,
-        warmup_hours=warmup_hours,
-        tolerance=tolerance,
-        max_load=max_load,
-        workers=workers,
-        scheduler=scheduler,
-    )
-    _conduct(study, out, as_json)
+    scenario = options.read_scenario(scenario_name, settings, hours=hours)
+    study = partial(baselines.usable_load, scenario, once_each(map(_read_agent, agents)))
+    study = partial(study, seeds=seeds, hours=hours, warmup_hours=warmup_hours)
+    study = partial(study, tolerance=tolerance, max_load=max_load)
+    _conduct(study, out, workers, scheduler, as_json)
 
 
 def rerun(
@@ -122,8 +102,7 @@ def rerun(
     as_json: options.Json = False,
 ) -> None:
     """Run a study again from its manifest."""
-    study = partial(baselines.rerun, manifest, trust=trust, workers=workers, scheduler=scheduler)
-    _conduct(study, out, as_json)
+    _conduct(partial(baselines.rerun, manifest, trust=trust), out, workers, scheduler, as_json)
 
 
 def _read_agent(text: str) -> tuple[str, str]:
@@ -143,13 +122,15 @@ def _read_sweep(text: str) -> tuple[str, list[Any]]:
     return key, values
 
 
-def _conduct(run: Callable[..., Any], out: Path | None, as_json: bool) -> None:
+def _conduct(
+    run: Callable[..., Any], out: Path | None, workers: int | None, scheduler: Any, as_json: bool
+) -> None:
     from cellular_dsa_baselines.studies.study import FailedRunsWarning
 
     # Whatever a user's agent prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr), progress_bar("runs") as progress:
         warnings.simplefilter("ignore", FailedRunsWarning)  # they are listed below
-        study = run(out=out, progress=progress)
+        study = run(out=out, workers=workers, scheduler=scheduler, progress=progress)
     is_comparison = isinstance(study, baselines.Comparison)
     paired = study.differences(study.agents[0]) if is_comparison else study.ratios()
     if as_json:
@@ -170,7 +151,7 @@ def _conduct(run: Callable[..., Any], out: Path | None, as_json: bool) -> None:
 def _print_comparison(study: Any, differences: Any) -> None:
     names = ["agent", *study.axes]
     hours_vary = _hours(study.summary) == VARYING_HOURS
-    header = ["agent", "load", *study.axes[1:], *["counted"] * hours_vary, *HEADINGS.values()]
+    header = ["agent", "load", *study.axes[1:], *["hours"] * hours_vary, *HEADINGS.values()]
     baseline = f"Minus {study.agents[0]}, on the same traffic, {_hours(study.summary)}"
     for title, table, sign in ((_title(study), study.summary, ""), (baseline, differences, "+")):
         rows = []
@@ -181,7 +162,7 @@ def _print_comparison(study: Any, differences: Any) -> None:
                 _cell(by_name[name], form, 100)
                 for name, form in zip(HEADINGS, formats, strict=True)
             ]
-            own_hours = [_hours(metrics)] if hours_vary else []
+            own_hours = [_hours(metrics).removeprefix("hours ")] if hours_vary else []
             rows.append([label, f"{load:g}", *values, *own_hours, *cells])
         if rows:
             print_table(header, rows, title)

@@ -79,7 +79,9 @@ class Design:
     def keep_first_releases_window(self, old: Manifest) -> None:
         """That release had other defaults, and the call that began a study must resume it."""
         then = {name: old["options"][name] for name in ScoringWindow._fields}
-        if then["hours"] is None and "episode_hours" not in self.sweep:
+        if self.scenario.scoring_hours != "auto" or LENGTH_SETTINGS & self.sweep.keys():
+            del then["hours"]  # the user has chosen them
+        elif then["hours"] is None:
             then["hours"] = self.scenario.episode_hours
         self._set_options(self._given | {k: v for k, v in then.items() if self._given[k] is None})
 
