@@ -17,6 +17,7 @@ from cellular_dsa_env.jit.compiling import compiled
 from cellular_dsa_env.observation import DB_PER_UNIT, Call, ObservationLayout
 from cellular_dsa_env.results.result import WORST_SERVED_SHARE, Result
 from cellular_dsa_env.results.tally import Tally
+from cellular_dsa_env.running.sharing import needs_of
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario
 from cellular_dsa_env.simulation import simulate
 
@@ -54,6 +55,7 @@ __all__ = [
     "env",
     "load_scenario",
     "needs_extra",
+    "needs_of",
     "parallel_env",
     "play",
     "simulate",

@@ -1,23 +1,40 @@
 """What an agent is: `Agent` in plain Python, or `CompiledAgent` for the same code compiled."""
 
-import functools
+import abc
+import copy
 import inspect
-import types
-import typing
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from cellular_dsa_env.aliasing import keep_aliases, restore_aliases
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.errors import AgentError, suggestion
+from cellular_dsa_env.jit.digests import digest
 from cellular_dsa_env.observation import Call
+from cellular_dsa_env.parameters import (
+    bound_arguments,
+    parameter_types,
+    scalar_parameters,
+    unknown_parameter,
+    validated,
+)
 from cellular_dsa_env.scenario import Scenario
 
-NEEDS = ("sensing", "station_id", "topology", "would_drop", "drops_caused", "site_plan")
+NEEDS = (
+    "sensing",
+    "station_id",
+    "topology",
+    "would_drop",
+    "drops_caused",
+    "site_plan",
+    "shared_memory",
+)
+BOOKKEEPING = ("_arguments", "_as_made", "_checked", "_started_with", "_past", "_peers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +70,37 @@ class Station:
     site_plan: SitePlan | None = None
 
 
-class Agent:
+def names_in(names: str | Sequence[str]) -> tuple[str, ...]:
+    """`("sensing")` lacks its comma, but its meaning is plain."""
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def declared_needs(agent: "Agent | type[Agent]") -> tuple[str, ...]:
+    """The needs that an agent or its class declares, if they all exist."""
+    for need in set(names_in(agent.needs)) - set(NEEDS):
+        hint = suggestion(need, NEEDS) or f"; an agent may need {', '.join(NEEDS)}"
+        raise AgentError(f"{agent.name} needs {need!r}, which is unknown{hint}")
+    return names_in(agent.needs)
+
+
+def _set_for_peers(agent: "Agent", name: str, value: Any) -> None:
+    object.__setattr__(agent, name, value)
+    if agent._peers:
+        for peer in agent._peers.get(name, ()):
+            vars(peer)[name] = value
+
+
+class _AgentClass(abc.ABCMeta):
+    def __call__(cls, /, *args: Any, **kwargs: Any) -> Any:
+        """Note what the constructor left, to tell later what has been assigned since."""
+        agent = super().__call__(*args, **kwargs)
+        own = vars(agent).items()
+        agent._as_made = {name: digest(value) for name, value in own if name not in BOOKKEEPING}
+        agent._checked = scalar_parameters(agent)
+        return agent
+
+
+class Agent(metaclass=_AgentClass):
     """The rule by which one station assigns channels. Each station runs a copy of its own.
 
     Write `choose`, and any of `start`, `learn` and `on_drop`. Class attributes with a default
@@ -70,25 +117,31 @@ class Agent:
     shared: ClassVar[tuple[str, ...]] = ()
 
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+    _as_made: Mapping[str, str] = MappingProxyType({})  # the digest of each attribute
+    _checked: Mapping[str, Any] = MappingProxyType({})  # parameters that need no second check
     _started_with: dict[str, int] | None = None
+    _past: Any = None  # where it last ran
+    _peers: Any = None  # for each shared attribute, the agents that hold it
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
-        for attribute in ("needs", "shared"):
-            names = getattr(cls, attribute)
-            setattr(cls, attribute, (names,) if isinstance(names, str) else tuple(names))
-        for need in set(cls.needs) - set(NEEDS):
-            hint = suggestion(need, NEEDS) or f"; an agent may need {', '.join(NEEDS)}"
-            raise AgentError(f"{cls.__name__} needs {need!r}, which is unknown{hint}")
+        cls.needs, cls.shared = declared_needs(cls), names_in(cls.shared)
+        if cls.shared and cls.__setattr__ is object.__setattr__:
+            cls.__setattr__ = _set_for_peers  # type: ignore[assignment, method-assign]
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+    def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
         agent = super().__new__(cls)
         agent._arguments = args, kwargs
+        if (args or kwargs) and cls.__init__ is not Agent.__init__:  # it may not pass them on
+            named, known = inspect.signature(cls.__init__).parameters, parameter_types(cls)
+            for name, value in bound_arguments(agent, with_defaults=False).items():
+                if name in known:
+                    vars(agent)[name] = value if name in named else validated(cls, name, value)
         return agent
 
     def __init__(self, **parameters: Any) -> None:
         for name, value in parameters.items():
-            setattr(self, name, _validate(type(self), name, value))
+            setattr(self, name, validated(type(self), name, value))
 
     def check_fit(self, scenario: Scenario, seed: int) -> None:
         """Raise `AgentError` if the agent was made for another network. It must change nothing."""
@@ -112,43 +165,46 @@ class Agent:
     def parameters(self) -> dict[str, Any]:
         """Every parameter with its value, the arguments of a subclass's `__init__` included."""
         declared = {name: getattr(self, name) for name in parameter_types(type(self))}
-        return self._bound_arguments(with_defaults=True) | declared
+        return bound_arguments(self, with_defaults=True) | declared
 
     def with_parameters(self, **changes: Any) -> Self:
-        """A new agent of this class, yet to learn anything, with some parameters changed."""
+        """A copy with some parameters changed. It keeps what it was given or has learned."""
         for name in changes.keys() - self.parameters.keys():
-            raise _unknown_parameter(type(self), name, self.parameters)
-        declared = parameter_types(type(self))
-        own = {name: value for name, value in vars(self).items() if name in declared}
-        arguments = self._bound_arguments(with_defaults=False)
+            raise unknown_parameter(type(self), name, self.parameters)
+        assigned = {
+            name: value
+            for name, value in vars(copy.deepcopy(self)).items()
+            if name not in ("_arguments", "_as_made", *changes)
+            if name not in self._as_made or digest(getattr(self, name)) != self._as_made[name]
+        }
+        declared, arguments = parameter_types(type(self)), bound_arguments(self, False)
+        fresh = {} if self._started_with else assigned  # a run may change its own parameters
+        values = arguments | {k: v for k, v in fresh.items() if k in declared} | changes
         accepted = inspect.signature(type(self).__init__).parameters
         takes_any = any(each.kind is each.VAR_KEYWORD for each in accepted.values())
-        values = arguments | own | changes
         agent = type(self)(**{k: v for k, v in values.items() if takes_any or k in accepted})
-        Agent.__init__(agent, **{k: v for k, v in (own | changes).items() if k in declared})
+        vars(agent).update(assigned)
+        Agent.__init__(agent, **{k: v for k, v in changes.items() if k in declared})
         return agent
 
     def __repr__(self) -> str:
         parameters = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
         return f"{type(self).__name__}({parameters})"
 
-    def _bound_arguments(self, with_defaults: bool) -> dict[str, Any]:
-        args, kwargs = self._arguments
-        signature = inspect.signature(type(self).__init__)
-        bound = signature.bind(self, *args, **kwargs)
-        if with_defaults:
-            bound.apply_defaults()
-        named = list(bound.arguments.items())[1:]
-        variadic = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
-        return {k: v for k, v in named if signature.parameters[k].kind not in variadic} | kwargs
+    def __getstate__(self) -> dict[str, Any]:
+        return keep_aliases(state_of(self)) | {
+            name: vars(self)[name] for name in BOOKKEEPING[:-1] if name in vars(self)
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(restore_aliases(state))
 
 
 class CompiledAgent(Agent):
     """An agent whose `choose`, `learn` and `on_drop` numba compiles into the event loop.
 
     In those methods `self` holds the agent's numbers and numpy arrays, and nothing else.
-    `class Mine(CompiledAgent, cache=True)` keeps the machine code on disk until a Python file in
-    the class's folder changes.
+    `class Mine(CompiledAgent, cache=True)` keeps the machine code on disk for later processes.
     """
 
     _cache_on_disk: ClassVar[bool] = False
@@ -158,57 +214,6 @@ class CompiledAgent(Agent):
         cls._cache_on_disk = cache
 
 
-def _parameter_types(cls: type) -> dict[str, Any]:
-    hints = typing.get_type_hints(cls, include_extras=True)
-    defaults = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
-    kinds = {
-        name: hints.get(name, type(value))
-        for name, value in defaults.items()
-        if not name.startswith("_") and (name in hints or isinstance(value, int | float | str))
-    }
-    return {
-        name: kind
-        for name, kind in kinds.items()
-        if name not in Agent.__annotations__ and typing.get_origin(kind) is not ClassVar
-    }
-
-
-@functools.cache
-def mutable_defaults(cls: type) -> frozenset[str]:
-    """The class attributes that a run could change in place, except those marked `ClassVar`."""
-    hints = typing.get_type_hints(cls)
-    return frozenset(
-        name
-        for name, value in inspect.getmembers_static(cls)
-        if isinstance(value, np.ndarray | list | dict | set) and not name.startswith("__")
-        if ClassVar not in (hints.get(name), typing.get_origin(hints.get(name)))
-    )
-
-
-def _validate(cls: type[Agent], name: str, value: Any) -> Any:
-    known = parameter_types(cls)
-    if name not in known:
-        raise _unknown_parameter(cls, name, known)
-    try:
-        value = _cached_adapter(cls, name).validate_python((value,))[0]
-    except ValidationError as error:
-        rule = error.errors()[0]["msg"].removeprefix("Input ")
-        raise AgentError(f"{cls.name}: {name} {rule}, not {value!r:.60}") from None
-    return value
-
-
-def _adapter(cls: type, name: str) -> TypeAdapter[Any]:
-    # Inside a tuple, since pydantic takes no config for a model or a dataclass on its own.
-    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-    one_value: Any = types.GenericAlias(tuple, parameter_types(cls)[name])
-    return TypeAdapter(one_value, config=config)
-
-
-parameter_types: Callable[[type], dict[str, Any]] = functools.cache(_parameter_types)
-"""The type of each parameter that a class of agent declares."""
-_cached_adapter: Callable[[type, str], TypeAdapter[Any]] = functools.cache(_adapter)
-
-
-def _unknown_parameter(cls: type[Agent], name: str, known: dict[str, Any]) -> AgentError:
-    hint = suggestion(name, known) or f"; it has {', '.join(known) or 'none'}"
-    return AgentError(f"{cls.name} has no parameter {name!r}{hint}")
+def state_of(agent: Agent) -> dict[str, Any]:
+    """The attributes that the agent's own code has set."""
+    return {name: value for name, value in vars(agent).items() if name not in BOOKKEEPING}

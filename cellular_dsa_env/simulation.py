@@ -8,6 +8,7 @@ from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.running.isolation import isolated
 from cellular_dsa_env.running.plan import Plan
 from cellular_dsa_env.running.player import Player
 from cellular_dsa_env.running.recorder import Recorder
@@ -53,16 +54,20 @@ def simulate(
     if None in agents:
         raise AgentError(f"station {agents.index(None)} has no agent")
     plan = Plan(hours, warmup_hours, max_cycles, bin_hours, log_calls)
-    episode = Episode(scenario, plan, seed, agents, recorder=Recorder(record, record_every_hours))
-    episode.world.every_request_is_a_step = True
-    episode.on_progress = progress
-    if all(isinstance(each, CompiledAgent) for each in agents):
-        episode.run_to_decision()
-    else:
-        _run_with_python_agents(episode)
+    with isolated(seed, agents):
+        episode = Episode(
+            scenario, plan, seed, agents, recorder=Recorder(record, record_every_hours)
+        )
+        episode.world.every_request_is_a_step = True
+        episode.on_progress = progress
+        if all(isinstance(each, CompiledAgent) for each in agents):
+            episode.run_to_decision()
+        else:
+            _run_with_python_agents(episode)
+        result = episode.result()
     if not episode.world.counting:
         raise ValueError(f"the run ended before its warm-up of {warmup_hours:g} h did")
-    return episode.result()
+    return result
 
 
 def _run_with_python_agents(episode: Episode) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cellular_dsa_env import SitePlan
 
 
-@functools.lru_cache(maxsize=1)  # every station of a run asks about the same plan
+@functools.lru_cache(maxsize=2)  # every station asks about its plan, and a used one about its last
 def colour_stations(plan: SitePlan, max_colours: int) -> NDArray[np.int64]:
     """Each station's colour, with stations of one colour as far apart as DSATUR can keep them."""
     separation = plan.separation.round(1)  # a grid's equal distances must compare equal

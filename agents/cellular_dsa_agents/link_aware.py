@@ -21,6 +21,14 @@ from cellular_dsa_env.scenario import draw_network
 Weights = dict[str, NDArray[Any]]
 
 
+def frozen(weights: Weights) -> Weights:
+    """A read-only copy. Stations that share only that do not communicate."""
+    copies = {name: np.array(array) for name, array in weights.items()}
+    for array in copies.values():
+        array.flags.writeable = False
+    return copies
+
+
 class LinkAware(CompiledAgent, cache=True):
     """Takes the free channel with the best score for this station and the caller's SNR class.
 
@@ -33,7 +41,7 @@ class LinkAware(CompiledAgent, cache=True):
     shared: ClassVar[tuple[str, ...]] = ("weights",)
 
     def __init__(self, weights: Weights, layout: str) -> None:
-        self.weights, self.layout = weights, layout
+        self.weights, self.layout = frozen(weights), layout
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -48,6 +48,7 @@ class LinkLearner(LinkAware, cache=True):
 
     def __init__(self, weights: Weights, layout: str, lesson: Lesson) -> None:
         super().__init__(weights, layout)
+        self.weights = {name: np.array(array) for name, array in weights.items()}
         self.rate, self.culprit_cost, self.victim_cost = lesson
         classes = np.arange(weights["scores"].shape[1], dtype=np.float32)
         self.kinship = np.exp(-abs(classes[:, None] - classes) / KINSHIP_CLASSES)

@@ -149,7 +149,7 @@ def _player(agent: LinkAware, stage: Stage, share_done: float) -> LinkAware:
 def _weights_after(result: Result, stage: Stage, steps: int) -> Weights:
     player, scenario = result.agents[0], result.scenario
     assert isinstance(player, LinkAware)
-    weights = player.weights
+    weights = {name: array.copy() for name, array in player.weights.items()}
     blocking = _over_limit(result.blocking, scenario.service.max_blocking)
     dropping = _over_limit(result.dropping, scenario.service.max_dropping)
     if stage is Stage.BLIND:  # a softmax over the channels alone does not notice

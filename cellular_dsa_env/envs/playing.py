@@ -1,15 +1,17 @@
 """`play`: agents that go through `env.step`, as any outside learner does."""
 
 import dataclasses
+import secrets
 from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.agent import NEEDS, Agent
+from cellular_dsa_env.agent import NEEDS, Agent, declared_needs
 from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.envs.parallel import ParallelEnv
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.running.isolation import isolated
 from cellular_dsa_env.running.player import Player
 from cellular_dsa_env.running.station_agents import (
     Agents,
@@ -31,12 +33,17 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
     if not isinstance(core, ParallelEnv):
         raise ValueError(f"play takes a parallel_env, not {type(core).__name__}")
     setup = core.setup
-    stations = {f"bs_{station}": station for station in setup.stations}
     everyone = one_per_station(agent, setup.scenario.n_stations)
     agents = [None if other else own for own, other in zip(everyone, setup.others, strict=True)]
     for station in setup.stations:
         _check_needs(agents[station], station, core)
+    with isolated(secrets.randbits(32) if seed is None else seed, [*agents, *setup.others]):
+        return _play(env, core, agents, seed)
 
+
+def _play(env: Any, core: ParallelEnv, agents: list[Agent | None], seed: int | None) -> Result:
+    setup = core.setup
+    stations = {f"bs_{station}": station for station in setup.stations}
     observations, _ = env.reset(seed=seed)
     episode = core.episode
     check_fit(agents, setup.scenario, episode.seed)
@@ -71,9 +78,9 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
 def _check_needs(agent: Agent | None, station: int, env: ParallelEnv) -> None:
     if agent is None:
         raise AgentError(f"station {station} has no agent")
-    given = {*env.layout.blocks, "site_plan", "drops_caused" * env.setup.tells_drops_caused}
-    if not given.issuperset(agent.needs):
-        observe = [need for need in agent.needs if need != "site_plan"]
+    given = {*env.layout.blocks, "drops_caused" * env.setup.tells_drops_caused}
+    observe = [need for need in declared_needs(agent) if need not in ("site_plan", "shared_memory")]
+    if not given.issuperset(observe):
         raise AgentError(f"{agent.name} needs an env that is made with observe={observe}")
 
 

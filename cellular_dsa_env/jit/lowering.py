@@ -1,13 +1,14 @@
 """The machine code behind structs, and a few primitives that numba lacks.
 
 A struct is a row of 64-bit words: one for a scalar or an address, and the data pointer followed
-by the shape for an array. This is the only file that speaks LLVM.
+by the shape for an array, and by the strides too unless it is in C order.
 """
 
 import hashlib
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, errors, rewrites
@@ -23,6 +24,7 @@ from numba.extending import (
     register_model,
     unbox,
 )
+from numba.np.numpy_support import as_dtype
 
 GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
 # numba's name for each pointer of a bit generator, and numpy's
@@ -36,18 +38,32 @@ _WORD = ir.IntType(64)
 _LINE_WORDS = 8  # in a cache line
 
 
+class NarrowFieldError(TypeError):
+    """Compiled code gives a field a kind of number that it cannot hold. It has both as `args`."""
+
+
+class CellType(types.Type):
+    """A field that points to its number. `is_numpy` says what Python would see there."""
+
+    def __init__(self, number: Any, is_numpy: bool) -> None:
+        self.number, self.is_numpy = number, is_numpy
+        super().__init__(f"cell({number}, {is_numpy})")
+
+
 class StructType(types.Type):
     """Known by its fields alone, so the disk cache never refers to a user's class."""
 
-    def __init__(self, label: str, fields: tuple[tuple[str, Any], ...], frozen: bool = False):
-        self.frozen = frozen
+    def __init__(self, label: str, fields: tuple[tuple[str, Any], ...]) -> None:
         self.fields: dict[str, tuple[Any, int]] = {}  # name: (type, offset in words)
         offset = 0
         for name, kind in fields:
             self.fields[name] = (kind, offset)
-            offset += len(GENERATOR_POINTERS) if kind == GENERATOR else 1 + getattr(kind, "ndim", 0)
+            offset += len(GENERATOR_POINTERS) if kind == GENERATOR else 1
+            if isinstance(kind, types.Array):
+                offset += kind.ndim * (1 if kind.layout == "C" else 2)
         self.n_words = offset
-        super().__init__(f"{label}_{hashlib.sha256(repr(fields).encode()).hexdigest()[:12]}")
+        layout = repr([(name, str(kind)) for name, kind in fields])
+        super().__init__(f"{label}_{hashlib.sha256(layout.encode()).hexdigest()[:12]}")
 
 
 class _StructModel(models.PrimitiveModel):
@@ -59,7 +75,8 @@ class _StructAttributes(AttributeTemplate):
     key = StructType
 
     def generic_resolve(self, struct_type: StructType, name: str) -> Any:
-        return struct_type.fields[name][0] if name in struct_type.fields else None
+        kind = struct_type.fields.get(name, [None])[0]
+        return kind.number if isinstance(kind, CellType) else kind
 
 
 def _unbox(struct_type: StructType, struct: Any, unboxer: Any) -> Any:
@@ -79,21 +96,34 @@ def _get_field(context: Any, builder: Any, struct_type: StructType, struct: Any,
         return _get_array(context, builder, kind, struct, offset)
     if kind == GENERATOR:
         return _get_generator(context, builder, struct, offset)
-    return context.unpack_value(
-        builder, kind, _slot(builder, struct, offset, context.get_data_type(kind))
-    )
+    return context.unpack_value(builder, *_scalar_slot(context, builder, kind, struct, offset))
+
+
+def _scalar_slot(context: Any, builder: Any, kind: Any, struct: Any, offset: int) -> Any:
+    if isinstance(kind, CellType):
+        pointer_type = context.get_data_type(kind.number).as_pointer()
+        return kind.number, builder.load(_slot(builder, struct, offset, pointer_type))
+    return kind, _slot(builder, struct, offset, context.get_data_type(kind))
 
 
 def _get_array(context: Any, builder: Any, kind: Any, struct: Any, offset: int) -> Any:
-    item_type = context.get_data_type(kind.dtype)
-    shape = [builder.load(_slot(builder, struct, offset + 1 + axis)) for axis in range(kind.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(item_type))]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
+    data = _slot(builder, struct, offset, context.get_data_type(kind.dtype).as_pointer())
+    n_words = kind.ndim * (1 if kind.layout == "C" else 2)
+    words = [builder.load(_slot(builder, struct, offset + 1 + index)) for index in range(n_words)]
+    return array_at(context, builder, kind, builder.load(data), words)
+
+
+def array_at(context: Any, builder: Any, kind: Any, data: Any, words: list[Any]) -> Any:
+    """An array that owns nothing. `words` are its shape, then its strides unless in C order."""
+    shape, strides = words[: kind.ndim], words[kind.ndim :]
+    item_size = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    if shape and not strides:
+        strides = [item_size]
+        for length in reversed(shape[1:]):
+            strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)
-    data = builder.load(_slot(builder, struct, offset, item_type.as_pointer()))
     context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+        array, data=data, shape=shape, strides=strides, itemsize=item_size, meminfo=None
     )
     return array._getvalue()
 
@@ -110,13 +140,10 @@ def _get_generator(context: Any, builder: Any, struct: Any, offset: int) -> Any:
 def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     struct, value = arguments
     kind, offset = signature.args[0].fields[name]
-    if signature.args[0].frozen:
-        raise errors.TypingError(f"{name} is read-only")
-    if not isinstance(kind, types.Number | types.Boolean):
+    if not isinstance(kind, types.Number | types.Boolean | CellType):
         raise errors.TypingError(f"compiled code must change {name} in place: {name}[:] = ...")
-    context.pack_value(
-        builder, kind, value, _slot(builder, struct, offset, context.get_data_type(kind))
-    )
+    kind, slot = _scalar_slot(context, builder, kind, struct, offset)
+    context.pack_value(builder, kind, value, slot)
 
 
 class _RefuseTruncation(rewrites.Rewrite):
@@ -124,14 +151,14 @@ class _RefuseTruncation(rewrites.Rewrite):
 
     def match(self, function: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
         for store in block.find_insts(SetAttr):
-            target, value = typemap[store.target.name], typemap[store.value.name]
-            stores_float = isinstance(target, StructType) and isinstance(value, types.Float)
-            if stores_float and target.fields[store.attr][0] != types.float64:
-                raise errors.TypingError(
-                    f"{store.attr} began as a whole number but is given a float: "
-                    "start it as a float, such as 0.0",
-                    loc=store.loc,
-                )
+            target, value = typemap[store.target.name], types.unliteral(typemap[store.value.name])
+            field = target.fields[store.attr][0] if isinstance(target, StructType) else None
+            field = field.number if isinstance(field, CellType) else field
+            value = value.dtype if isinstance(value, types.IntEnumMember) else value
+            numbers = all(isinstance(each, types.Number | types.Boolean) for each in (field, value))
+            if numbers and not np.can_cast(as_dtype(value), as_dtype(field)):
+                kind = {types.int64: int, types.float64: float}.get(value, as_dtype(value).type)
+                raise NarrowFieldError(store.attr, kind)
         return False
 
 
@@ -141,16 +168,6 @@ infer_getattr(_StructAttributes)
 unbox(StructType)(_unbox)
 lower_getattr_generic(StructType)(_get_field)
 lower_setattr_generic(StructType)(_set_field)
-
-
-def _aim(typing_context: Any, struct_type: Any, name: Any, array_type: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array = context.make_array(array_type)(context, builder, arguments[2])
-        _, offset = struct_type.fields[name.literal_value]
-        builder.store(array.data, _slot(builder, arguments[0], offset, array.data.type))
-        builder.store(array.nitems, _slot(builder, arguments[0], offset + 1))
-
-    return types.none(struct_type, name, array_type), generate
 
 
 def _invoke(typing_context: Any, address_type: Any, argument_types: Any) -> Any:
@@ -203,9 +220,6 @@ def _select(typing_context: Any, condition_type: Any, value_type: Any, _: Any) -
 
 select = cast(Callable[[Any, Any, Any], Any], intrinsic(_select))
 """`select(condition, a, b)` is `a if condition else b`, but is never compiled to a branch."""
-
-aim = cast(Callable[[Any, str, Any], None], intrinsic(prefer_literal=True)(_aim))
-"""`aim(struct, "field", row)` points a 1-D array field at `row`, which someone else keeps alive."""
 
 invoke = cast(Callable[[Any, tuple[Any, ...]], int], intrinsic(_invoke))
 """`invoke(address, arguments)` calls a compiled function. Its exceptions propagate."""

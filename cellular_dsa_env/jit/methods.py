@@ -1,17 +1,19 @@
 """Turning an agent's methods into machine code that the event loop can call."""
 
-import functools
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numba import types
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from cellular_dsa_env.errors import AgentError
-from cellular_dsa_env.jit.compiling import checked, with_disk_cache
-from cellular_dsa_env.jit.lowering import StructType
+from cellular_dsa_env.jit.cache import DiskCache
+from cellular_dsa_env.jit.digests import digest
+from cellular_dsa_env.jit.freezing import frozen_copy
+from cellular_dsa_env.jit.lowering import NarrowFieldError
 from cellular_dsa_env.jit.structs import Struct
+
+_compiled: dict[tuple[Any, ...], Any] = {}  # keeps the machine code alive
 
 
 class Memory(Struct):
@@ -33,7 +35,17 @@ class Method:
     def __init__(self, owner: type, signature: Signature, memory_type: Any, cache: bool) -> None:
         self._key = owner, signature, memory_type, cache
         function = getattr(owner, signature.name, None)
-        self.address = _compile(function, signature, memory_type, cache)[0] if function else 0
+        self.address = 0
+        if function is not None:
+            key = digest(function), signature, memory_type
+            if key not in _compiled:
+                _compiled[key] = _compile(function, signature, memory_type, cache)
+            if isinstance(code := _compiled[key], NarrowFieldError):
+                raise NarrowFieldError(*code.args)
+            self.address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+
+    def __deepcopy__(self, memo: Any) -> "Method":
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Method, self._key
@@ -42,31 +54,29 @@ class Method:
 NO_METHOD = Method(object, Signature("none", ()), None, cache=False)
 
 
-@functools.cache
-def _compile(
-    function: Callable[..., Any], signature: Signature, memory_type: StructType, cache: bool
-) -> tuple[int, object]:
-    """The method's address, and the object that keeps its code alive."""
-    argument_types = (memory_type, *signature.arguments)
-    dispatcher = checked(function)
-    if cache:
-        with_disk_cache(dispatcher, f"{memory_type}-{signature.arguments[0]}")
+def _compile(function: Any, signature: Signature, memory_type: Any, cache: bool) -> Any:
+    arguments = (memory_type, *signature.arguments)
+
+    def compile_as(types_: Any) -> Any:
+        dispatcher = frozen_copy(function)
+        if cache:
+            dispatcher._cache = DiskCache(function)
+        dispatcher.compile(types_)
+        return dispatcher.overloads[arguments]
+
     try:
-        dispatcher.compile(argument_types)
+        code = compile_as(arguments)
+    except NarrowFieldError as error:
+        return error.with_traceback(None)
     except (NumbaError, UnsupportedBytecodeError, TypeError) as error:
         cause = _cause(error, dict(signature.hints))
         raise AgentError(f"{function.__qualname__} does not compile: {cause}") from error
-    code = dispatcher.overloads[argument_types]
-
     returned = code.signature.return_type
-    if signature.returns_int and isinstance(returned, types.Integer) and returned.bitwidth < 64:
-        dispatcher = checked(function)
-        dispatcher.compile(types.int64(*argument_types))
-        code = dispatcher.overloads[argument_types]
-    elif not isinstance(returned, types.Integer if signature.returns_int else types.NoneType):
+    if not isinstance(returned, types.Integer if signature.returns_int else types.NoneType):
         expected = "a whole number on every path" if signature.returns_int else "nothing"
         raise AgentError(f"{function.__qualname__} must return {expected}, not {returned}")
-    return code.library.get_pointer_to_function(code.fndesc.llvm_func_name), dispatcher
+    is_short = signature.returns_int and returned.bitwidth < 64
+    return compile_as(types.int64(*arguments)) if is_short else code
 
 
 def _cause(error: Exception, hints: dict[str, str]) -> str:
@@ -76,10 +86,11 @@ def _cause(error: Exception, hints: dict[str, str]) -> str:
     if unknown and unknown[2] != "Memory" and unknown[1] in hints:
         gist = hints[unknown[1]]
     elif unknown and unknown[2] == "Memory":
-        gist = f"self.{unknown[1] or '...'} is not a number or numpy array that start() has set"
+        gist = f"self.{unknown[1] or '...'} is not a number or numpy array of up to 64 bits"
+        gist += " that start() has set"
     else:
         lines = [line for line in text.splitlines() if line and "mode pipeline" not in line]
-        gist = re.sub(r"_[0-9a-f]{12}\b", "", " ".join(line.strip() for line in lines[:2]))
+        gist = re.sub(r"_[0-9a-f]{12,24}\b", "", " ".join(line.strip() for line in lines[:2]))
         gist = gist.partition(' File "')[0]
     place = re.search(r'File "(.+?)", line (\d+)', text)
     return gist + (f" ({place[1]}, line {place[2]})" if place else "")

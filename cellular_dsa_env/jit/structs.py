@@ -4,50 +4,74 @@ Compiled code receives a struct as one pointer, however many fields it has, and 
 references to its arrays. The Python object keeps them alive. `lowering` is the compiled half.
 """
 
+import array
 import ctypes
 import functools
+import operator
+import typing
+from collections.abc import Callable
 from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 from numba import from_dtype, types
 
-from cellular_dsa_env.jit.lowering import GENERATOR, GENERATOR_POINTERS, StructType
+from cellular_dsa_env.jit.lowering import GENERATOR, GENERATOR_POINTERS, CellType, StructType
 
 _SCALAR_TYPES = {bool: types.boolean, int: types.int64, float: types.float64}
+_CONVERSIONS: dict[Any, Callable[[Any], Any]] = {bool: bool, int: operator.index, float: float}
+_struct_types: dict[tuple[Any, ...], StructType] = {}
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class Struct:
-    """Holds scalars, C-contiguous arrays, a generator, structs, tuples of structs, and
-    objects with an `address`, which compiled code sees as that number.
+    """Holds scalars, arrays, cells, a generator, structs, tuples of structs, and objects with an
+    `address`, which compiled code sees as that number.
 
-    Subclasses declare fields as a dataclass does. A field's compiled type is that of its first
-    value. Either side may assign a scalar; only Python may replace anything else.
+    Subclasses declare fields as a dataclass does; one that declares none takes any. Either side
+    may assign a scalar; only Python may replace anything else, and only by its like.
     """
 
     _defaults: ClassVar[dict[str, Any]] = {}
+    _declared: ClassVar[dict[str, Any]] = {}  # each field's scalar type or dtype, or else None
 
     def __init_subclass__(cls) -> None:
-        declared = vars(cls)
-        cls._defaults = {name: declared[name] for name in cls.__annotations__ if name in declared}
-        for name in cls._defaults:
+        hints, own = cls.__annotations__, vars(cls)
+        cls._declared = cls._declared | {name: _demand(hint) for name, hint in hints.items()}
+        cls._defaults = cls._defaults | {name: own[name] for name in hints if name in own}
+        for name in hints.keys() & own.keys():
             delattr(cls, name)  # or it would hide the live value
 
-    def __init__(self, **fields: Any) -> None:
-        # A fixed order gives one compiled type, however the fields were passed.
-        fields = dict(sorted((self._defaults | fields).items()))
-        encoded = {name: _encode(value) for name, value in fields.items()}
-        numba_type = _struct_type(
-            type(self).__name__, tuple((name, kind) for name, (kind, _, _) in encoded.items())
-        )
-        words = np.array([word for _, words, _ in encoded.values() for word in words] or [0])
-        own = vars(self)
-        own.update({name: value for name, value in fields.items() if not _is_scalar(value)})
-        own["_numba_type_"] = numba_type
-        own["_address_"] = words.ctypes.data
-        own["_words_"] = words.data
-        own["_floats_"] = words.view(np.float64).data
-        own["_owners_"] = {name: owner for name, (_, _, owner) in encoded.items()}
+    def __init__(self, /, **fields: Any) -> None:
+        fields, declared, label = self._defaults | fields, self._declared, type(self).__name__
+        if declared and (odd := fields.keys() ^ declared.keys()):
+            raise TypeError(f"{label} lacks or does not declare {', '.join(sorted(odd))}")
+        own, words = vars(self), array.array("q")
+        names, kinds, owners = sorted(fields), [], {}  # one type, however they were passed
+        for name in names:
+            value, demand = fields[name], declared.get(name)
+            try:
+                if demand is not None and type(value) is not demand:
+                    value = _meet(demand, value)
+                kind = _SCALAR_TYPES.get(type(value))
+                if kind is types.float64:
+                    words.frombytes(array.array("d", [value]).tobytes())
+                elif kind is not None:
+                    words.append(value)
+                else:
+                    kind, encoded, owners[name] = _encode(value)
+                    words.extend(encoded)
+                    own[name] = value
+            except (TypeError, OverflowError, AttributeError) as error:
+                raise TypeError(f"{label}.{name} cannot hold {value!r:.60}: {error}") from None
+            kinds.append(kind)
+        key = label, *names, *map(id, kinds)  # numba's types are slow to hash
+        if key not in _struct_types:
+            _struct_types[key] = StructType(label, tuple(zip(names, kinds, strict=True)))
+        own["_numba_type_"] = _struct_types[key]
+        own["_address_"] = words.buffer_info()[0]
+        own["_words_"] = memoryview(words)
+        own["_floats_"] = memoryview(words).cast("B").cast("d") if words else None
+        own["_owners_"] = owners
 
     def __getattr__(self, name: str) -> Any:
         """Read a scalar; the other fields are ordinary attributes."""
@@ -62,12 +86,15 @@ class Struct:
         kind, offset = self._numba_type_.fields[name]
         if kind is types.float64:
             self._floats_[offset] = value
-        elif kind is types.int64 or kind is types.boolean:
+        elif kind is types.int64:
             self._words_[offset] = value
+        elif kind is types.boolean:
+            self._words_[offset] = bool(value)
         else:
-            new_kind, words, self._owners_[name] = _encode(value)
+            new_kind, words, owner = _encode(value)
             if new_kind != kind:
                 raise TypeError(f"field {name!r} holds {kind}, not {new_kind}")
+            self._owners_[name] = owner
             for index, word in enumerate(words, offset):
                 self._words_[index] = word
             vars(self)[name] = value
@@ -87,6 +114,17 @@ class Opaque:
         return int(self.struct._address_)
 
 
+class Cell:
+    """A number outside the struct: one of numpy's types, or one that several structs hold."""
+
+    def __init__(self, number: Any) -> None:
+        self.array, self.is_numpy = np.array(number), isinstance(number, np.generic)
+
+    @property
+    def number(self) -> Any:
+        return self.array[()] if self.is_numpy else self.array.item()
+
+
 def fields_of(struct: Struct) -> dict[str, Any]:
     """The current value of every field."""
     return {name: getattr(struct, name) for name in struct._numba_type_.fields}
@@ -96,23 +134,37 @@ def _rebuild(cls: type[Struct], fields: dict[str, Any]) -> Struct:
     return cls(**fields)
 
 
-def _is_scalar(value: Any) -> bool:
-    return type(value) in _SCALAR_TYPES
+def _demand(hint: Any) -> Any:
+    if hint in _CONVERSIONS:
+        return hint
+    arguments = typing.get_args(hint)  # of an NDArray: its shape, and its dtype
+    item = (typing.get_args(arguments[-1]) or arguments)[0] if arguments else None
+    return np.dtype(item) if isinstance(item, type) and issubclass(item, np.generic) else None
+
+
+def _meet(demand: Any, value: Any) -> Any:
+    if not isinstance(demand, np.dtype):
+        return _CONVERSIONS[demand](value)
+    if value.dtype != demand:
+        raise TypeError(f"it is declared as an array of {demand}")
+    return value
 
 
 def _encode(value: Any) -> tuple[Any, list[int], object]:
     """A value's numba type, its 64-bit words, and the object that those words point into."""
-    if _is_scalar(value):
-        word = np.float64(value).view(np.int64) if isinstance(value, float) else value
-        return _SCALAR_TYPES[type(value)], [int(word)], None
     if isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous:
-            raise TypeError("arrays shared with compiled code must be C-contiguous")
-        kind = _array_type(value.dtype, value.ndim, value.flags.writeable)
-        return kind, [value.ctypes.data, *value.shape], value
+        flags, words = value.flags, [value.ctypes.data, *value.shape]
+        layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+        kind = _array_type(value.dtype, value.ndim, layout, flags.writeable, flags.aligned)
+        return kind, words if layout == "C" else [*words, *value.strides], value
+    if isinstance(value, Cell):
+        kind = CellType(from_dtype(value.array.dtype), value.is_numpy)
+        return kind, [value.array.ctypes.data], value
     if isinstance(value, Struct):
         return value._numba_type_, [value._address_], value
     if isinstance(value, tuple):
+        if any(struct._numba_type_ is not value[0]._numba_type_ for struct in value):
+            raise TypeError("the structs in a tuple must be of one type")
         addresses = np.array([struct._address_ for struct in value])
         kind = types.Array(value[0]._numba_type_, 1, "C", readonly=True)
         return kind, [addresses.ctypes.data, len(value)], addresses
@@ -128,8 +180,5 @@ def _encode(value: Any) -> tuple[Any, list[int], object]:
 
 
 @functools.cache
-def _array_type(dtype: np.dtype[Any], ndim: int, writeable: bool) -> Any:
-    return types.Array(from_dtype(dtype), ndim, "C", readonly=not writeable)
-
-
-_struct_type = functools.cache(StructType)
+def _array_type(dtype: Any, ndim: int, layout: str, writeable: bool, aligned: bool) -> Any:
+    return types.Array(from_dtype(dtype), ndim, layout, readonly=not writeable, aligned=aligned)

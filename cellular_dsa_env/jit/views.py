@@ -20,6 +20,8 @@ from numba.extending import (
     register_model,
 )
 
+from cellular_dsa_env.jit.lowering import array_at
+
 _SCALAR_TYPES = {bool: types.boolean, int: types.int64, float: types.float64}
 
 
@@ -96,14 +98,7 @@ def _get(context: Any, builder: Any, view_type: ViewType, view: Any, name: str) 
         return _number(builder, view_type, view, name)
     kind, start = view_type.kinds[name], _start(builder, view_type, view, name)
     if shape := [_number(builder, view_type, view, axis) for axis in view_type.parts[name].axes]:
-        strides = [cgutils.intp_t(4)]
-        for length in reversed(shape[1:]):
-            strides.insert(0, builder.mul(strides[0], length))
-        array = context.make_array(kind)(context, builder)
-        context.populate_array(
-            array, data=start, shape=shape, strides=strides, itemsize=4, meminfo=None
-        )
-        return array._getvalue()
+        return array_at(context, builder, kind, start, shape)
     return context.cast(builder, builder.load(start), types.float32, kind)
 
 

@@ -194,7 +194,7 @@ def all_nan(self, call, rng):
 
 def agent_with(choose, base):
     def start(self, station):
-        self.nans, self.count = np.full(station.n_channels, np.nan), 0
+        self.nans = np.full(station.n_channels, np.nan)
 
     return type("Faulty", (base,), {"start": start, "choose": choose})()
 
@@ -217,11 +217,6 @@ def test_nonsense_from_an_agent_raises(base, choose, error, message):
         dsa.simulate("grid4", agent_with(choose, base), hours=1)
 
 
-def truncates(self, call, rng):
-    self.count += 0.5
-    return 0
-
-
 def tampers(self, call, rng):
     call.busy[0] = 0
     return 0
@@ -234,7 +229,6 @@ def forgets_to_start(self, call, rng):
 @pytest.mark.parametrize(
     ("choose", "message"),
     [
-        (truncates, "count began as a whole number"),
         (tampers, "does not compile.*test_agent_interface.py, line"),
         (forgets_to_start, "self.values is not a number or numpy array"),
     ],

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cellular_dsa_agents.link_aware import Weights
+from cellular_dsa_agents.link_aware import Weights, frozen
 from cellular_dsa_baselines.deep import forward
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
 from cellular_dsa_baselines.deep.sites import site_pattern
@@ -50,7 +50,7 @@ class TrainedNetwork(CompiledAgent, cache=True):
 
     def __init__(self, name: str, settings: Settings, weights: Weights) -> None:
         vars(self).update(name=name, needs=settings.needs)
-        self.weights = weights
+        self.weights = frozen(weights)
         self.is_mlp = settings.network == "mlp"
         self.has_softmax = settings.algo != "dqn"
         self.masked = settings.algo == "maskable-ppo"
