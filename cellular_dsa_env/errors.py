@@ -22,5 +22,12 @@ class AgentZeroDivisionError(AgentError, ZeroDivisionError):
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message that proposes the choice nearest to a mistyped word, if any is near."""
-    nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.6)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def listing(texts: Iterable[str], most: int = 6) -> str:
+    """Some of a user's own texts, quoted and kept short, for a message."""
+    every = list(texts)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(repr(text[:40]) for text in every[:most]) + more

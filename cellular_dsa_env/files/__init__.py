@@ -1,1 +1,1 @@
-"""Reading what users bring: sites, users, losses and traces."""
+"""Reading what users bring: sites, users, losses, traces and load series."""

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
-from cellular_dsa_env.files.places import COORDINATE_HEADINGS
-from cellular_dsa_env.files.tables import Table, plain_heading, read_csv
+from cellular_dsa_env.files.positions import COORDINATE_HEADINGS
+from cellular_dsa_env.files.reading import Header, read_table
+from cellular_dsa_env.files.source import Source
+from cellular_dsa_env.files.tables import Table, plain_heading
 from cellular_dsa_env.limits import MAX_LINKS
 
 NO_PATH_DB = 1000  # stands for an infinite loss
@@ -41,7 +43,7 @@ class LossMatrix(Data):
         elif self.path.suffix.lower() == ".npy":
             values = _as_matrix(lambda: np.lib.format.open_memmap(source, mode="r"))
         else:
-            values = self._read_csv(self.path)
+            values = self._read_table(self.path)
         self._check_names()
         if values.size > MAX_LINKS:
             raise ScenarioError(f"{values.size:,} links are over the limit of {MAX_LINKS:,}")
@@ -69,8 +71,9 @@ class LossMatrix(Data):
             if plain_heading(name) in NOT_STATIONS:
                 raise ScenarioError(f"column {name!r} is no station; leave it out")
 
-    def _read_csv(self, path: Path) -> NDArray[np.float64]:
-        table = read_csv(path, lambda headings: "user" in headings and len(headings) > 1, WANTED)
+    def _read_table(self, path: Path) -> NDArray[np.float64]:
+        header = Header(lambda headings: "user" in headings and len(headings) > 1, WANTED)
+        table = read_table(Source(file=path), header)
         user = table.require("user")
         stations = [each for each in range(len(table.headings)) if _may_be_station(table, each)]
         if not stations:

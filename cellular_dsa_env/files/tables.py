@@ -1,28 +1,29 @@
-"""Named columns from a CSV file or from rows given in line, with errors that say where."""
+"""Named columns of text, from a file or from rows given in line, with errors that say where."""
 
-import csv
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.errors import ScenarioError, suggestion
-from cellular_dsa_env.limits import MAX_CSV_BYTES
+from cellular_dsa_env.errors import ScenarioError, listing, suggestion
 
-DELIMITERS = "\t;|,"  # the comma last, since it is the likeliest to stand inside a heading
-HEADER_SEARCH_LINES = 50
-TOTALS = {"total", "totals", "grand_total", "sum"}
 MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+BLANKS = {"", "-", "\u2013", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "\\n"}
 
 
 def plain_heading(text: str) -> str:
     """'Time (s)', 'time-s' and ' TIME_S ' are all 'time_s'."""
     return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+
+
+def has_word(heading: str, words: Collection[str]) -> bool:
+    """Whether a plain heading holds one of these words."""
+    return any(word in words for word in heading.split("_"))
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,42 @@ class Table:
     columns: list[Sequence[str]]
     lines: Sequence[int]
     path: Path | None = None
+    origin: str = "row"  # what stands before the number of a line in a message
     delimiter: str = ","
+    roles: Mapping[str, int] = field(default_factory=dict)  # the columns that the user has named
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.lines)
 
     @property
-    def origin(self) -> str:
-        """What stands before the number of a line in a message."""
-        return f"{self.path}, line" if self.path else "row"
+    def plain_headings(self) -> list[str]:
+        """With the role that the user has given a column in place of its heading."""
+        given = {column: role for role, column in self.roles.items()}
+        return [given.get(i, plain_heading(text)) for i, text in enumerate(self.headings)]
+
+    def take(self, kept: NDArray[np.bool_]) -> Self:
+        """The table with only some of its rows."""
+        if kept.all():
+            return self
+        flags = kept.tolist()
+        columns: list[Sequence[str]] = [list(compress(each, flags)) for each in self.columns]
+        return replace(self, columns=columns, lines=list(compress(self.lines, flags)))
+
+    def headed(self, heading: str, setting: str) -> int:
+        """The column whose heading a setting quotes."""
+        plain = [plain_heading(text) for text in self.headings]
+        for headings, text in ((self.headings, heading), (plain, plain_heading(heading))):
+            if headings.count(text) == 1:
+                return headings.index(text)
+        found = listing(self.headings, 40)
+        raise self.error(f"`{setting}` needs one column {heading!r}, but the headings are {found}")
 
     def find(self, *names: str) -> int | None:
-        """The column headed by the first of these names that the table has."""
+        """The column that the user has given one of these roles, or else the first so headed."""
+        for name in names:
+            if name in self.roles:
+                return self.roles[name]
         headings = [plain_heading(heading) for heading in self.headings]
         for name in names:
             if headings.count(name) > 1:
@@ -57,10 +85,15 @@ class Table:
             raise self.error(f"there is no column {names[0]!r}")
         return column
 
+    def filled(self, column: int) -> NDArray[np.bool_]:
+        """For each row, whether its cell is neither empty nor a word for 'no value'."""
+        cells = self.columns[column]
+        return np.array([cell.lower() not in BLANKS for cell in cells], bool)
+
     def numbers(self, columns: Sequence[int], *, small: bool = False) -> NDArray[np.float64]:
         """These columns as (rows, columns). `small` says that no value reaches a thousand."""
         mark = self._decimal_mark(columns, small)
-        values = np.empty((len(self.lines), len(columns)))
+        values = np.empty((len(self), len(columns)))
         for place, column in enumerate(columns):
             read = []
             try:
@@ -70,6 +103,14 @@ class Table:
                 raise self.cell_error(len(read), column, "is not a number") from None
             values[:, place] = read
         return values
+
+    def numbers_or_nan(self, column: int, *, small: bool = False) -> NDArray[np.float64]:
+        """A column that may have blanks."""
+        cells = [cell if cell.lower() not in BLANKS else "nan" for cell in self.columns[column]]
+        return self.with_column(column, cells).numbers([column], small=small)[:, 0]
+
+    def with_column(self, column: int, cells: Sequence[str]) -> Self:
+        return replace(self, columns=[*self.columns[:column], cells, *self.columns[column + 1 :]])
 
     def check(self, valid: NDArray[np.bool_], column: int, complaint: str) -> None:
         """Refuse the first row of a column that is not valid."""
@@ -94,6 +135,8 @@ class Table:
     def _decimal_mark(self, columns: Sequence[int], small: bool) -> str:
         """The table's one decimal mark. 1.234 alone does not tell it: that may be 1234."""
         mark = "." if self.delimiter == "," and not small else None
+        if (mark or small) and not any("," in "".join(self.columns[each]) for each in columns):
+            return "."
         marked = [
             (row, column, cell)
             for column in columns
@@ -112,61 +155,17 @@ class Table:
         return mark or "."
 
 
-def read_csv(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Table:
-    """The table under the first line whose headings satisfy `is_header`."""
-    try:
-        if path.stat().st_size > MAX_CSV_BYTES:
-            raise ScenarioError(f"{path} is over the limit of {MAX_CSV_BYTES // 10**6} MB")
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = file.readlines()
-        for start, line in enumerate(islice(lines, HEADER_SEARCH_LINES)):
-            if is_header({plain_heading(cell) for cell in re.split(f"[{DELIMITERS}]", line)}):
-                return _read_rows(path, lines, start)
-    except OSError as error:
-        raise ScenarioError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ScenarioError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
-    raise ScenarioError(f"{path} has no header line with {wanted}")
-
-
-def _read_rows(path: Path, lines: list[str], start: int) -> Table:
-    body: list[str] = []  # flat, since a list for each row doubles the time and the memory
-    numbers = []
-    number = start + 1
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(DELIMITERS)
-    try:
-        delimiter = sniffer.sniff(lines[start].replace('"', ""), DELIMITERS).delimiter
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-        headings = [cell.strip() for cell in next(reader)]
-        width = len(headings)
-        number += 1
-        for cells in reader:
-            number = start + reader.line_num
-            row = list(map(str.strip, cells))
-            if len(row) != width:
-                if any(row[width:]):
-                    raise csv.Error(f"{len(row)} cells under {width} headings")
-                row = (row + [""] * width)[:width]
-            if any(row) and row != headings:
-                body += row
-                numbers.append(number)
-            number += 1
-    except csv.Error as error:
-        raise ScenarioError(f"{path}, line {number}: {error}") from None
-    if not body:
-        raise ScenarioError(f"{path} has no rows under its header")
-    if TOTALS.intersection(map(plain_heading, body[-width:])):
-        raise ScenarioError(f"{path}, line {numbers[-1]}: this looks like totals; delete the row")
-    return Table(
-        headings, [body[column::width] for column in range(width)], numbers, path, delimiter
-    )
+def joined(chunks: Sequence[Table]) -> Table:
+    """One table of the rows of several that have the same headings."""
+    parts = zip(*(chunk.columns for chunk in chunks), strict=True)
+    lines = [line for chunk in chunks for line in chunk.lines]
+    return replace(chunks[0], columns=[list(chain(*part)) for part in parts], lines=lines)
 
 
 def inline_table(rows: Any, known: Sequence[str], positional: Sequence[str]) -> Table:
     """A table from a list of rows, each a mapping or the `positional` columns in order."""
     if not isinstance(rows, list | tuple) or not rows:
-        raise ScenarioError("give the path of a CSV file, or a list of one or more rows")
+        raise ScenarioError("give the path of a file, or a list of one or more rows")
     records = []
     for number, row in enumerate(rows, 1):
         if isinstance(row, list | tuple) and len(row) == len(positional):

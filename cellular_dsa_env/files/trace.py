@@ -1,15 +1,17 @@
 """A recorded list of calls."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
-from cellular_dsa_env.files.tables import inline_table, read_csv
+from cellular_dsa_env.files.reading import Header, read_table
+from cellular_dsa_env.files.source import Source, names_a_file
+from cellular_dsa_env.files.tables import inline_table
 from cellular_dsa_env.limits import MAX_USERS
 
 COLUMNS = ("time_s", "user", "duration_s")
+HEADER = Header(set(COLUMNS).issubset, "time_s, user and duration_s", '{ time_s = "..." }')
 MAX_SECONDS = 1e9  # 31 years, and less than any present-day Unix time
 
 
@@ -17,8 +19,8 @@ class Trace(Data):
     """Calls in order of time. Calls at one instant keep the order in which they were given."""
 
     def __init__(self, source: Any) -> None:
-        if isinstance(source, str):
-            table = read_csv(Path(source), set(COLUMNS).issubset, "time_s, user and duration_s")
+        if names_a_file(source):
+            table = read_table(Source.parse(source, COLUMNS), HEADER)
         else:
             table = inline_table(source, COLUMNS, COLUMNS)
         columns = [table.require(name) for name in COLUMNS]
@@ -31,7 +33,7 @@ class Trace(Data):
         table.check(lasts, columns[2], f"is not above 0 and below {MAX_SECONDS:g}")
 
         order = np.argsort(time_s, kind="stable")
-        self.path = table.path
+        self._source = source if table.path else None
         self.time_s = time_s[order]
         self.user = user[order].astype(np.int32)
         self.duration_s = duration_s[order]
@@ -44,8 +46,8 @@ class Trace(Data):
         """The mean load that is offered from time 0 until the last call would end."""
         return float(self.duration_s.sum() / (self.time_s + self.duration_s).max())
 
-    def as_setting(self) -> str | list[dict[str, float]]:
-        if self.path and len(COLUMNS) * len(self.user) > MAX_INLINE_VALUES:
-            return str(self.path)
+    def as_setting(self) -> Any:
+        if self._source and len(COLUMNS) * len(self.user) > MAX_INLINE_VALUES:
+            return self._source
         rows = zip(self.time_s.tolist(), self.user.tolist(), self.duration_s.tolist(), strict=True)
         return [dict(zip(COLUMNS, row, strict=True)) for row in rows]

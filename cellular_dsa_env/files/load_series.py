@@ -1,0 +1,180 @@
+"""Load over time, for the whole network or for each station."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.errors import listing
+from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
+from cellular_dsa_env.files.reading import Header, read_table
+from cellular_dsa_env.files.source import SeriesSource, names_a_file
+from cellular_dsa_env.files.tables import Table, has_word, inline_table
+from cellular_dsa_env.files.timestamps import CLOCK, read_times
+from cellular_dsa_env.limits import MAX_SERIES_VALUES
+
+Values = NDArray[np.float64]
+
+TIME_ROLES = ("time", "time_h", "time_min", "time_s")
+ROLES = (*TIME_ROLES, "date", "station", "load")
+DATE_WORDS = ("date", "datum", "fecha", "day")
+TIME_WORDS = (
+    *("time", "timestamp", "datetime", "ts", "hour", "hours", "thour", "minute", "period"),
+    *("interval", "zeit", "uhrzeit", "heure", "hora"),
+)
+STATION_WORDS = ("station", "site", "cell", "sector", "bs", "node", "enodeb", "name")
+NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+HEADER = Header(
+    lambda headings: (
+        len(headings) > 1
+        and any(has_word(heading, TIME_WORDS + DATE_WORDS) for heading in headings)
+    ),
+    "a time and a load",
+    '{ time = "...", load = "..." }',
+)
+NAME_THE_LOAD = 'name the load, as in {{ file = "...", headings = {{ load = "{}" }} }}'
+
+
+class LoadSeries(Data):
+    """`load[period, column]` holds from `edges_s[period]` to the next edge. Then all repeats.
+
+    `stations` names the columns. Without names, the one column is the whole network's.
+    """
+
+    def __init__(self, source: Any) -> None:
+        self._source, time_format = None, None
+        if names_a_file(source):
+            options = SeriesSource.parse(source, ROLES)
+            table, time_format = read_table(options, HEADER), options.time_format
+            self._source = source
+        else:
+            table = inline_table(source, (*TIME_ROLES, "station", "load"), ("time_h", "load"))
+        table, clock_columns = _with_one_time_column(table)
+        time_s = read_times(table, clock_columns[0], time_format)
+        starts_s, period = np.unique(time_s, return_inverse=True)
+        if len(starts_s) < 2:
+            raise table.error("a load series needs two or more times")
+        self.stations, load = _read_loads(table, clock_columns, period)
+        steps_s = np.diff(starts_s)
+        step_s = np.sort(steps_s)[(len(steps_s) - 1) // 2]
+        self.edges_s: Values = np.append(starts_s, starts_s[-1] + step_s) - starts_s[0]
+        self.load = _filled_forward(load)
+        if not self.load.any():
+            raise table.error("a load series needs a value above 0")
+        self.edges_s.flags.writeable = self.load.flags.writeable = False
+        self.digest = digest_of(self.edges_s, self.load, repr(self.stations))
+        first = table.columns[clock_columns[0]][int(time_s.argmin())]
+        self.notes = (
+            *table.notes,
+            f"The load series starts the run at {first} and repeats after {self.hours:.4g} hours. "
+            f"Its peak of {self.load.sum(axis=1).max():.6g} stands for load_erlangs.",
+        )
+        if gaps := int(np.isnan(load).sum() + (steps_s > 1.5 * step_s).sum()):
+            self.notes += (f"The load series has {gaps:,} gaps, in which the last value holds.",)
+
+    @property
+    def hours(self) -> float:
+        return float(self.edges_s[-1]) / 3600
+
+    def as_setting(self) -> Any:
+        if self._source and 3 * self.load.size > MAX_INLINE_VALUES:
+            return self._source
+        labels: list[Mapping[str, str]] = [{"station": name} for name in self.stations] or [{}]
+        return [
+            {"time_s": time_s, **label, "load": load}
+            for time_s, loads in zip(self.edges_s.tolist(), self.load.tolist(), strict=False)
+            for label, load in zip(labels, loads, strict=True)
+        ]
+
+
+def _with_one_time_column(table: Table) -> tuple[Table, list[int]]:
+    """The columns about time. The first holds it whole, even if the file has the date apart."""
+    headings = table.plain_headings
+    times = [i for i, heading in enumerate(headings) if has_word(heading, TIME_WORDS)]
+    dates = [i for i, heading in enumerate(headings) if has_word(heading, DATE_WORDS)]
+    named = table.roles.values()
+    found = sorted(dict.fromkeys(times + dates), key=lambda i: (i not in times, i not in named))
+    if not found:
+        raise table.error(f"give {HEADER.wanted}")
+    dates = sorted(set(dates) - {found[0]}, key=lambda i: (i not in named, headings[i] == "day", i))
+    cells = table.columns[found[0]]
+    is_hour = cells[0].isdigit() and len(cells[0]) <= 2
+    if dates and (is_hour or CLOCK.fullmatch(cells[0])):
+        pairs = zip(table.columns[dates[0]], cells, strict=True)
+        midnight = " 00:00:00"  # which a workbook adds to a date
+        stamps = [f"{day.removesuffix(midnight)} {at}{':00' * is_hour}" for day, at in pairs]
+        table = table.with_column(found[0], stamps)
+    return table, found
+
+
+def _read_loads(
+    table: Table, clock_columns: list[int], period: NDArray[np.intp]
+) -> tuple[tuple[str, ...], Values]:
+    """The stations' names, if any, and their loads in each period, with NaN for a gap."""
+    others = [column for column in range(len(table.headings)) if column not in clock_columns]
+    station = _station_column(table, others)
+    loads = _load_columns(table, [column for column in others if column != station])
+    if station is None:
+        names = tuple(table.headings[column] for column in loads) if len(loads) > 1 else ()
+        return names, _by_period(table, clock_columns[0], loads, period, period.max() + 1)
+    if len(loads) > 1:
+        found = [table.headings[column] for column in loads]
+        raise table.error(f"it has the columns {listing(found)}; {NAME_THE_LOAD.format(found[0])}")
+    numbers = {name: i for i, name in enumerate(dict.fromkeys(table.columns[station]))}
+    size = (period.max() + 1) * len(numbers)
+    if size > MAX_SERIES_VALUES:
+        raise table.error(f"{size:,} times x stations are over the limit of {MAX_SERIES_VALUES:,}")
+    slot = period * len(numbers) + [numbers[name] for name in table.columns[station]]
+    load = _by_period(table, clock_columns[0], loads, slot, size)
+    return tuple(numbers), load.reshape(-1, len(numbers))
+
+
+def _station_column(table: Table, columns: list[int]) -> int | None:
+    """A column such as 'cell_load' or 'Site 1' holds loads, and one of ids repeats itself."""
+    headings = table.plain_headings
+    if "station" in headings:
+        return table.find("station")
+    for column in columns:
+        words = set(headings[column].split("_"))
+        if words & set(STATION_WORDS) and words <= {*STATION_WORDS, "id", "base", "code"}:
+            return column
+    return None
+
+
+def _load_columns(table: Table, columns: list[int]) -> list[int]:
+    if (column := table.find("load")) is not None:
+        return [column]
+    headings = table.plain_headings
+    loads = [
+        column
+        for column in columns
+        if headings[column] not in ("", "index", "unnamed_0")
+        and any(map(NUMBER.fullmatch, table.columns[column]))
+    ]
+    if not loads:
+        raise table.error(f"none of {listing(table.headings)} holds plain numbers for the load")
+    return loads
+
+
+def _by_period(
+    table: Table, time: int, columns: list[int], slot: NDArray[np.intp], size: int
+) -> Values:
+    is_first = np.zeros(len(table), bool)
+    is_first[np.unique(slot, return_index=True)[1]] = True
+    mend = 'keep one row for each by `where`, or give headings = { station = "..." }'
+    table.check(is_first, time, f"comes twice; {mend}")
+    load = np.full((size, len(columns)), np.nan)
+    for place, column in enumerate(columns):
+        values = load[slot, place] = table.numbers_or_nan(column)
+        table.check(~((values < 0) | (values > 1e18)), column, "is not a load, 0 or more")
+    return load
+
+
+def _filled_forward(load: Values) -> Values:
+    """A gap takes the value before it, which at the start is the last, as the series repeats."""
+    known = np.where(np.isnan(load), -1, np.arange(len(load))[:, None])
+    latest = np.maximum.accumulate(known)
+    rows = np.where(latest < 0, latest[-1], latest)
+    return np.ascontiguousarray(np.nan_to_num(np.take_along_axis(load, rows, axis=0)))

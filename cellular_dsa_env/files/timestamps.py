@@ -1,0 +1,100 @@
+"""Times as people write them, as seconds since the earliest."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.files.tables import Table, has_word
+
+Seconds = NDArray[np.float64]
+
+UNIT_WORDS = {
+    1: ("s", "sec", "second", "seconds"),
+    60: ("min", "minute", "minutes"),
+    3600: ("h", "hr", "hour", "hours", "heure", "stunde", "hora"),
+    86_400: ("day", "days"),
+}
+# Unix times of 2001 to 2033 are told by their size: in seconds, in milliseconds, and so on.
+UNIX_TICKS_PER_S = 1, 10**3, 10**6, 10**9
+CLOCK = re.compile(
+    r"(\d{1,2})(?:[:h](\d\d)(?::(\d\d(?:\.\d+)?))?|h|(?=\s*[ap]))\s*(?:([ap])\.?m\.?)?"
+    r"(?:\s*[-\u2013]\s*\d.*)?",  # a period, such as 08:00-09:00, counts from its start
+    re.IGNORECASE,
+)
+YEAR_LAST = re.compile(r"\d{1,2}[-./]\d{1,2}[-./]\d{2,4}\b")
+MEND = 'give time_format, as in "%d/%m/%Y %H:%M"'
+
+
+def read_times(table: Table, column: int, time_format: str | None) -> Seconds:
+    """Each row's time in seconds, from an origin that is the same for all rows."""
+    cells = table.columns[column]
+    texts = list(dict.fromkeys(cells))
+    if time_format is None and all(re.fullmatch(r"[\d.,]+", text) for text in texts):
+        if not all(text.count(".") == 2 for text in texts):  # as in 31.01.2024
+            return _from_numbers(table, column)
+    if time_format is None and CLOCK.fullmatch(texts[0]):
+        seconds = np.array([_time_of_day_s(text) for text in texts])
+    else:
+        seconds = _from_dates(table, column, texts, time_format)
+    by_text = dict(zip(texts, seconds.tolist(), strict=True))
+    time_s = np.array([by_text[cell] for cell in cells])
+    table.check(np.isfinite(time_s), column, f"is not a time like the others; {MEND}")
+    return time_s
+
+
+def _from_numbers(table: Table, column: int) -> Seconds:
+    values = table.numbers([column])[:, 0]
+    for ticks in UNIX_TICKS_PER_S:
+        if 1e9 <= values.min() / ticks <= values.max() / ticks < 2e9:
+            return values / ticks
+    for unit_s, words in UNIT_WORDS.items():
+        if has_word(table.plain_headings[column], words) and values.max() * unit_s < 1e9:
+            return values * unit_s
+    heading = table.headings[column]
+    raise table.error(
+        f'{heading!r} has no unit; give headings = {{ time_h = "{heading}" }}, or time_min or '
+        f"time_s, or for dates {MEND}"
+    )
+
+
+def _time_of_day_s(text: str) -> float:
+    if (match := CLOCK.fullmatch(text)) is None:
+        return np.nan
+    hours, minutes, seconds = (float(part or 0) for part in match.groups()[:3])
+    if match[4]:
+        hours = hours % 12 + 12 * (match[4].lower() == "p")
+    return 3600 * hours + 60 * minutes + seconds
+
+
+def _from_dates(table: Table, column: int, texts: Sequence[str], form: str | None) -> Seconds:
+    if form is not None or not YEAR_LAST.match(texts[0]):
+        return _parsed(table, texts, form or "mixed", day_first=False)
+    first, second = np.array([_leading_numbers(text) for text in texts]).T
+    day_first, month_first = (_parsed(table, texts, "mixed", order) for order in (True, False))
+    if first.max() > 12 or "." in texts[0][:3]:  # nobody writes month.day.year
+        return np.where(second > 12, np.nan, day_first)
+    if second.max() > 12 or np.ptp(np.nan_to_num(day_first - month_first)) == 0:
+        return month_first
+    raise table.cell_error(0, column, f"may have the day or the month first; {MEND}")
+
+
+def _leading_numbers(text: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", text)[:2]] if YEAR_LAST.match(text) else [0, 0]
+
+
+def _parsed(table: Table, texts: Sequence[str], form: str, day_first: bool) -> Seconds:
+    import pandas as pd
+
+    try:
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # of zones such as CET, which shift all alike
+            times = pd.to_datetime(
+                pd.Series(texts), format=form, dayfirst=day_first, utc=True, errors="coerce"
+            )
+    except (ValueError, re.error) as error:
+        raise table.error(f"time_format: {error}") from None
+    return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
