@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
 from cellular_dsa_env import limits
 from cellular_dsa_env.errors import ScenarioError, suggestion
+from cellular_dsa_env.files.load_series import LoadSeries
 from cellular_dsa_env.files.own_loss import LossFunction, LossMatrix
 from cellular_dsa_env.files.places import Sites, Users
 from cellular_dsa_env.files.trace import Trace
@@ -25,6 +28,7 @@ Hours = Annotated[Real, Field(ge=1e-9, le=1e9)]
 Length = Annotated[Real, Field(ge=1, le=1e6)]
 Coordinate = Annotated[Real, Field(ge=-limits.MAX_COORDINATE_M, le=limits.MAX_COORDINATE_M)]
 StationCount = Annotated[Whole, Field(ge=1, le=limits.MAX_STATIONS)]
+UserCount = Annotated[Whole, Field(ge=0, le=limits.MAX_USERS)]
 StationRef = StrictInt | str  # a number from 0, or a name
 CallsInProgress = Literal["finish", "hand-over", "drop"]
 
@@ -45,6 +49,8 @@ class Layout(Section):
     sites: Sites | None = None
     margin_m: Length | None = None
     users: Users | None = None
+    user_placement: Literal["uniform", "near-stations"] = "uniform"
+    users_per_station: UserCount | tuple[UserCount, ...] | Literal["auto"] | None = None
 
 
 class Radio(Section):
@@ -86,6 +92,7 @@ class Traffic(Section):
     holding: Literal["exponential", "fixed", "lognormal", "gamma"] = "exponential"
     holding_cv: Real = Field(default=1.0, ge=0.01, le=10)
     daily_profile: tuple[Annotated[Real, Field(ge=0, le=1e12)], ...] = ()
+    load_series: LoadSeries | None = None
     hotspots: tuple[Hotspot, ...] = ()
     trace: Trace | None = None
 
@@ -168,6 +175,14 @@ class ScenarioSettings(Section):
             if data is not None and data.names:
                 return data.names
         return tuple(f"bs_{station}" for station in range(self.n_stations))
+
+    @property
+    def series_columns(self) -> NDArray[np.intp]:
+        """For each station, its column of the load series, or -1 if it has none."""
+        series, names = self.traffic.load_series, self.station_names
+        assert series is not None
+        numbers = [name.removeprefix("bs_") for name in names]
+        return series.columns_of(names, numbers)
 
     def station_numbers(self, stations: Iterable[int | str]) -> list[int]:
         """The numbers of stations that are given by number or by name."""

@@ -1,13 +1,13 @@
 """Load over time, for the whole network or for each station."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.errors import listing
+from cellular_dsa_env.errors import ScenarioError, listing
 from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
 from cellular_dsa_env.files.reading import Header, read_table
 from cellular_dsa_env.files.source import SeriesSource, names_a_file
@@ -68,8 +68,7 @@ class LoadSeries(Data):
         first = table.columns[clock_columns[0]][int(time_s.argmin())]
         self.notes = (
             *table.notes,
-            f"The load series starts the run at {first} and repeats after {self.hours:.4g} hours. "
-            f"Its peak of {self.load.sum(axis=1).max():.6g} stands for load_erlangs.",
+            f"The load series starts the run at {first} and repeats after {self.hours:.4g} hours.",
         )
         if gaps := int(np.isnan(load).sum() + (steps_s > 1.5 * step_s).sum()):
             self.notes += (f"The load series has {gaps:,} gaps, in which the last value holds.",)
@@ -77,6 +76,45 @@ class LoadSeries(Data):
     @property
     def hours(self) -> float:
         return float(self.edges_s[-1]) / 3600
+
+    def columns_of(self, *labels: Sequence[str]) -> NDArray[np.intp]:
+        """Each station's column, by the first of its labels that heads one, or else -1."""
+        if not self.stations:
+            return np.zeros(len(labels[0]), np.intp)
+        columns = {name: column for column, name in enumerate(self.stations)}
+        return np.array(
+            [
+                next((columns[n] for n in own if n in columns), -1)
+                for own in zip(*labels, strict=True)
+            ]
+        )
+
+    def shared_among(self, column_of_station: NDArray[np.intp]) -> Values:
+        """The loads of the distinct columns, in order. A station without one has the mean load."""
+        is_listed = column_of_station >= 0
+        load = self.load[:, np.unique(column_of_station[is_listed])]
+        if is_listed.all():
+            return load
+        return np.column_stack([load.sum(axis=1) * (~is_listed).sum() / is_listed.sum(), load])
+
+    def check_columns(self, column_of_station: NDArray[np.intp], names: Sequence[str]) -> None:
+        if column_of_station.max() < 0:
+            raise ScenarioError(
+                f"traffic.load_series has {listing(self.stations)}, but the stations are "
+                f"{listing(names, 3)}. Use their names or, for one load over the whole network, "
+                f"{NAME_THE_LOAD.format(self.stations[0])}"
+            )
+        if not self.shared_among(column_of_station).any():
+            raise ScenarioError("traffic.load_series has no value above 0 for these stations")
+
+    def notes_on(self, column_of_station: NDArray[np.intp]) -> Iterator[str]:
+        peak = self.shared_among(column_of_station).sum(axis=1).max()
+        yield f"The load series peaks at {peak:.6g}, which stands for load_erlangs."
+        used = set(column_of_station.tolist())
+        if unused := [name for column, name in enumerate(self.stations) if column not in used]:
+            yield f"These names in the load series are no station's: {listing(unused)}."
+        if unlisted := int((column_of_station < 0).sum()):
+            yield f"The load series omits {unlisted} of the stations, which get the others' mean."
 
     def as_setting(self) -> Any:
         if self._source and 3 * self.load.size > MAX_INLINE_VALUES:

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
+from cellular_dsa_env.files.data import Data
 from cellular_dsa_env.limits import MAX_COORDINATE_M
 
 
@@ -75,6 +76,13 @@ class SiteSource(PlaceSource):
 
 class SeriesSource(Source):
     time_format: str | None = None
+
+
+def located(given: Any, folder: Path) -> Any:
+    """A table of options with its file's path taken from this folder. Anything else as it is."""
+    if isinstance(given, Mapping) and isinstance(given.get("file"), str | Path):
+        return {**given, "file": Data.locate(str(given["file"]), folder)}
+    return given
 
 
 def names_a_file(given: Any) -> bool:

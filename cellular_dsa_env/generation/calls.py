@@ -8,15 +8,14 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.generation.layout import Area, hotspot_centre_m
+from cellular_dsa_env.generation.load_cycle import Seconds, SeriesCallers, load_cycle
 from cellular_dsa_env.generation.movement import N_HEADINGS
 from cellular_dsa_env.generation.network import Network
 from cellular_dsa_env.generation.streams import Stream, random_stream
 from cellular_dsa_env.settings import ScenarioSettings
 
 BLOCK_SIZE = 8192
-DAY_S = 86_400.0
 
-Seconds = NDArray[np.float64]
 Indices = NDArray[np.int32]
 
 
@@ -37,6 +36,8 @@ class CallSource:
         self._n_users = scenario.n_users
         self._peak_rate_per_s = scenario.load_erlangs / scenario.traffic.mean_holding_s
         self._cumulative_shares = _cumulative_call_shares(scenario, network)
+        self._cycle = load_cycle(scenario)
+        self._series_callers = _series_callers(scenario, network)
         self._rng = random_stream(seed, Stream.TRAFFIC)
         self._moving_share = scenario.mobility.moving_share
         moves = scenario.mobility.speed_kmh > 0 and self._moving_share > 0
@@ -54,8 +55,8 @@ class CallSource:
         elif self._peak_rate_per_s < 1e-100:  # nothing in any run; the times would overflow
             time_s, user, duration_s = np.empty(0), np.empty(0, np.int32), np.empty(0)
         else:
-            time_s, user = self._draw_times(), self._draw_users()
-            duration_s = self._draw_durations()
+            time_s = self._draw_times()
+            user, duration_s = self._draw_users(time_s), self._draw_durations()
         return CallBlock(time_s, user, duration_s, self._draw_first_legs(user))
 
     def _draw_times(self) -> Seconds:
@@ -64,10 +65,11 @@ class CallSource:
         time_s[0] += self._peak_time_s
         time_s.cumsum(out=time_s)
         self._peak_time_s = float(time_s[-1])
-        profile = self._traffic.daily_profile
-        return _stretch_over_days(time_s, profile) if profile else time_s
+        return self._cycle.stretch(time_s) if self._cycle else time_s
 
-    def _draw_users(self) -> Indices:
+    def _draw_users(self, time_s: Seconds) -> Indices:
+        if self._series_callers is not None:
+            return self._series_callers.draw(time_s, self._rng)
         if self._cumulative_shares is None:
             return self._rng.integers(self._n_users, size=BLOCK_SIZE, dtype=np.int32)
         users = self._cumulative_shares.searchsorted(self._rng.random(BLOCK_SIZE), side="right")
@@ -96,16 +98,20 @@ class CallSource:
         return legs
 
 
-def _stretch_over_days(peak_time_s: Seconds, profile: tuple[float, ...]) -> Seconds:
-    """Slow the clock wherever the load is below its peak. Arrivals stay Poisson."""
-    slot_s = DAY_S / len(profile)
-    elapsed_s = np.cumsum([0, *profile]) * (slot_s / max(profile))
-    days = peak_time_s / elapsed_s[-1]
-    whole_days = np.floor(days)
-    slot_starts = np.linspace(0, 1, len(profile) + 1)
-    time_of_day = np.interp(days - whole_days, elapsed_s / elapsed_s[-1], slot_starts)
-    time_s: Seconds = DAY_S * (whole_days + time_of_day)
-    return time_s
+def call_shares(scenario: ScenarioSettings, network: Network) -> NDArray[np.float64]:
+    """Each user's share of the offered load, in the long run."""
+    if (trace := scenario.traffic.trace) is not None:
+        return np.bincount(trace.user, trace.duration_s, scenario.n_users) / trace.duration_s.sum()
+    if callers := _series_callers(scenario, network):
+        return callers.shares
+    if (cumulative := _cumulative_call_shares(scenario, network)) is not None:
+        return np.diff(cumulative, prepend=0)
+    return np.full(scenario.n_users, 1 / scenario.n_users)
+
+
+def _series_callers(scenario: ScenarioSettings, network: Network) -> SeriesCallers | None:
+    series = scenario.traffic.load_series
+    return SeriesCallers(scenario, network) if series and series.stations else None
 
 
 def _cumulative_call_shares(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError
+from cellular_dsa_env.generation.crowding import cell_radii_m, home_stations
 from cellular_dsa_env.settings import Hotspot, Layout, ScenarioSettings
 
 Points = NDArray[np.float64]
@@ -109,6 +110,10 @@ def _draw_users(
         crowd = slice(start, start + size)
         xy_m[crowd] = area.fold(centre_m + hotspot.radius_m * _in_disc(unit[crowd]))
         start += size
+    if scenario.layout.user_placement == "near-stations":
+        home = home_stations(scenario, scenario.n_users - start)
+        offset_m = cell_radii_m(station_xy_m)[home, None] * _in_disc(unit[start:])
+        xy_m[start:] = area.fold(station_xy_m[home] + offset_m)
     return xy_m
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
+from cellular_dsa_env.generation.load_cycle import mean_load_erlangs
 from cellular_dsa_env.scenario import Scenario
 
 HOUR_S = 3600.0
@@ -84,6 +85,5 @@ def _expected_calls(scenario: Scenario, hours: float) -> float:
     traffic = scenario.traffic
     if traffic.trace is not None:
         return len(traffic.trace.time_s)
-    profile = traffic.daily_profile or (1.0,)
-    mean_load_erlangs = scenario.load_erlangs * sum(profile) / len(profile) / max(profile)
-    return mean_load_erlangs and mean_load_erlangs * hours * HOUR_S / traffic.mean_holding_s
+    load_erlangs = mean_load_erlangs(scenario)
+    return load_erlangs and load_erlangs * hours * HOUR_S / traffic.mean_holding_s

@@ -53,6 +53,8 @@ def _check_layout(scenario: ScenarioSettings) -> None:
     layout = scenario.layout
     if layout.kind == "hex" and layout.wrap_around and layout.rows % 2:
         raise ScenarioError("layout.rows must be even for a hexagonal grid to wrap around")
+    if isinstance(layout.users_per_station, tuple) and layout.user_placement == "uniform":
+        raise ScenarioError("a list in layout.users_per_station needs user_placement near-stations")
     if layout.users is None:
         return
     if layout.kind == "schematic":
@@ -119,6 +121,12 @@ def _check_traffic(scenario: ScenarioSettings) -> None:
         )
     if traffic.daily_profile and not any(traffic.daily_profile):
         raise ScenarioError("traffic.daily_profile needs a value above 0")
+    if (series := traffic.load_series) is not None:
+        series.check_columns(scenario.series_columns, scenario.station_names)
+        if series.stations and traffic.hotspots:
+            raise ScenarioError(
+                "traffic.load_series gives each station's load, so give hotspots = []"
+            )
 
 
 def _check_hotspots(scenario: ScenarioSettings) -> None:

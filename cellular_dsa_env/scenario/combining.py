@@ -1,12 +1,19 @@
 """How settings bear on one another: which imply others, and which leave others without effect."""
 
 from cellular_dsa_env.errors import ScenarioError
-from cellular_dsa_env.scenario.keys import DEFAULTS, Flat
+from cellular_dsa_env.limits import MAX_USERS
+from cellular_dsa_env.scenario.keys import DEFAULTS, Flat, validated
+from cellular_dsa_env.settings import ScenarioSettings
 
 MATRIX = "propagation.loss_matrix_db"
 PHASES = "schedule.phases"
 TRACE = "traffic.trace"
 USERS = "layout.users"
+PLACEMENT = "layout.user_placement"
+PER_STATION = "layout.users_per_station"
+SERIES = "traffic.load_series"
+AUTO_USERS_PER_STATION = 50
+AUTO_LINKS = 50_000_000  # a larger network gets fewer users for each station, to spare memory
 
 # A choice, and for each setting that depends on it, the values under which that has an effect.
 APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
@@ -38,9 +45,11 @@ IMPLIES = {
 }
 
 
-def merge(inherited: Flat, changes: Flat) -> Flat:
+def merge(inherited: Flat, changes: Flat, *, users_follow_sites: bool = True) -> Flat:
     """Apply changes. An inherited setting that loses its effect goes; a new one is an error."""
-    merged = {**DEFAULTS, **inherited, **_implied(inherited, changes), **changes}
+    implied = _implied(inherited, changes)
+    implied |= _implied_users(inherited, implied | changes, users_follow_sites)
+    merged = {**DEFAULTS, **inherited, **implied, **changes}
     if PHASES not in changes:
         _refuse_phases_of_another_grid(DEFAULTS | inherited, merged)
     unused, fixed = without_effect(merged), derived(merged)
@@ -53,10 +62,12 @@ def merge(inherited: Flat, changes: Flat) -> Flat:
 def derived(values: Flat) -> Flat:
     """The values that follow from the user's data."""
     fixed: Flat = {}
-    if values[MATRIX] is not None and values["propagation.model"] == "matrix":
-        fixed["n_users"] = len(values[MATRIX].loss_db)
     if values[USERS] is not None:
         fixed["n_users"] = len(values[USERS])
+    elif values[MATRIX] is not None and values["propagation.model"] == "matrix":
+        fixed["n_users"] = len(values[MATRIX].loss_db)
+    elif values[PER_STATION] is not None:
+        fixed["n_users"] = _count_users(values)
     if (trace := values[TRACE]) is not None:
         fixed["load_erlangs"] = trace.load_erlangs
         fixed["traffic.mean_holding_s"] = float(trace.duration_s.mean())
@@ -73,7 +84,12 @@ def without_effect(values: Flat) -> dict[str, str]:
     }
     lists_users = values[USERS] is not None
     if lists_users or values["propagation.model"] == "matrix":
-        unused["n_users"] = "when a list of positions or a loss matrix gives the users"
+        reason = "when a list of positions or a loss matrix gives the users"
+        unused |= dict.fromkeys(["n_users", PLACEMENT, PER_STATION], reason)
+    elif values[PER_STATION] is not None:
+        unused["n_users"] = f"beside {PER_STATION}"
+    if values[SERIES] is not None:
+        unused["traffic.daily_profile"] = f"beside {SERIES}"
     if lists_users and not values["layout.wrap_around"]:
         unused["layout.margin_m"] = "when the users' positions are given"
     if not _has_shadowing(values):
@@ -87,6 +103,38 @@ def without_effect(values: Flat) -> dict[str, str]:
     if not values[PHASES]:
         unused["schedule.repeat"] = "without schedule.phases"
     return unused
+
+
+def _count_users(values: Flat) -> int:
+    dropped = without_effect(values)
+    layout = {k: v for k, v in values.items() if k.startswith("layout.") and k not in dropped}
+    n_stations, given = validated(ScenarioSettings, layout).n_stations, values[PER_STATION]
+    if given == "auto":
+        each = min(AUTO_USERS_PER_STATION, max(2, AUTO_LINKS // n_stations**2))
+        callers = 0 if values[TRACE] is None else values[TRACE].user.max() + 1
+        return int(max(each * n_stations, DEFAULTS["n_users"], callers))
+    if isinstance(given, tuple) and len(given) != n_stations:
+        raise ScenarioError(f"{PER_STATION} has {len(given)} numbers for {n_stations} stations")
+    count = sum(given) if isinstance(given, tuple) else given * n_stations
+    if not 1 <= count <= MAX_USERS:
+        raise ScenarioError(f"{PER_STATION} makes {count:,} users, not 1 to {MAX_USERS:,}")
+    return int(count)
+
+
+def _implied_users(inherited: Flat, changes: Flat, users_follow_sites: bool) -> Flat:
+    """A made-up layout's users say nothing of the real sites that replace it."""
+    implied: Flat = {}
+    was_listed = inherited.get("layout.kind") == "sites"
+    is_listed = changes.get("layout.kind", inherited.get("layout.kind")) == "sites"
+    if is_listed and not was_listed and users_follow_sites:
+        implied = {PLACEMENT: "near-stations", PER_STATION: "auto"}
+    if was_listed and not is_listed:
+        implied[PLACEMENT] = "uniform"
+    if "n_users" in changes:
+        implied[PER_STATION] = None
+    if isinstance(changes.get(PER_STATION), tuple):
+        implied[PLACEMENT] = "near-stations"
+    return implied
 
 
 def _refuse_phases_of_another_grid(before: Flat, after: Flat) -> None:
@@ -117,6 +165,10 @@ def _implied(inherited: Flat, changes: Flat) -> Flat:
     if TRACE in given:  # so that no call is left out, unless the user asks for a shorter run
         hours = (DEFAULTS | inherited)["episode_hours"]
         implied["episode_hours"] = max(hours, float(changes[TRACE].time_s[-1] // 3600 + 1))
+        implied["scoring_hours"] = "auto"
+    if SERIES in given:
+        hours = (DEFAULTS | inherited)["episode_hours"]
+        implied["episode_hours"] = max(hours, changes[SERIES].hours)
         implied["scoring_hours"] = "auto"
     if "episode_hours" in given:  # a length that the user chose holds for every kind of run
         implied["scoring_hours"] = changes["episode_hours"]

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
 from cellular_dsa_env.files.data import Data
+from cellular_dsa_env.files.source import SeriesSource, SiteSource, located
 from cellular_dsa_env.settings import Hotspot, Outage, ScenarioSettings, ScheduledPhase, Section
 
 Flat = dict[str, Any]
@@ -37,6 +38,10 @@ DATA_TYPES = {
     for kind in get_args(field.annotation)
     if isinstance(kind, type) and issubclass(kind, Data)
 }
+TAKE_FILE_OPTIONS = ("layout.sites", "layout.users", "traffic.trace", "traffic.load_series")
+FILE_OPTIONS = dict.fromkeys(SeriesSource.model_fields, "load_series") | dict.fromkeys(
+    SiteSource.model_fields, "sites"
+)
 LIST_ITEMS: dict[str, type[Section]] = {
     "hotspots": Hotspot,
     "phases": ScheduledPhase,
@@ -69,11 +74,14 @@ def once_each(
 
 def read_changes(changes: Mapping[str, Any], folder: Path) -> Flat:
     """Each change under its dotted key, checked on its own, with the files that it names read."""
-    given = once_each((_full_key(written), value) for written, value in _flatten(changes))
+    pairs = _with_file_options_folded(_flatten(changes))
+    given = once_each((_full_key(written), value) for written, value in pairs)
     flat: Flat = {}
     for key, value in given.items():
         if key in DATA_TYPES and isinstance(value, str | Path):
             value = DATA_TYPES[key].locate(str(value), folder)
+        elif key in TAKE_FILE_OPTIONS:
+            value = located(value, folder)
         flat[key] = value if key == "propagation.loss_matrix_db" else _without_numpy(value)
     checked = values_of(validated(ScenarioSettings, flat))
     return {key: checked[key] for key in flat}
@@ -119,6 +127,23 @@ def _flatten(changes: Mapping[str, Any]) -> list[tuple[str, Any]]:
     return pairs
 
 
+def _with_file_options_folded(pairs: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """`sites=cells.csv` and `sites.where.radio=LTE`, as a command line gives them, are one table."""
+    plain, options = [], []
+    for written, value in pairs:
+        parts = written.split(".")
+        parts = parts[parts[0] in SECTIONS :]
+        if len(parts) > 1 and LEAVES.get(parts[0]) in TAKE_FILE_OPTIONS:
+            options.append((LEAVES[parts[0]], ".".join(parts[1:]), value))
+        else:
+            plain.append((written, value))
+    for key in dict.fromkeys(key for key, *_ in options):
+        files = [("file", value) for written, value in plain if SETTING_KEYS.get(written) == key]
+        own = once_each([*files, *((option, value) for k, option, value in options if k == key)])
+        plain = [*(pair for pair in plain if SETTING_KEYS.get(pair[0]) != key), (key, nested(own))]
+    return plain
+
+
 def _full_key(written: str) -> str:
     if written in FIELDS or written in LEAVES:
         return LEAVES.get(written, written)
@@ -126,6 +151,12 @@ def _full_key(written: str) -> str:
     if leaf in LEAVES:
         home = LEAVES[leaf].rpartition(".")[0]
         hint = f"; {leaf} belongs " + (f"in [{home}]" if home else "above the first section")
+    elif leaf in FILE_OPTIONS:
+        hint = (
+            f'; it goes with a file, as in {FILE_OPTIONS[leaf]} = {{ file = "...", {leaf} = ... }}'
+        )
+    elif owners := [key for key, field in FIELDS.items() if leaf in get_args(field.annotation)]:
+        hint = f'; it is a value, as in {owners[0]} = "{leaf}"'
     else:
         longer = [key for key in LEAVES if key.startswith(f"{leaf}_")]
         choices = longer or (FIELDS if "." in written else [*LEAVES, *SECTIONS, "extends"])
@@ -154,6 +185,8 @@ def _describe(error: ValidationError) -> str:
     if first["type"] == "value_error":
         cause = str(first["ctx"]["error"])
         return f"{key}: {cause}" if key else cause
+    if key == "traffic.daily_profile" and isinstance(first["input"], str | Mapping):
+        return f"{key} is a list of numbers; a file goes in traffic.load_series"
     if first["type"] == "missing":
         return f"{key} is missing"
     rule = first["msg"].removeprefix("Input ").replace("a valid tuple", "a list")
@@ -161,4 +194,4 @@ def _describe(error: ValidationError) -> str:
 
 
 def _is_branch_of_a_union(part: int | str) -> bool:
-    return part in ("int", "str") or str(part).startswith(("function-", "literal["))
+    return part in ("int", "str") or str(part).startswith(("function-", "literal[", "tuple["))

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
+from cellular_dsa_env.files.sheets import MAPS, WORKBOOKS
+from cellular_dsa_env.files.unpacking import COMPRESSED, ZIPPED
 from cellular_dsa_env.scenario.combining import merge
 from cellular_dsa_env.scenario.keys import Flat, read_changes, validated
 from cellular_dsa_env.scenario.model import FORMAT_VERSION, Scenario
 
 PRESETS = ("grid4", "grid9", "grid9-dynamic", "grid49", "hex-city", "daily-cycle", "stadium")
+DATA_ENDINGS = (".csv", *WORKBOOKS, *MAPS, *COMPRESSED, *ZIPPED)
 PRESET_FOLDER = Path(__file__).parent / "presets"
 
 
@@ -35,25 +38,29 @@ def _find(source: object, folder: Path) -> Path:
         hint = "" if path.suffix else suggestion(str(source), PRESETS)
         hint = hint or f"; the presets are {', '.join(PRESETS)}"
         raise ScenarioError(f"there is no preset or scenario file {str(source)!r}{hint}")
-    if path.suffix.lower() == ".csv":
+    if path.suffix.lower() in DATA_ENDINGS:
         raise ScenarioError(f"{path} is data: name it in a TOML scenario, for example as sites")
     return path
 
 
-def _read_file(path: Path, extended_by: tuple[Path, ...]) -> Flat:
+def _read_file(path: Path, extended_by: tuple[Path, ...], version: int = FORMAT_VERSION) -> Flat:
+    """A file that states no version has that of the file that extends it, or the newest."""
     if path.resolve() in extended_by:
         raise ScenarioError(f"{path} extends itself")
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if not document:
             raise ScenarioError("the file holds no settings")
-        _check_version(document.pop("format_version", FORMAT_VERSION))
+        version = document.pop("format_version", version)
+        _check_version(version)
         inherited: Flat = {}
         if "extends" in document:
             parent = _find(document.pop("extends"), path.parent)
-            inherited = _read_file(parent, (*extended_by, path.resolve()))
+            inherited = _read_file(parent, (*extended_by, path.resolve()), version)
         own_title = {"name": path.stem, "description": ""}
-        return merge(inherited | own_title, read_changes(document, path.parent))
+        changes = read_changes(document, path.parent)
+        # The versions differ only in this: in the first, a site list left the users as they were.
+        return merge(inherited | own_title, changes, users_follow_sites=version > 1)
     except UnicodeDecodeError:
         raise ScenarioError(f"{path} is not UTF-8 text, as TOML must be") from None
     except (OSError, tomllib.TOMLDecodeError, ScenarioError) as error:
@@ -61,8 +68,8 @@ def _read_file(path: Path, extended_by: tuple[Path, ...]) -> Flat:
 
 
 def _check_version(version: object) -> None:
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise ScenarioError(
-            f"format_version is {version!r}, but this release reads version {FORMAT_VERSION}; "
+            f"format_version is {version!r}, but this release reads up to version {FORMAT_VERSION}; "
             "a newer file needs a newer cellular-dsa-env"
         )

@@ -23,7 +23,7 @@ from cellular_dsa_env.scenario.keys import (
 from cellular_dsa_env.scenario.scoring import ScoringWindow, scoring_window
 from cellular_dsa_env.settings import ScenarioSettings, Section
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Stored studies and models hold fingerprints, which a new setting must not change. So only these,
 # from the first release, are hashed at their defaults. Never add to them.
 ALWAYS_HASHED = {
@@ -49,7 +49,15 @@ class Scenario(ScenarioSettings):
     def notes(self) -> tuple[str, ...]:
         """What a run should tell the user about how the scenario's data was read."""
         files = (value for value in values_of(self).values() if isinstance(value, Data))
-        return tuple(note for file in files for note in file.notes)
+        notes = [note for file in files for note in file.notes]
+        if (sites := self.layout.sites) is not None and sites.antenna_headings:
+            notes.append(
+                f"These columns of the site list are not used: {', '.join(sites.antenna_headings)}. "
+                'To simulate each cell, give sectors = "listed".'
+            )
+        if (series := self.traffic.load_series) is not None:
+            notes += series.notes_on(self.series_columns)
+        return tuple(dict.fromkeys(notes))
 
     def with_changes(self, /, **overrides: Any) -> "Scenario":
         """A copy with other settings, written as for `load_scenario`."""

@@ -5,6 +5,7 @@ import math
 from numbers import Real
 from typing import NamedTuple
 
+from cellular_dsa_env.generation.load_cycle import load_cycle, mean_load_erlangs
 from cellular_dsa_env.settings import ScenarioSettings
 
 ROUND_WARMUPS_HOURS = (12, 24, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
@@ -60,8 +61,7 @@ def _default_warmup_hours(scenario: ScenarioSettings, hours: float) -> float:
 
 def _learning_hours(scenario: ScenarioSettings) -> float:
     """The time in which the mean station gets `warmup_calls`, rounded up."""
-    profile = scenario.traffic.daily_profile or (1.0,)
-    mean_erlangs = scenario.load_erlangs * sum(profile) / len(profile) / max(profile)
+    mean_erlangs = mean_load_erlangs(scenario)
     calls_per_hour = mean_erlangs * 3600 / scenario.traffic.mean_holding_s / scenario.n_stations
     needed = scenario.warmup_calls / calls_per_hour if calls_per_hour else 0.0
     needed = min(max(needed, ROUND_WARMUPS_HOURS[0]), ROUND_WARMUPS_HOURS[-1])
@@ -71,11 +71,12 @@ def _learning_hours(scenario: ScenarioSettings) -> float:
 
 
 def _cycle_hours(scenario: ScenarioSettings) -> float:
-    """The longer of a day with a load profile and a round of repeating phases. 0 if neither."""
+    """The longer of the load's cycle and a round of repeating phases. 0 if neither."""
     phases = scenario.schedule.phases
     repeats = scenario.schedule.repeat and len(phases) > 1
     round_hours = sum(phase.hours for phase in phases) if repeats else 0.0
-    return max(round_hours, 24.0 if scenario.traffic.daily_profile else 0.0)
+    cycle = load_cycle(scenario)
+    return max(round_hours, cycle.length_s / 3600 if cycle else 0.0)
 
 
 def _one_off_changes(scenario: ScenarioSettings) -> list[tuple[float, float]]:

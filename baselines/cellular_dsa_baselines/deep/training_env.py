@@ -42,7 +42,7 @@ def _quickened(scenario: Scenario, steps_per_env: float) -> Scenario:
     Without this the envs, which share the steps, would see only an episode's first hours.
     """
     traffic, schedule = scenario.traffic, scenario.schedule
-    if not (schedule.phases or schedule.outages or traffic.daily_profile):
+    if not (schedule.phases or schedule.outages or traffic.daily_profile or traffic.load_series):
         return scenario
     calls = scenario.load_erlangs * scenario.episode_hours * 3600 / traffic.mean_holding_s
     factor = min(max(LEAST_EPISODES * calls / steps_per_env, 1.0), 60.0)
