@@ -20,9 +20,9 @@ class AgentZeroDivisionError(AgentError, ZeroDivisionError):
     """A compiled agent has divided by zero where Python would raise."""
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
+def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """The end of a message that proposes the choice nearest to a mistyped word, if any is near."""
-    nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.6)
+    nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
 
 

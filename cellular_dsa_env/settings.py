@@ -179,10 +179,8 @@ class ScenarioSettings(Section):
     @property
     def series_columns(self) -> NDArray[np.intp]:
         """For each station, its column of the load series, or -1 if it has none."""
-        series, names = self.traffic.load_series, self.station_names
-        assert series is not None
-        numbers = [name.removeprefix("bs_") for name in names]
-        return series.columns_of(names, numbers)
+        assert self.traffic.load_series is not None
+        return self.traffic.load_series.columns_of(self.station_names)
 
     def station_numbers(self, stations: Iterable[int | str]) -> list[int]:
         """The numbers of stations that are given by number or by name."""

@@ -57,6 +57,7 @@ class LoadSeries(Data):
         if len(starts_s) < 2:
             raise table.error("a load series needs two or more times")
         self.stations, load = _read_loads(table, clock_columns, period)
+        self._is_wide = set(self.stations) <= set(table.headings)
         steps_s = np.diff(starts_s)
         step_s = np.sort(steps_s)[(len(steps_s) - 1) // 2]
         self.edges_s: Values = np.append(starts_s, starts_s[-1] + step_s) - starts_s[0]
@@ -82,12 +83,8 @@ class LoadSeries(Data):
         if not self.stations:
             return np.zeros(len(labels[0]), np.intp)
         columns = {name: column for column, name in enumerate(self.stations)}
-        return np.array(
-            [
-                next((columns[n] for n in own if n in columns), -1)
-                for own in zip(*labels, strict=True)
-            ]
-        )
+        own_labels = zip(*labels, strict=True)
+        return np.array([next((columns[n] for n in own if n in columns), -1) for own in own_labels])
 
     def shared_among(self, column_of_station: NDArray[np.intp]) -> Values:
         """The loads of the distinct columns, in order. A station without one has the mean load."""
@@ -99,10 +96,10 @@ class LoadSeries(Data):
 
     def check_columns(self, column_of_station: NDArray[np.intp], names: Sequence[str]) -> None:
         if column_of_station.max() < 0:
+            mend = f" or, for the whole network, {NAME_THE_LOAD.format(self.stations[0])}"
             raise ScenarioError(
                 f"traffic.load_series has {listing(self.stations)}, but the stations are "
-                f"{listing(names, 3)}. Use their names or, for one load over the whole network, "
-                f"{NAME_THE_LOAD.format(self.stations[0])}"
+                f"{listing(names, 3)}. Use the stations' names{mend if self._is_wide else ''}"
             )
         if not self.shared_among(column_of_station).any():
             raise ScenarioError("traffic.load_series has no value above 0 for these stations")

@@ -7,7 +7,7 @@ import numpy as np
 
 from cellular_dsa_env.errors import listing
 from cellular_dsa_env.files.cropping import near_setting
-from cellular_dsa_env.files.positions import Points
+from cellular_dsa_env.files.positions import DEGREE_WORDS, Points
 from cellular_dsa_env.files.tables import Table, has_word
 
 TWIN_DISTANCE_M = 10
@@ -40,10 +40,15 @@ def on_mixed_rows(table: Table, filtered: set[int]) -> Iterator[str]:
 
 
 def on_missing_names(table: Table) -> Iterator[str]:
-    for heading, plain in zip(table.headings, table.plain_headings, strict=True):
-        if has_word(plain, NAME_WORDS) and not has_word(plain, ("lat", "latitude", "lon")):
-            yield f"The stations are numbered. To name them, give headings = {{ name = {_quoted(heading)} }}."
-            return
+    columns = [
+        column
+        for column, heading in enumerate(table.plain_headings)
+        if has_word(heading, NAME_WORDS) and not any(has_word(heading, w) for w in DEGREE_WORDS)
+    ]
+    if columns:
+        column = max(columns, key=lambda each: len(set(table.columns[each])))
+        mend = f"headings = {{ name = {_quoted(table.headings[column])} }}"
+        yield f"The stations are numbered. To name them, give {mend}."
 
 
 def on_twins(xy_m: Points, names: tuple[str, ...]) -> Iterator[str]:
@@ -70,7 +75,7 @@ def on_strays(
         if outer_m > max(STRAY_FACTOR * inner_m, LEAST_STRAY_DISTANCE_M):
             strays = listing(names[site] for site in order[first:])
             mend = near_setting(
-                coordinates[order[:first]], in_degrees, np.ceil(outer_m / 200) * 100
+                coordinates[order[:first]], in_degrees, round(2 * inner_m + 100, -2)
             )
             yield (
                 f"A stray site stretches the area: {strays}, at {outer_m / 1000:.0f} km or more "

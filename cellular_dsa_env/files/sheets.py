@@ -66,8 +66,9 @@ def _encoding_of(file: Path) -> str:
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     era = chardet.EncodingEra.MODERN_WEB
     guesses = chardet.detect_all(sample, ignore_threshold=True, encoding_era=era)
-    # A few accents fit many code pages, of which Excel's Western one is much the commonest.
-    best = max(guesses, key=lambda g: g["confidence"] * (1 + (g["encoding"] == "Windows-1252")))
+    # The fewer its accents, the more code pages fit a text. Excel's Western one is the commonest.
+    odds = {"Windows-1252": 1 + 4 / max(1, sum(byte > 127 for byte in set(sample)))}
+    best = max(guesses, key=lambda each: each["confidence"] * odds.get(str(each["encoding"]), 1))
     if best["encoding"] is None:
         raise ValueError("it is not text; end its name as its format does, as in .gz or .xlsx")
     return best["encoding"]

@@ -24,6 +24,7 @@ CLOCK = re.compile(
     r"(?:\s*[-\u2013]\s*\d.*)?",  # a period, such as 08:00-09:00, counts from its start
     re.IGNORECASE,
 )
+NUMBER = re.compile(r"\d+([.,]\d+)?(e[-+]?\d+)?")
 YEAR_LAST = re.compile(r"\d{1,2}[-./]\d{1,2}[-./]\d{2,4}\b")
 MEND = 'give time_format, as in "%d/%m/%Y %H:%M"'
 
@@ -32,9 +33,8 @@ def read_times(table: Table, column: int, time_format: str | None) -> Seconds:
     """Each row's time in seconds, from an origin that is the same for all rows."""
     cells = table.columns[column]
     texts = list(dict.fromkeys(cells))
-    if time_format is None and all(re.fullmatch(r"[\d.,]+", text) for text in texts):
-        if not all(text.count(".") == 2 for text in texts):  # as in 31.01.2024
-            return _from_numbers(table, column)
+    if time_format is None and all(map(NUMBER.fullmatch, texts)):
+        return _from_numbers(table, column)
     if time_format is None and CLOCK.fullmatch(texts[0]):
         seconds = np.array([_time_of_day_s(text) for text in texts])
     else:

@@ -71,9 +71,8 @@ class SeriesCallers:
         self._users = users[group_of_user.argsort(kind="stable")].astype(np.int32)
         self._counts = np.bincount(group_of_user)
         self._starts = self._counts.cumsum() - self._counts
-        self._shares = np.bincount(
-            users, (np.diff(series.edges_s) @ load / self._counts)[group_of_user]
-        )
+        each_user = np.diff(series.edges_s) @ load / self._counts
+        self._shares = np.bincount(users, each_user[group_of_user])
 
     @property
     def shares(self) -> NDArray[np.float64]:
@@ -86,7 +85,4 @@ class SeriesCallers:
         low, high = (self._cumulative_load[(period + end) * n_groups] for end in (0, 1))
         slot = self._cumulative_load.searchsorted(rng.uniform(low, high), side="right") - 1
         group = (slot - period * n_groups).clip(0, n_groups - 1)
-        users: NDArray[np.int32] = self._users[
-            self._starts[group] + rng.integers(self._counts[group])
-        ]
-        return users
+        return self._users.take(self._starts[group] + rng.integers(self._counts[group]))

@@ -128,7 +128,7 @@ def _flatten(changes: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _with_file_options_folded(pairs: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
-    """`sites=cells.csv` and `sites.where.radio=LTE`, as a command line gives them, are one table."""
+    """A command line's `sites=cells.csv` and `sites.where.radio=LTE` make one table."""
     plain, options = [], []
     for written, value in pairs:
         parts = written.split(".")
@@ -152,15 +152,13 @@ def _full_key(written: str) -> str:
         home = LEAVES[leaf].rpartition(".")[0]
         hint = f"; {leaf} belongs " + (f"in [{home}]" if home else "above the first section")
     elif leaf in FILE_OPTIONS:
-        hint = (
-            f'; it goes with a file, as in {FILE_OPTIONS[leaf]} = {{ file = "...", {leaf} = ... }}'
-        )
+        hint = f'; give it with a file: {FILE_OPTIONS[leaf]} = {{ file = "...", {leaf} = ... }}'
     elif owners := [key for key, field in FIELDS.items() if leaf in get_args(field.annotation)]:
         hint = f'; it is a value, as in {owners[0]} = "{leaf}"'
     else:
         longer = [key for key in LEAVES if key.startswith(f"{leaf}_")]
         choices = longer or (FIELDS if "." in written else [*LEAVES, *SECTIONS, "extends"])
-        hint = suggestion(written.lower(), choices) or suggestion(leaf, longer)
+        hint = suggestion(written.lower(), choices) or suggestion(leaf, longer[:1], cutoff=0)
     raise ScenarioError(f"unknown key {written!r}{hint}")
 
 

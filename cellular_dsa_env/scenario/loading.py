@@ -70,6 +70,6 @@ def _read_file(path: Path, extended_by: tuple[Path, ...], version: int = FORMAT_
 def _check_version(version: object) -> None:
     if version not in range(1, FORMAT_VERSION + 1):
         raise ScenarioError(
-            f"format_version is {version!r}, but this release reads up to version {FORMAT_VERSION}; "
+            f"format_version is {version!r}, but this release reads 1 to {FORMAT_VERSION}; "
             "a newer file needs a newer cellular-dsa-env"
         )

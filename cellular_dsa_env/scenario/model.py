@@ -9,6 +9,7 @@ import numpy as np
 import tomli_w
 from pydantic import model_validator
 
+from cellular_dsa_env.errors import listing
 from cellular_dsa_env.files.data import Data, digest_of
 from cellular_dsa_env.scenario import checks
 from cellular_dsa_env.scenario.combining import merge, without_effect
@@ -52,7 +53,7 @@ class Scenario(ScenarioSettings):
         notes = [note for file in files for note in file.notes]
         if (sites := self.layout.sites) is not None and sites.antenna_headings:
             notes.append(
-                f"These columns of the site list are not used: {', '.join(sites.antenna_headings)}. "
+                f"The site list's columns {listing(sites.antenna_headings)} are not used. "
                 'To simulate each cell, give sectors = "listed".'
             )
         if (series := self.traffic.load_series) is not None:
