@@ -44,9 +44,16 @@ class SitePlan:
     Attributes:
         separation: For each pair of stations, how far apart they are: in metres or, where a loss
             matrix comes without positions, as the mean loss in dB from one cell to the other.
+        interference: From 0 to 1, how likely a call in one cell (the row) is to block its channel
+            in another (the column).
+        load_erlangs: Each station's part of the scenario's load, while all stations are on.
+        is_grid: Whether the stations form a square or hexagonal grid, one on each site.
     """
 
     separation: NDArray[np.float32]
+    interference: NDArray[np.float32]
+    load_erlangs: NDArray[np.float64]
+    is_grid: bool
 
 
 @dataclass(frozen=True)

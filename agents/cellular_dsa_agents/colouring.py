@@ -1,7 +1,6 @@
-"""Frequency planning: dividing stations into groups that may share channels."""
+"""Frequency planning on a grid: dividing stations into groups that may share channels."""
 
 import bisect
-import functools
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 from cellular_dsa_env import SitePlan
 
 
-@functools.lru_cache(maxsize=2)  # every station asks about its plan, and a used one about its last
 def colour_stations(plan: SitePlan, max_colours: int) -> NDArray[np.int64]:
     """Each station's colour, with stations of one colour as far apart as DSATUR can keep them."""
     separation = plan.separation.round(1)  # a grid's equal distances must compare equal

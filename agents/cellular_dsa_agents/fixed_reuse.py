@@ -1,31 +1,58 @@
 """Fixed channel allocation, as a planner would lay it out."""
 
+import functools
+
 import numpy as np
+from numpy.typing import NDArray
 
 from cellular_dsa_agents.colouring import colour_stations
 from cellular_dsa_agents.parameters import Size
-from cellular_dsa_env import Call, CompiledAgent, Station, best_free_channel
+from cellular_dsa_agents.planning import plan_channels
+from cellular_dsa_env import Call, CompiledAgent, SitePlan, Station, best_free_channel
+
+GRID_GROUPS = 4
 
 
 class FixedReuse(CompiledAgent, cache=True):
-    """Takes any free channel of the group that a plan gives to this station.
+    """Takes any free channel of those that a plan gives to this station.
 
     Attributes:
-        groups: The reuse factor. Fewer groups are made if there are fewer channels, or if
-            fewer keep the stations that share a group just as far apart.
-        group: This station's group.
-        owned: For each channel, 1 if it is in that group, else 0.
+        groups: The reuse factor: the channels are divided into so many equal groups, or fewer if
+            fewer do as well. By default a grid has 4, and in any other layout each station gets
+            its own set of channels, sized for its traffic.
+        group: A number that the stations with the same channels share.
+        owned: For each channel, 1 if this station may use it, else 0.
     """
 
     name = "fixed-reuse"
     needs = ("site_plan",)
-    groups: Size = 4
+    groups: Size | None = None
 
     def start(self, station: Station) -> None:
         assert station.site_plan is not None
-        colours = colour_stations(station.site_plan, min(self.groups, station.n_channels))
-        self.group = int(colours[station.index])
-        self.owned = 1.0 * (np.arange(station.n_channels) % (colours.max() + 1) == self.group)
+        plan = station.site_plan, station.n_channels, self.groups, self.spare_channels()
+        group, owned = _allocate(*plan)
+        self.group, self.owned = int(group[station.index]), 1.0 * owned[station.index]
+
+    def spare_channels(self) -> int:
+        """How many channels the plan must add to those that a station's new calls need."""
+        return 0
 
     def choose(self, call: Call, rng: np.random.Generator) -> int:
         return best_free_channel(self.owned, call.busy, rng, 1.0)
+
+
+@functools.lru_cache(maxsize=2)  # every station asks about its plan, and a used one about its last
+def _allocate(
+    plan: SitePlan, n_channels: int, groups: int | None, spare: int
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Each station's group, and the channels that it owns."""
+    if groups is None and not plan.is_grid:
+        owned = plan_channels(plan, n_channels, spare=spare)
+        return np.unique(owned, axis=0, return_inverse=True)[1].ravel(), owned
+    n_groups = min(groups or GRID_GROUPS, n_channels)
+    if plan.is_grid:
+        group = colour_stations(plan, n_groups)
+    else:
+        group = plan_channels(plan, n_groups, one_each=True).argmax(axis=1)
+    return group, np.arange(n_channels) % (group.max() + 1) == group[:, None]

@@ -17,6 +17,9 @@ class GuardChannel(FixedReuse, cache=True):
     name = "guard-channel"
     guard_channels: Count = 1
 
+    def spare_channels(self) -> int:
+        return self.guard_channels
+
     def choose(self, call: Call, rng: np.random.Generator) -> int:
         free = 0
         for channel, owned in enumerate(self.owned):

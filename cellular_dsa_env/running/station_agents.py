@@ -7,6 +7,7 @@ from typing import Any
 from cellular_dsa_env.agent import Agent, SitePlan, Station
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.generation.separation import station_separation
+from cellular_dsa_env.generation.survey import interference_matrix, station_loads_erlangs
 from cellular_dsa_env.jit.digests import digest
 from cellular_dsa_env.parameters import scalar_parameters
 from cellular_dsa_env.running import sharing
@@ -51,10 +52,7 @@ class StationAgents:
         n_patterns: int,
     ) -> None:
         self._needs = frozenset(sharing.needs_of(originals))
-        plan = None
-        if "site_plan" in self._needs:
-            plan = SitePlan(station_separation(scenario, network))
-            plan.separation.flags.writeable = False
+        plan = _site_plan(scenario, network) if "site_plan" in self._needs else None
         patterns = digest(Timetable(scenario).patterns) if "topology" in self._needs else None
         facts = len(originals), scenario.n_channels, n_patterns, scenario.radio.admission_sinr_db
         self._agents, self._peers = sharing.station_copies(originals)
@@ -93,3 +91,16 @@ class StationAgents:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         sharing.link(self._peers)
+
+
+def _site_plan(scenario: Scenario, network: Network) -> SitePlan:
+    layout = scenario.layout
+    plan = SitePlan(
+        station_separation(scenario, network),
+        interference_matrix(scenario, network),
+        station_loads_erlangs(scenario, network),
+        layout.kind in ("grid", "hex") and scenario.n_stations == layout.rows * layout.columns,
+    )
+    for array in (plan.separation, plan.interference, plan.load_erlangs):
+        array.flags.writeable = False
+    return plan
