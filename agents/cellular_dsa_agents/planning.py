@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from cellular_dsa_env import SitePlan
 
 MAX_ROUNDS = 20
+FIRST_ROUND_BLOCKING = 0.01
 N_NEIGHBOURS = 256  # only so many of a station's worst interferers count, to bound the time
 LEAST_LOAD_ERLANGS = 1e-6
 
@@ -26,13 +27,15 @@ def plan_channels(
     blocking = _erlang_b(load_erlangs, n_channels)[:, np.maximum(counts - spare, 0)]
     occupancy = np.zeros((len(load_erlangs), n_channels))  # Erlangs on each channel
     hardest_first = np.argsort(-load_erlangs * (conflict @ load_erlangs), kind="stable")
-    for _ in range(MAX_ROUNDS):
+    for turn in range(MAX_ROUNDS):
         before = occupancy.copy()
+        # The first to choose would otherwise take the whole band, and leave no quiet channel.
+        full = np.maximum(blocking, FIRST_ROUND_BLOCKING) if turn == 0 else blocking
         for station in hardest_first:
             near = neighbours[station]
             risk = conflict[station, near] @ occupancy[near]
             quietest = risk.argsort(kind="stable")
-            loss = blocking[station] + risk[quietest[: len(counts)]].cumsum() / counts
+            loss = full[station] + risk[quietest[: len(counts)]].cumsum() / counts
             count = counts[loss.argmin()]
             occupancy[station] = 0
             occupancy[station, quietest[:count]] = load_erlangs[station] / count

@@ -58,6 +58,8 @@ class Positions(NamedTuple):
 def _header_fit(headings: list[str]) -> int:
     if any(set(headings) & set(x) and set(headings) & set(y) for x, y in UNITS):
         return 3
+    if any(re.search(r"\d_\d+$", heading) for heading in headings):  # a row with decimal numbers
+        return 0
     return 2 if all(_with_degree_words(headings)) else bool(_point_columns(headings))
 
 

@@ -43,10 +43,9 @@ def is_text(file: Path) -> bool:
 
 def sheets_in(file: Path, encoding: str | None) -> list[Sheet]:
     """The sheets of a plain file, whose kind is told by the ending of its name."""
-    if file.suffix.lower() in WORKBOOKS:
-        return _workbook_sheets(file)
-    if file.suffix.lower() in MAPS:
-        return _map_sheets(file)
+    if not is_text(file):
+        with warnings.catch_warnings(action="ignore"):  # of styles and shapes that are not read
+            return _map_sheets(file) if file.suffix.lower() in MAPS else _workbook_sheets(file)
     notes: tuple[str, ...] = ()
     if encoding is None:
         encoding = _encoding_of(file)
@@ -107,8 +106,7 @@ def _map_sheets(file: Path) -> list[Sheet]:
     with needs_extra("geo"):
         import pyogrio
 
-    with warnings.catch_warnings(action="ignore"):  # of attributes and shapes that are not read
-        layers = {name: _features(file, name) for name, _ in pyogrio.list_layers(file)}
+    layers = {name: _features(file, name) for name, _ in pyogrio.list_layers(file)}
     if file.suffix.lower() == ".kml":  # its layers are only the folders of one list
         layers = {file.name: [{**f, "folder": name} for name in layers for f in layers[name]]}
     sheets = []

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cellular_dsa_agents import FixedReuse, GuardChannel
+from cellular_dsa_agents import FixedReuse, GuardChannel, RandomChoice
 from cellular_dsa_env import load_scenario, simulate
 
 
@@ -77,3 +77,41 @@ def test_guard_channels_match_the_birth_death_formula(guard_channels):
     assert handover_erlangs > 0.4
     assert tally.blocking[1] == pytest.approx(state[5 - guard_channels :].sum(), rel=0.02)
     assert tally.failed_handovers[1] / tally.handovers[1] == pytest.approx(state[5], rel=0.1)
+
+
+def clustered(**settings):
+    rng = np.random.default_rng(0)
+    towns_m = rng.uniform(0, 12_000, (4, 2)).repeat(12, axis=0) + rng.normal(0, 500, (48, 2))
+    sites = np.vstack([towns_m, rng.uniform(0, 12_000, (12, 2))])
+    return load_scenario("grid49", sites=sites, **settings)
+
+
+def test_a_plan_for_clustered_sites_beats_random_choice():
+    scenario = clustered(load_erlangs=110)
+    dice, planned = (
+        simulate(scenario, a, hours=4).blocking for a in (RandomChoice(), FixedReuse())
+    )
+    assert 0.05 < dice < 0.1
+    assert planned < 0.75 * dice
+
+
+def test_groups_of_clustered_sites_are_balanced():
+    sizes = np.bincount([agent.group for agent in plan(clustered(), 4).agents])
+    assert len(sizes) == 4
+    assert sizes.max() <= 1.5 * sizes.min()
+
+
+def test_a_busy_station_gets_more_channels_and_a_lone_one_all():
+    town = load_scenario(
+        "grid9", sites=[[0, 0], [100, 0]], users_per_station=[200, 20], shadowing_db=0
+    )
+    busy, quiet = (agent.owned.sum() for agent in plan(town, None).agents)
+    assert busy > 2 * quiet > 0
+    assert plan(load_scenario("grid9", sites=[[0, 0]]), None).agents[0].owned.all()
+
+
+def test_a_plan_adds_the_guard_channels():
+    agents = simulate(
+        clustered(load_erlangs=1), GuardChannel(guard_channels=3), max_cycles=1
+    ).agents
+    assert min(agent.owned.sum() for agent in agents) > 3

@@ -131,8 +131,9 @@ def test_a_limit_is_refused_before_anything_large_is_allocated(settings, message
 
 def test_an_oversized_csv_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(100_000_001)
-    assert_refused("is over the limit of 100 MB", sites=tmp_path / "huge.csv")
+        file.truncate(500_000_001)
+    assert_refused("more than the limit of 500 MB", sites=tmp_path / "huge.csv")
+    assert_refused("more than the limit of 100 MB", trace=tmp_path / "huge.csv")
 
 
 def test_unknown_presets_seeds_and_settings_without_a_value():

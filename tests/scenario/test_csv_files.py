@@ -83,7 +83,7 @@ def test_an_opencellid_export_has_one_station_for_each_mast(write):
     scenario = load_scenario("grid4", sites=path)
     assert scenario.station_names == ("101", "205")
     assert scenario.layout.sites.coordinates.tolist() == [[13.40, 52.52], [13.42, 52.51]]
-    assert "3 rows of the site list make 2 stations" in scenario.notes[0]
+    assert "3 rows of the site list make 2 masts" in scenario.notes[0]
 
 
 def test_names_stay_text_and_are_told_apart(write):
@@ -113,10 +113,10 @@ def test_one_export_gives_both_the_users_and_their_losses_in_step(write):
         ("sites", "x,y\n2.35,48.85\n13.40,52.52\n", "look like degrees"),
         ("sites", "lat,lon\n-37.8,144.9\n144.9,-37.8\n", "line 3: lat '144.9' is not between -90"),
         ("sites", "lat,lon\n5800000,320000\n", "line 2: lon '320000' is not between -180"),
-        ("sites", "lat,lon\n54,1\n54.1,1\n\n0,0\n", "line 5: latitude 0, longitude 0 is 5987 km"),
-        ("sites", "lat,lon\n54°28'N,0°37'W\n", 'line 2: lon "0°37\'W" is not a number'),
-        ("sites", "Title\nx_m,y_m\n1,2\n300,\n", "line 4: y_m '' is not a number"),
-        ("sites", "x_m,y_m\nnan,2\n", "line 2: x_m 'nan' is not between"),
+        ("sites", "lat,lon\n54,1\n54.1,1\n\n0,1\n", "line 5: latitude 0, longitude 1 is 5986 km"),
+        ("sites", "lat,lon\n54°28'N,0°73'W\n", 'line 2: lon "0°73\'W" is not in degrees'),
+        ("sites", "Title\nx_m,y_m\n1,2\n300,5 m\n", "line 4: y_m '5 m' is not a number"),
+        ("sites", "x_m,y_m\nnan,2\n", "no row has a position"),
         ("sites", "x_m,y_m\n100,5,200,5\n", "line 2: 4 cells under 2 headings"),
         ("sites", "x_m;y_m\n1.500;2.250\n", "line 2: x_m '1.500' may hold thousands or decimals"),
         ("sites", 'x_m,y_m\n"1,500",20\n', "line 2: x_m '1,500' is not a plain number"),
@@ -142,9 +142,3 @@ def test_a_doubtful_file_is_refused_with_its_name_and_the_cause(write, key, text
     with pytest.raises(ScenarioError, match=re.escape(message)) as error:
         load_scenario("grid4", **{key: write("doubtful.csv", text)})
     assert "doubtful.csv" in str(error.value)
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_named_as_the_cause(write, encoding):
-    with pytest.raises(ScenarioError, match="save it as 'CSV UTF-8'"):
-        load_scenario("grid4", sites=write("sites.csv", CLEAN[0][1], encoding))

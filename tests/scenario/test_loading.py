@@ -87,6 +87,8 @@ def test_a_stored_file_of_format_version_1_still_means_the_same():
             {"name": "Hill", "latitude": 54.48, "longitude": -0.62},
             {"name": "Dock", "latitude": 54.49, "longitude": -0.6},
         ],
+        user_placement="uniform",
+        n_users=200,
         layout_seed=3,
         propagation={"model": "uma", "shadowing_correlation_m": 50},
         traffic={"holding": "gamma", "holding_cv": 0.5, "daily_profile": [1, 3]},
@@ -102,7 +104,7 @@ def test_a_stored_file_of_format_version_1_still_means_the_same():
     [
         ("", "the file holds no settings"),
         ("rows = ", "Invalid value"),
-        ("format_version = 2", "a newer file needs a newer cellular-dsa-env"),
+        ("format_version = 3", "a newer file needs a newer cellular-dsa-env"),
         ('extends = "bad.toml"', "extends itself"),
         ('extends = "grid48"', "did you mean 'grid4"),
         ("extends = 49", "a preset's name or a file's path"),

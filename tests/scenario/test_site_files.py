@@ -1,0 +1,297 @@
+"""Site lists in the forms that people publish."""
+
+import bz2
+import gzip
+import json
+import lzma
+import re
+import struct
+import sys
+import tomllib
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyproj import Transformer
+
+from cellular_dsa_env import ScenarioError, load_scenario
+from cellular_dsa_env.files import cropping, reading
+
+TOWN = [("Gare", 47.1, 8.2), ("Lycée", 47.104, 8.215), ("Port", 47.108, 8.23)]
+CLEAN = "name,latitude,longitude\n" + "".join(f"{n},{lat},{lon}\n" for n, lat, lon in TOWN)
+POSITIONS = [[lon, lat] for _, lat, lon in TOWN]
+
+
+def load(path, **options):
+    return load_scenario("grid4", sites={"file": path, **options})
+
+
+def assert_is_town(scenario):
+    assert scenario.station_names == tuple(name for name, *_ in TOWN)
+    np.testing.assert_allclose(scenario.layout.sites.coordinates, POSITIONS, rtol=0, atol=1e-7)
+
+
+def pasted(text, key):
+    """The setting that a message proposes."""
+    return tomllib.loads(re.search(rf"{key} = {{.*?}}", str(text))[0])
+
+
+def note_on(scenario, words):
+    (note,) = [note for note in scenario.notes if words in note]
+    return note
+
+
+def zipped(path, members):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, contents in members.items():
+            archive.writestr(name, contents)
+    return path
+
+
+@pytest.mark.parametrize(("ending", "library"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_a_compressed_file(tmp_path, ending, library):
+    path, packed = tmp_path / f"sites.csv.{ending}", library.compress(CLEAN.encode())
+    path.write_bytes(packed)
+    assert_is_town(load(path))
+    path.write_bytes(packed[:-12])
+    with pytest.raises(ScenarioError, match=r"cannot read .*sites\.csv"):
+        load(path)
+
+
+def test_a_zip_gives_its_one_site_list_or_asks_which(tmp_path):
+    members = {"data/a.csv": CLEAN, "README.txt": "Sites", "__MACOSX/data/._a.csv": b"\0\5\x16"}
+    assert_is_town(load(zipped(tmp_path / "one.zip", members)))
+    two = zipped(tmp_path / "two.zip", members | {"b.csv": "lat,lon\n1,1\n"})
+    with pytest.raises(ScenarioError, match=r"'b\.csv', 'a\.csv'.*sheet ="):
+        load(two)
+    assert_is_town(load(two, sheet="a.csv"))
+
+
+def test_an_archive_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(cropping, "MAX_FILTERED_BYTES", 10**6)
+    monkeypatch.setattr(reading, "MAX_CSV_BYTES", 10**6)
+    text = CLEAN + "\n" * 10**6
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text.encode()))
+    archives = [zipped(tmp_path / name, {"a.csv": text}) for name in ("a.zip", "a.xlsx")]
+    for path in (tmp_path / "a.csv.gz", *archives):
+        with pytest.raises(ScenarioError, match="more than the limit of 1 MB"):
+            load(path)
+
+
+def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
+    with pd.ExcelWriter(tmp_path / "sites.xlsx") as book:
+        pd.DataFrame({"About": ["Our sites"]}).to_excel(book, sheet_name="Cover")
+        frame = pd.DataFrame(TOWN, columns=["Name", "Lat", "Long"])
+        frame.to_excel(book, sheet_name="Sites", startrow=2, startcol=1)
+    assert_is_town(load(tmp_path / "sites.xlsx"))
+    with pytest.raises(ScenarioError, match="no sheet 'LTE', only 'Cover', 'Sites'"):
+        load(tmp_path / "sites.xlsx", sheet="LTE")
+
+
+def test_geojson_skips_what_is_no_point(write):
+    shapes = [{"type": "Point", "coordinates": [lon, lat, 30]} for _, lat, lon in TOWN]
+    shapes += [None, {"type": "LineString", "coordinates": POSITIONS}]
+    features = [
+        {"type": "Feature", "properties": {"name": name}, "geometry": shape}
+        for name, shape in zip(["Gare", "Lycée", "Port", "Planned", "Link"], shapes, strict=True)
+    ]
+    scenario = load(
+        write("a.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
+    )
+    assert_is_town(scenario)
+    assert note_on(scenario, "2 rows were skipped")
+
+
+def test_the_folders_of_a_kml_file_are_one_list(write, tmp_path):
+    folders = "".join(
+        f"<Folder><name>{lat}</name><Placemark><name>{name}</name>"
+        f"<Point><coordinates>{lon},{lat},0</coordinates></Point></Placemark></Folder>"
+        for name, lat, lon in TOWN
+    )
+    text = f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>'
+    assert_is_town(load(write("sites.kml", text)))
+    assert_is_town(load(zipped(tmp_path / "sites.kmz", {"doc.kml": text})))
+
+
+def in_swiss_grid():
+    to_grid = Transformer.from_crs(4326, 2056, always_xy=True)
+    return [to_grid.transform(lon, lat) for lon, lat in POSITIONS]
+
+
+def test_a_zipped_shapefile_in_a_national_grid(tmp_path):
+    from pyogrio.raw import write
+
+    points = np.array([struct.pack("<BIdd", 1, 1, *xy) for xy in in_swiss_grid()], object)
+    names = np.array([name for name, *_ in TOWN], object)
+    write(tmp_path / "a.shp", points, [names], ["name"], geometry_type="Point", crs="EPSG:2056")
+    members = {file.name: file.read_bytes() for file in tmp_path.iterdir()}
+    assert_is_town(load(zipped(tmp_path / "sites.zip", members)))
+
+
+def test_a_map_without_the_extra_gives_the_command_that_installs_it(write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyogrio", None)
+    with pytest.raises(ScenarioError, match=re.escape('pip install "cellular-dsa-env[geo]"')):
+        load(write("sites.kml", "<kml/>"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["Añé", "Bñé"]),
+        ("cp1252", ["Ålesund", "Tromsø"]),
+        ("cp1250", ["Łódź", "Kraków Główny"]),
+        ("cp1251", ["Москва", "Тверская"]),
+        ("cp932", ["東京駅", "新宿"]),
+        ("utf-16", ["Café", "Mill"]),
+    ],
+)
+def test_text_in_another_encoding(write, encoding, names):
+    text = "name;latitude;longitude\r\n{};47.1;8.2\r\n{};47.2;8.2\r\n".format(*names)
+    assert list(load(write("sites.csv", text, encoding)).station_names) == names
+
+
+def test_a_late_accent_and_a_given_encoding(write):
+    text = CLEAN.replace("\n", "\n" + "Gare,47.1,8.2\n" * 10_000, 1)
+    assert_is_town(load(write("long.csv", text, "cp1252")))
+    assert_is_town(load(write("mac.csv", CLEAN, "mac_roman"), encoding="mac_roman"))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Latitude;Longitude", "33°51'36.0\"S;70°39'00\"W"),
+        ("LATITUDE DD;LONGITUDE DD", "-33,86;-70,65"),
+        ("site_lat;site_lng", "S 33 51.6;W 70 39"),
+        ("lat;lon", "33-51-36.0S;070-39-00.0W"),
+        ("lat;lon", "33S5136;0703900W"),
+        ("lat;lon", "-33:51:36;70.65° W"),
+        ("lat_deg;lat_min;lat_sec;lat_dir;lon_deg;lon_min;lon_dir", "33;51;36;S;70;39;W"),
+        ("geo_point_2d;x", "{'lon': -70.65, 'lat': -33.86};1"),
+        ("Geo Point;x", "-33.86, -70.65;1"),
+        ("lon_lat;x", "[-70.65,-33.86];1"),
+        ("location;WKT", "High Street 4;POINT (-70.65 -33.86)"),
+        ("geom;x", '{"type": "Point", "coordinates": [-70.65, -33.86]};1'),
+        ("Coordinates;x", "33°51'36\"S 70°39'0\"W;1"),
+    ],
+)
+def test_ways_to_write_a_position(write, header, row):
+    sites = load(write("sites.csv", f"{header}\n{row}\n")).layout.sites
+    np.testing.assert_allclose(sites.coordinates, [[-70.65, -33.86]])
+
+
+def test_a_bare_pair_is_read_once_its_order_is_known(write):
+    path = write("sites.csv", "name;position\n" + "".join("{};{}, {}\n".format(*s) for s in TOWN))
+    with pytest.raises(ScenarioError, match="which number") as error:
+        load(path)
+    assert_is_town(load(path, **pasted(error.value, "headings")))
+
+
+def test_a_national_grid_needs_its_headings_and_code(write):
+    rows = [f"{name},{x},{y}\n" for (name, *_), (x, y) in zip(TOWN, in_swiss_grid(), strict=True)]
+    path = write("sites.csv", "Ort,E_LV95,N_LV95\n" + "".join(rows))
+    with pytest.raises(ScenarioError, match=r"'Ort', 'E_LV95', 'N_LV95'.*headings = .*crs = "):
+        load(path)
+    options = {"headings": {"name": "Ort", "x_m": "E_LV95", "y_m": "N_LV95"}, "crs": "EPSG:2056"}
+    assert_is_town(load(path, **options))
+    x, y = in_swiss_grid()[1]
+    for centre in ({"x_m": x, "y_m": y}, {"latitude": 47.104, "longitude": 8.215}):
+        assert load(path, **options, near=centre | {"radius_m": 50}).station_names == ("Lycée",)
+
+
+def opencellid(radio, net, cell, lat, lon):
+    return f"{radio},228,{net},10,{cell},0,{lon},{lat},1000,5,1,1500000000,1600000000,0\n"
+
+
+def test_a_countrys_file_becomes_one_operator_in_one_town(write, monkeypatch):
+    monkeypatch.setattr(reading, "CHUNK_CELLS", 5000)
+    far = [opencellid("LTE", 2, cell, 46 + cell / 20_000, 7) for cell in range(10_001)]
+    others = [opencellid("GSM", 2, 1, 47.1, 8.21), opencellid("LTE", 1, 2, 47.1, 8.22)]
+    path = write("228.csv", "".join([*far, *others, *(opencellid("LTE", "02", *s) for s in TOWN)]))
+    with pytest.raises(ScenarioError, match=r"over the limit of 10,000.*`where` or near = "):
+        load(path)
+    near = {"latitude": 47.1, "longitude": 8.2, "radius_m": 2500}
+    assert note_on(load(path, near=near), "2 radios ('GSM', 'LTE')")
+    assert_is_town(load(path, near=near, where={"radio": ["lte", "NR"], "net": 2}))
+    assert load(path, near=near | {"radius_m": 2400}, where={"radio": "LTE"}).n_stations == 3
+
+
+def test_each_note_names_the_setting_that_mends_it(write):
+    rows = [f"OpA,{line}" for line in CLEAN.splitlines()[1:]]
+    rows += ["OpB,Twin,47.100001,8.2", "OpC,Far,47.1,11.2", "OpA,Planned,,", "OpA,Lost,0,0"]
+    path = write("sites.csv", "\n".join(["Licensee*,name,lat,lon", *rows]))
+    scenario = load(path)
+    assert "line 7" in note_on(scenario, "2 rows were skipped")
+    assert_is_town(load(path, **pasted(note_on(scenario, "3 operators"), "where")))
+    assert "merge_m = 10" in note_on(scenario, "'Gare' and 'Twin'")
+    mended = load(path, merge_m=10, **pasted(note_on(scenario, "stray site"), "near"))
+    assert_is_town(mended)
+    assert not re.search("stray|twins", " ".join(mended.notes))
+    assert load(write("clean.csv", CLEAN)).notes == ()
+
+
+def test_merging_does_not_chain_along_a_street(write):
+    path = write("sites.csv", "x_m,y_m\n" + "".join(f"{8 * i},0\n" for i in range(6)))
+    assert load(path, merge_m=10).layout.sites.xy_m[:, 0].tolist() == [0, 16, 32]
+
+
+def test_options_in_a_file_and_on_a_command_line(write):
+    path = write("data/sites.csv", f"{CLEAN}Far,55,20\n")
+    with pytest.raises(ScenarioError, match="km from the centre") as error:
+        load(path)
+    near = pasted(error.value, "near")["near"]
+    assert_is_town(load_scenario("grid4", sites=path, **{"sites.near": near}))
+    text = '[layout.sites]\nfile = "sites.csv"\nwhere = { name = ["Gare", "Lycée", "Port"] }'
+    assert_is_town(load_scenario(write("data/town.toml", text)))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"where": {"radio": "LTE"}}, "the headings are 'name', 'latitude', 'longitude'"),
+        ({"where": {"name": "Dock"}}, "keeps no row: name has 'Gare', 'Lycée', 'Port'"),
+        ({"near": {"latitude": 8, "longitude": 47, "radius_m": 9}}, "some at near = { latitude"),
+        ({"near": {"x_m": 8, "y_m": 47, "radius_m": 9}}, "the file's own units"),
+        ({"near": {"latitude": 8, "radius_m": 9}}, "near: give radius_m with latitude and"),
+        ({"headings": {"latitude": "Breite"}}, "no column 'Breite' for headings.latitude"),
+        ({"headings": {"Breite": "latitude"}}, "its keys are latitude, longitude"),
+        ({"crs": "EPSG:1"}, "crs 'EPSG:1' is not known"),
+        ({"crs": 27700}, "are in degrees, but crs 27700 is a grid"),
+        ({"merge": 5}, "did you mean 'merge_m'?"),
+        ({"encoding": "ascii"}, "give its `encoding`"),
+    ],
+)
+def test_a_bad_option_is_refused_with_the_cause(write, options, message):
+    with pytest.raises(ScenarioError, match=re.escape(message)):
+        load(write("sites.csv", CLEAN), **options)
+
+
+SECTORS = """SITE;LAT;LON;AZIMUT;Height (ft);Gain (dBd);Power (W)
+Gare;47,1;8,2;0;100;15;20
+Port;47,2;8,2;omni;;;
+Gare;47,1;8,2;120°;50,5;15;1
+Gare;47,1;8,2;360;10;10;10
+"""
+
+
+def test_cells_are_read_and_survive_printing(write):
+    scenario = load(write("sites.csv", SECTORS))
+    printed = load_scenario(write("again.toml", scenario.to_toml()))
+    for cells in (scenario.layout.sites.cells, printed.layout.sites.cells):
+        assert (cells.site.tolist(), cells.names) == ([0, 0, 1], ("Gare/0", "Gare/120", "Port"))
+        expected = [[0, 120], [30.48, 15.3924], [17.15, 17.15], [43.0103, 30]]
+        np.testing.assert_allclose(cells[2:], [[*pair, np.nan] for pair in expected])
+    assert printed.layout.sites.cells_digest == scenario.layout.sites.cells_digest
+    assert "'AZIMUT', 'Height (ft)'" in note_on(scenario, "are not used")
+    assert load(write("plain.csv", CLEAN)).layout.sites.cells is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("120°", "east", "line 4: AZIMUT 'east' is not a number"), (" (W)", "", "has no unit")],
+)
+def test_a_bad_antenna_value_matters_only_once_cells_are_used(write, old, new, message):
+    scenario = load(write("bad.csv", SECTORS.replace(old, new)))
+    assert scenario == load(write("good.csv", SECTORS))
+    with pytest.raises(ScenarioError, match=message):
+        _ = scenario.layout.sites.cells

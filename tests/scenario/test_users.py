@@ -1,0 +1,80 @@
+"""How many users a site list gets, where they stand, and what stored files keep."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cellular_dsa_env import ScenarioError, load_scenario
+from cellular_dsa_env.scenario import draw_network
+
+DATA = Path(__file__).parent / "data"
+# A dense town and two villages, in a rectangle that is mostly empty.
+SITES = [[x, y] for x in (0, 200, 400) for y in (0, 200, 400)] + [[20_000, 0], [0, 20_000]]
+
+
+def users_nearest_each_site(scenario):
+    network = draw_network(scenario, 0)
+    distance_m = np.linalg.norm(network.user_xy_m[:, None] - network.station_xy_m, axis=2)
+    return np.bincount(distance_m.argmin(axis=1), minlength=len(SITES)), distance_m.min(axis=1)
+
+
+def test_users_follow_the_sites_unless_told_otherwise():
+    scenario = load_scenario("grid9", sites=SITES)
+    counts, distance_m = users_nearest_each_site(scenario)
+    assert scenario.n_users == 550
+    assert 25 <= counts.min() <= counts.max() <= 100
+    assert distance_m.max() <= 2000
+    uniform = scenario.with_changes(user_placement="uniform", n_users=450)
+    assert np.median(users_nearest_each_site(uniform)[1]) > 5000
+
+
+def test_their_number_follows_the_size_of_the_network():
+    scenario = load_scenario("grid9", sites=SITES)
+    large = [[300 * (i % 50), 300 * (i // 50)] for i in range(2000)]
+    assert scenario.with_changes(sites=large).n_users == 24_000
+    assert scenario.with_changes(sites=SITES[:2]).n_users == 200
+    assert scenario.with_changes(n_users=70).with_changes(sites=large).n_users == 70
+    assert scenario.with_changes(trace=[[0, 900, 5]]).n_users == 901
+    assert load_scenario("grid9", users_per_station=7, rows=4).n_users == 84
+
+
+def test_users_for_each_station():
+    scenario = load_scenario("grid9", sites=SITES, users_per_station=[0] * 9 + [30, 5])
+    assert users_nearest_each_site(scenario)[0].tolist() == [0] * 9 + [30, 5]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"users_per_station": [1, 2]}, "2 numbers for 11 stations"),
+        ({"users_per_station": 0}, "makes 0 users"),
+        ({"users_per_station": 5, "n_users": 9}, "n_users has no effect beside"),
+        ({"users_per_station": 5, "users": [[0, 0]]}, "users_per_station has no effect"),
+    ],
+)
+def test_settings_that_disagree_are_refused(settings, message):
+    with pytest.raises(ScenarioError, match=message):
+        load_scenario("grid9", sites=SITES, **settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "fingerprint", "mean_user_m"),
+    [
+        ("version1.toml", "028a8851323d41bc", [153.409, 136.094]),
+        ("version1-short.toml", "d4d8f1df48b4f141", [433.892, 399.873]),
+        ("version2.toml", "e314523778f13604", [462.696, 144.661]),
+    ],
+)
+def test_a_stored_file_keeps_its_fingerprint_and_its_network(write, name, fingerprint, mean_user_m):
+    scenario = load_scenario(DATA / name)
+    assert scenario.fingerprint()[:16] == fingerprint
+    assert draw_network(scenario, 0).user_xy_m.mean(axis=0) == pytest.approx(mean_user_m, abs=1e-3)
+    assert load_scenario(write("printed.toml", scenario.to_toml())) == scenario
+
+
+def test_a_file_of_version_1_reads_the_file_that_it_extends_as_version_1(write):
+    parent = write("parent.toml", f"[layout]\nsites = {SITES}")
+    child = load_scenario(write("child.toml", 'format_version = 1\nextends = "parent.toml"'))
+    assert (child.n_users, child.layout.user_placement) == (200, "uniform")
+    assert load_scenario(parent).n_users == 550
