@@ -16,6 +16,7 @@ nav:
   - Reference:
       - environments.md
       - scenarios.md
+      - data-files.md
       - reference-agents.md
       - cli.md
       - api.md

@@ -57,7 +57,6 @@ ANTENNA_WORDS = ("tx", "ant", "antenna", "antenne")
 CELL_NAMES = ("cell_name", "cellname", "sector_name", "cell_id", "cell", "sector_id")
 CELL_KEYS = ("cell_name", *QUANTITIES)
 CELL_ROLES = (*CELL_KEYS, "height_ft", "gain_dbd", "power_w", "power_dbw")
-OMNIDIRECTIONAL = re.compile(r"omni.*|nd", re.IGNORECASE)
 
 
 def antenna_columns(table: Table) -> dict[str, list[int]]:
@@ -117,11 +116,9 @@ def _read_quantity(table: Table, key: str, columns: list[int]) -> Values:
         raise table.error(
             f'{heading!r} has no unit; give headings = {{ power_dbm = "{heading}" }}, or power_w'
         )
-    if key == "azimuth_deg":
-        cells = table.columns[column]
-        bare = ["" if OMNIDIRECTIONAL.fullmatch(cell) else cell.rstrip("°") for cell in cells]
-        table = table.with_column(column, bare)
-    values = table.numbers_or_nan(column, small=True)
+    needless = re.compile(rf"^(omni.*|nd)$|\s*(°|{unit or key.rpartition('_')[2]})$", re.IGNORECASE)
+    bare = [needless.sub("", cell) for cell in table.columns[column]]
+    values = table.with_column(column, bare).numbers_or_nan(column, small=True)
     is_blank = np.isnan(values)
     with np.errstate(all="ignore"):
         values = units[unit](values) if unit else values

@@ -1,6 +1,7 @@
 """Which columns of a table hold positions, and what they say."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.errors import listing
+from cellular_dsa_env.errors import ScenarioError, listing
 from cellular_dsa_env.files.notation import degrees, split_point
 from cellular_dsa_env.files.reading import Header
 from cellular_dsa_env.files.sheets import POINT_HEADINGS
@@ -168,7 +169,7 @@ def _is_latitude_first(table: Table, column: int, halves: list[tuple[str, str, b
 def _read_degrees(table: Table, x: int, y: int) -> Points:
     for column in (x, y):
         table = _with_minutes_joined(table, column)
-    if not re.search(r"[^-+\d.,e\u2212]|\d-", ",".join(chain(table.columns[x], table.columns[y]))):
+    with suppress(ScenarioError):  # plain decimals are much the commonest, and quick to read
         return table.numbers([x, y], small=True)
     values = np.empty((len(table), 2))
     for axis, (column, hemispheres) in enumerate(((x, "EW"), (y, "NS"))):
@@ -182,7 +183,7 @@ def _with_minutes_joined(table: Table, column: int) -> Table:
     """Registers spread an angle over columns such as lat_deg, lat_min, lat_sec and lat_dir."""
     stem = re.sub("_deg(rees)?$", "", table.plain_headings[column])
     found = [table.find(*(f"{stem}_{end}" for end in ends)) for ends in SEXAGESIMAL_PARTS]
-    if not all(cell.lstrip("+-").isdigit() for cell in table.columns[column] if found[0]):
+    if found[0] is None or not all(cell.lstrip("+-").isdigit() for cell in table.columns[column]):
         found[:2] = None, None  # beside decimal degrees, lat_min is a minimum
     parts = [table.columns[each] for each in (column, *found) if each is not None]
     if len(parts) == 1:

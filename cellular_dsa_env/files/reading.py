@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -127,21 +128,33 @@ def _find_header(source: Source, header: Header, files: list[Path], limit_bytes:
 
 def _possible_headers(sheet: Sheet, source: Source, header: Header) -> Iterator[Found]:
     named = {plain_heading(heading) for heading in source.headings.values()}
+    rows = dict(_first_rows(sheet))
+    is_opencellid = any(
+        _is_like_opencellid(row) and row[0] in OPENCELLID_RADIOS for row in rows.values()
+    )
+    for start, row in rows.items():
+        is_implied = is_opencellid and _is_like_opencellid(row)
+        headings = OPENCELLID_HEADER.split(",") if is_implied else row
+        plain = [plain_heading(heading) for heading in headings]
+        fit = header.fit([*plain, *source.headings]) if named.issubset(plain) else 0
+        yield Found(fit, headings, sheet, start, is_implied)
+
+
+def _first_rows(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
     for start in range(HEADER_SEARCH_LINES):
         with suppress(RowError):  # a title need not be valid CSV
-            _, cells = next(sheet.rows(start), (0, None))
-            if cells is None:
-                return
-            headings = [cell.strip() for cell in cells]
-            if is_implied := _is_opencellid_row(headings):
-                headings = OPENCELLID_HEADER.split(",")
-            plain = [plain_heading(heading) for heading in headings]
-            fit = header.fit([*plain, *source.headings]) if named.issubset(plain) else 0
-            yield Found(fit, headings, sheet, start, is_implied)
+            for _, cells in islice(sheet.rows(start), 1):
+                yield start, _composed([cell.strip() for cell in cells])
 
 
-def _is_opencellid_row(cells: list[str]) -> bool:
-    return len(cells) == OPENCELLID_HEADER.count(",") + 1 and cells[0] in OPENCELLID_RADIOS
+def _is_like_opencellid(row: list[str]) -> bool:
+    width = OPENCELLID_HEADER.count(",") + 1
+    return len(row) >= width and not any(row[width:]) and row[1][:3].isdigit()
+
+
+def _composed(texts: list[str]) -> list[str]:
+    """A Mac may store an accent apart from its letter, so that equal names compare unequal."""
+    return texts if "".join(texts).isascii() else [normalize("NFC", text) for text in texts]
 
 
 def _no_header(source: Source, header: Header, likeliest: Found | None) -> str:
@@ -178,7 +191,7 @@ def _chunks_under(found: Found, source: Source) -> Iterator[Table]:
                     break
         if not body:
             return
-        columns: list[Sequence[str]] = [body[column::width] for column in range(width)]
+        columns: list[Sequence[str]] = [_composed(body[column::width]) for column in range(width)]
         yield replace(empty, columns=columns, lines=numbers, roles=roles)
 
 

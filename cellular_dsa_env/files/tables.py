@@ -88,17 +88,19 @@ class Table:
     def filled(self, column: int) -> NDArray[np.bool_]:
         """For each row, whether its cell is neither empty nor a word for 'no value'."""
         cells = self.columns[column]
-        return np.array([cell.lower() not in BLANKS for cell in cells], bool)
+        return ~np.fromiter(map(BLANKS.__contains__, map(str.lower, cells)), bool, len(cells))
 
     def numbers(self, columns: Sequence[int], *, small: bool = False) -> NDArray[np.float64]:
         """These columns as (rows, columns). `small` says that no value reaches a thousand."""
         mark = self._decimal_mark(columns, small)
         values = np.empty((len(self), len(columns)))
         for place, column in enumerate(columns):
-            read = []
+            cells = self.columns[column]
+            if mark != "." or not "".join(cells).isascii():
+                cells = [cell.replace(mark, ".").replace("\u2212", "-") for cell in cells]
+            read: list[float] = []
             try:
-                for cell in self.columns[column]:
-                    read.append(float(cell.replace(mark, ".").replace("\u2212", "-")))
+                read.extend(map(float, cells))  # keeps those before a bad one, which tells its row
             except ValueError:
                 raise self.cell_error(len(read), column, "is not a number") from None
             values[:, place] = read

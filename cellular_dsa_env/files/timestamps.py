@@ -72,7 +72,9 @@ def _time_of_day_s(text: str) -> float:
 def _from_dates(table: Table, column: int, texts: Sequence[str], form: str | None) -> Seconds:
     if form is not None or not YEAR_LAST.match(texts[0]):
         return _parsed(table, texts, form or "mixed", day_first=False)
-    first, second = np.array([_leading_numbers(text) for text in texts]).T
+    first, second, third = np.array([_date_numbers(text) for text in texts]).T
+    if third.max() < 100 and np.ptp(third) > 0 and np.ptp(first) == 0:
+        raise table.cell_error(0, column, f"may have the year first; {MEND}")
     day_first, month_first = (_parsed(table, texts, "mixed", order) for order in (True, False))
     if first.max() > 12 or "." in texts[0][:3]:  # nobody writes month.day.year
         return np.where(second > 12, np.nan, day_first)
@@ -81,8 +83,10 @@ def _from_dates(table: Table, column: int, texts: Sequence[str], form: str | Non
     raise table.cell_error(0, column, f"may have the day or the month first; {MEND}")
 
 
-def _leading_numbers(text: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", text)[:2]] if YEAR_LAST.match(text) else [0, 0]
+def _date_numbers(text: str) -> list[int]:
+    return (
+        [int(part) for part in re.findall(r"\d+", text)[:3]] if YEAR_LAST.match(text) else [0] * 3
+    )
 
 
 def _parsed(table: Table, texts: Sequence[str], form: str, day_first: bool) -> Seconds:

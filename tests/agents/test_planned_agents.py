@@ -102,11 +102,10 @@ def test_groups_of_clustered_sites_are_balanced():
 
 
 def test_a_busy_station_gets_more_channels_and_a_lone_one_all():
-    town = load_scenario(
-        "grid9", sites=[[0, 0], [100, 0]], users_per_station=[200, 20], shadowing_db=0
-    )
+    town = load_scenario("grid9", loss_matrix_db=[[80, 81]] * 10 + [[81, 80]])
     busy, quiet = (agent.owned.sum() for agent in plan(town, None).agents)
     assert busy > 2 * quiet > 0
+    assert busy + quiet == 20
     assert plan(load_scenario("grid9", sites=[[0, 0]]), None).agents[0].owned.all()
 
 

@@ -108,6 +108,7 @@ def test_every_agent_and_interface_is_offered_the_same_calls(write):
         ("when,load\n1,2\n", "its headings are 'when', 'load'. Name the columns"),
         ("time,load\n0,1\n6,3\n", "'time' has no unit"),
         ("time,load\n01/02/2024,1\n02/02/2024,3\n", "day or the month first; give time_format"),
+        ("date,load\n24-03-14,1\n24-03-15,3\n", "may have the year first"),
         ("time,load\n2024-01-01,1\nsoon,3\n", "line 3: time 'soon' is not a time"),
         ("time,load\n08:00,1\n09:00,1\n08:00,3\n", "line 4: time '08:00' comes twice"),
         ("time,load\n08:00,1\n09:00,-3\n", "line 3: load '-3' is not a load"),

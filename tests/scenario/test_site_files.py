@@ -151,6 +151,10 @@ def test_text_in_another_encoding(write, encoding, names):
     assert list(load(write("sites.csv", text, encoding)).station_names) == names
 
 
+def test_an_accent_apart_from_its_letter(write):
+    assert_is_town(load(write("sites.csv", CLEAN.replace("é", "e\u0301"))))
+
+
 def test_a_late_accent_and_a_given_encoding(write):
     text = CLEAN.replace("\n", "\n" + "Gare,47.1,8.2\n" * 10_000, 1)
     assert_is_town(load(write("long.csv", text, "cp1252")))
