@@ -57,7 +57,7 @@ def read_places(source: PlaceSource, max_rows: int) -> Cropped:
     if placed.unit is NO_UNIT and np.abs(values).max() <= 180:
         raise placed.table.error(LOOKS_LIKE_DEGREES)
     if placed.unit is DEGREES and np.abs(geography.centre_of(values)).max() > FAR_FROM_ZERO_DEG:
-        is_zero = ~values.any(axis=1)  # as databases write an unknown position
+        is_zero = np.abs(values).sum(axis=1) == 0  # as databases write an unknown position
         unplaced += np.compress(is_zero, placed.table.lines).tolist()
         placed = _rows(placed, ~is_zero)
     notes = (*placed.table.notes, *_notes(source, placed, unplaced))
@@ -84,7 +84,7 @@ def _placed_chunks(source: PlaceSource) -> Iterator[tuple[Table, Positions]]:
                 units = "degrees, but {} is a grid" if is_grid else "a grid, but {} is in degrees"
                 raise chunk.error(f"the positions are in {units.format(f'crs {crs!r}')}")
             values = geography.to_degrees(placed.values, crs)
-            for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+            for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
                 line = f"{chunk.origin} {placed.table.lines[row]}"
                 raise ScenarioError(f"{line}: the position is outside crs {crs!r}")
             placed = Positions(placed.table, values, DEGREES)

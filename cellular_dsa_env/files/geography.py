@@ -33,7 +33,9 @@ def projection_around(degrees: Points) -> "Proj":
 
 def are_within(degrees: Points, centre: Points, radius_m: float) -> NDArray[np.bool_]:
     """For each point, whether it is this near to the centre."""
-    within = np.abs(degrees[:, 1] - centre[1]) * LEAST_METRES_PER_DEGREE <= radius_m
+    within: NDArray[np.bool_] = (
+        np.abs(degrees[:, 1] - centre[1]) * LEAST_METRES_PER_DEGREE <= radius_m
+    )
     if within.any():
         east_m, north_m = projection_around(centre[None])(*degrees[within].T.tolist())
         within[within] = np.hypot(east_m, north_m) <= radius_m

@@ -11,26 +11,22 @@ from cellular_dsa_env.errors import ScenarioError, listing
 from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
 from cellular_dsa_env.files.reading import Header, read_table
 from cellular_dsa_env.files.source import SeriesSource, names_a_file
-from cellular_dsa_env.files.tables import Table, has_word, inline_table
-from cellular_dsa_env.files.timestamps import CLOCK, read_times
+from cellular_dsa_env.files.tables import Table, inline_table
+from cellular_dsa_env.files.timestamps import (
+    TIME_ROLES,
+    is_about_time,
+    read_times,
+    with_one_time_column,
+)
 from cellular_dsa_env.limits import MAX_SERIES_VALUES
 
 Values = NDArray[np.float64]
 
-TIME_ROLES = ("time", "time_h", "time_min", "time_s")
 ROLES = (*TIME_ROLES, "date", "station", "load")
-DATE_WORDS = ("date", "datum", "fecha", "day")
-TIME_WORDS = (
-    *("time", "timestamp", "datetime", "ts", "hour", "hours", "thour", "minute", "period"),
-    *("interval", "zeit", "uhrzeit", "heure", "hora"),
-)
 STATION_WORDS = ("station", "site", "cell", "sector", "bs", "node", "enodeb", "name")
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 HEADER = Header(
-    lambda headings: (
-        len(headings) > 1
-        and any(has_word(heading, TIME_WORDS + DATE_WORDS) for heading in headings)
-    ),
+    lambda headings: len(headings) > 1 and any(map(is_about_time, headings)),
     "a time and a load",
     '{ time = "...", load = "..." }',
 )
@@ -38,7 +34,7 @@ NAME_THE_LOAD = 'name the load, as in {{ file = "...", headings = {{ load = "{}"
 
 
 class LoadSeries(Data):
-    """`load[period, column]` holds from `edges_s[period]` to the next edge. Then all repeats.
+    """`loads[period, column]` holds from `edges_s[period]` to the next edge. Then all repeats.
 
     `stations` names the columns. Without names, the one column is the whole network's.
     """
@@ -51,7 +47,7 @@ class LoadSeries(Data):
             self._source = source
         else:
             table = inline_table(source, (*TIME_ROLES, "station", "load"), ("time_h", "load"))
-        table, clock_columns = _with_one_time_column(table)
+        table, clock_columns = with_one_time_column(table)
         time_s = read_times(table, clock_columns[0], time_format)
         starts_s, period = np.unique(time_s, return_inverse=True)
         if len(starts_s) < 2:
@@ -61,11 +57,11 @@ class LoadSeries(Data):
         steps_s = np.diff(starts_s)
         step_s = np.sort(steps_s)[(len(steps_s) - 1) // 2]
         self.edges_s: Values = np.append(starts_s, starts_s[-1] + step_s) - starts_s[0]
-        self.load = _filled_forward(load)
-        if not self.load.any():
+        self.loads = _filled_forward(load)
+        if not self.loads.any():
             raise table.error("a load series needs a value above 0")
-        self.edges_s.flags.writeable = self.load.flags.writeable = False
-        self.digest = digest_of(self.edges_s, self.load, repr(self.stations))
+        self.edges_s.flags.writeable = self.loads.flags.writeable = False
+        self.digest = digest_of(self.edges_s, self.loads, repr(self.stations))
         first = table.columns[clock_columns[0]][int(time_s.argmin())]
         self.notes = (
             *table.notes,
@@ -89,7 +85,7 @@ class LoadSeries(Data):
     def shared_among(self, column_of_station: NDArray[np.intp]) -> Values:
         """The loads of the distinct columns, in order. A station without one has the mean load."""
         is_listed = column_of_station >= 0
-        load = self.load[:, np.unique(column_of_station[is_listed])]
+        load = self.loads[:, np.unique(column_of_station[is_listed])]
         if is_listed.all():
             return load
         return np.column_stack([load.sum(axis=1) * (~is_listed).sum() / is_listed.sum(), load])
@@ -114,34 +110,14 @@ class LoadSeries(Data):
             yield f"The load series omits {unlisted} of the stations, which get the others' mean."
 
     def as_setting(self) -> Any:
-        if self._source and 3 * self.load.size > MAX_INLINE_VALUES:
+        if self._source and 3 * self.loads.size > MAX_INLINE_VALUES:
             return self._source
         labels: list[Mapping[str, str]] = [{"station": name} for name in self.stations] or [{}]
         return [
             {"time_s": time_s, **label, "load": load}
-            for time_s, loads in zip(self.edges_s.tolist(), self.load.tolist(), strict=False)
+            for time_s, loads in zip(self.edges_s.tolist(), self.loads.tolist(), strict=False)
             for label, load in zip(labels, loads, strict=True)
         ]
-
-
-def _with_one_time_column(table: Table) -> tuple[Table, list[int]]:
-    """The columns about time. The first holds it whole, even if the file has the date apart."""
-    headings = table.plain_headings
-    times = [i for i, heading in enumerate(headings) if has_word(heading, TIME_WORDS)]
-    dates = [i for i, heading in enumerate(headings) if has_word(heading, DATE_WORDS)]
-    named = table.roles.values()
-    found = sorted(dict.fromkeys(times + dates), key=lambda i: (i not in times, i not in named))
-    if not found:
-        raise table.error(f"give {HEADER.wanted}")
-    dates = sorted(set(dates) - {found[0]}, key=lambda i: (i not in named, headings[i] == "day", i))
-    cells = table.columns[found[0]]
-    is_hour = cells[0].isdigit() and len(cells[0]) <= 2
-    if dates and (is_hour or CLOCK.fullmatch(cells[0])):
-        pairs = zip(table.columns[dates[0]], cells, strict=True)
-        midnight = " 00:00:00"  # which a workbook adds to a date
-        stamps = [f"{day.removesuffix(midnight)} {at}{':00' * is_hour}" for day, at in pairs]
-        table = table.with_column(found[0], stamps)
-    return table, found
 
 
 def _read_loads(
@@ -161,19 +137,22 @@ def _read_loads(
     size = (period.max() + 1) * len(numbers)
     if size > MAX_SERIES_VALUES:
         raise table.error(f"{size:,} times x stations are over the limit of {MAX_SERIES_VALUES:,}")
-    slot = period * len(numbers) + [numbers[name] for name in table.columns[station]]
+    slot = period * len(numbers) + np.array([numbers[n] for n in table.columns[station]], np.intp)
     load = _by_period(table, clock_columns[0], loads, slot, size)
     return tuple(numbers), load.reshape(-1, len(numbers))
 
 
 def _station_column(table: Table, columns: list[int]) -> int | None:
-    """A column such as 'cell_load' or 'Site 1' holds loads, and one of ids repeats itself."""
+    """Numbers under 'cell_id' name stations, but those under 'cell_load' or 'Site 1' do not."""
     headings = table.plain_headings
     if "station" in headings:
         return table.find("station")
     for column in columns:
         words = set(headings[column].split("_"))
-        if words & set(STATION_WORDS) and words <= {*STATION_WORDS, "id", "base", "code"}:
+        is_label = words <= {*STATION_WORDS, "id", "base", "code"} or not _has_numbers(
+            table, column
+        )
+        if is_label and words & set(STATION_WORDS):
             return column
     return None
 
@@ -185,12 +164,15 @@ def _load_columns(table: Table, columns: list[int]) -> list[int]:
     loads = [
         column
         for column in columns
-        if headings[column] not in ("", "index", "unnamed_0")
-        and any(map(NUMBER.fullmatch, table.columns[column]))
+        if headings[column] not in ("", "index", "unnamed_0") and _has_numbers(table, column)
     ]
     if not loads:
         raise table.error(f"none of {listing(table.headings)} holds plain numbers for the load")
     return loads
+
+
+def _has_numbers(table: Table, column: int) -> bool:
+    return any(map(NUMBER.fullmatch, table.columns[column]))
 
 
 def _by_period(

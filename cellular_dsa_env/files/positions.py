@@ -157,9 +157,9 @@ def _is_latitude_first(table: Table, column: int, halves: list[tuple[str, str, b
     heading = table.plain_headings[column]
     if LATITUDE_FIRST.fullmatch(heading) or LONGITUDE_FIRST.fullmatch(heading):
         return bool(LATITUDE_FIRST.fullmatch(heading))
-    first, second = (max(abs(degrees(pair[i], "EW") or 0) for pair in halves) for i in (0, 1))
+    first, second = np.abs([[degrees(t, "EW") or 0 for t in pair[:2]] for pair in halves]).max(0)
     if max(first, second) > 90:
-        return first <= 90
+        return bool(first <= 90)
     raise table.error(
         f"which number in {table.headings[column]!r} is the latitude? Give headings = "
         f'{{ latitude_longitude = "{table.headings[column]}" }}, or longitude_latitude'

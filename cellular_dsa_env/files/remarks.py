@@ -54,7 +54,7 @@ def on_missing_names(table: Table) -> Iterator[str]:
 def on_twins(xy_m: Points, names: tuple[str, ...]) -> Iterator[str]:
     from scipy.spatial import KDTree
 
-    distance_m, neighbour = KDTree(xy_m).query(xy_m, k=[2])
+    distance_m, neighbour = map(np.asarray, KDTree(xy_m).query(xy_m, k=[2]))
     if count := int((distance_m < TWIN_DISTANCE_M).sum()):
         site = int(distance_m.argmin())
         pair = f"{names[site]!r} and {names[neighbour[site, 0]]!r}"

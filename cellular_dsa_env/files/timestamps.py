@@ -11,6 +11,12 @@ from cellular_dsa_env.files.tables import Table, has_word
 
 Seconds = NDArray[np.float64]
 
+TIME_ROLES = ("time", "time_h", "time_min", "time_s")
+DATE_WORDS = ("date", "datum", "fecha", "day", "weekday")
+TIME_WORDS = (
+    *("time", "timestamp", "datetime", "ts", "hour", "hours", "thour", "minute", "period"),
+    *("interval", "zeit", "uhrzeit", "heure", "hora"),
+)
 UNIT_WORDS = {
     1: ("s", "sec", "second", "seconds"),
     60: ("min", "minute", "minutes"),
@@ -24,9 +30,39 @@ CLOCK = re.compile(
     r"(?:\s*[-\u2013]\s*\d.*)?",  # a period, such as 08:00-09:00, counts from its start
     re.IGNORECASE,
 )
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+DAY_AND_CLOCK = re.compile(rf"(\d{{1,3}}|{'|'.join(WEEKDAYS)})[a-z]* (\d+:.*)", re.IGNORECASE)
+PERIOD_END = re.compile(r" [-\u2013] \d.*")
+ZONE_NAME = re.compile(r" \(?([A-Z]{2,4}T)\)?$")
 NUMBER = re.compile(r"\d+([.,]\d+)?(e[-+]?\d+)?")
 YEAR_LAST = re.compile(r"\d{1,2}[-./]\d{1,2}[-./]\d{2,4}\b")
 MEND = 'give time_format, as in "%d/%m/%Y %H:%M"'
+
+
+def is_about_time(heading: str) -> bool:
+    return has_word(heading, TIME_WORDS + DATE_WORDS)
+
+
+def with_one_time_column(table: Table) -> tuple[Table, list[int]]:
+    """The columns that tell the time. The first holds it whole, even if the date stood apart."""
+    headings, named = table.plain_headings, table.roles.values()
+    found = [column for column, heading in enumerate(headings) if is_about_time(heading)]
+    if not found:
+        raise table.error(f"give a time, under one of {', '.join(TIME_ROLES)}")
+    time = min(found, key=lambda i: (not has_word(headings[i], TIME_WORDS), i not in named))
+    dates = [i for i in found if i != time and has_word(headings[i], DATE_WORDS)]
+    cells = table.columns[time]
+    is_hour = all(cell.isdigit() and int(cell) <= 24 for cell in cells)
+    if not dates or not (is_hour or CLOCK.fullmatch(cells[0])):
+        return table, [time]
+    parts = [min(dates, key=lambda i: (i not in named, "day" in headings[i]))]
+    if {"year", "month", "day"} <= set(headings):
+        parts = [headings.index(heading) for heading in ("year", "month", "day")]
+    days = map("-".join, zip(*(table.columns[part] for part in parts), strict=True))
+    midnight = " 00:00:00"  # which a workbook adds to a date
+    pairs = zip(days, cells, strict=True)
+    stamps = [f"{day.removesuffix(midnight)} {at}{':00' * is_hour}" for day, at in pairs]
+    return table.with_column(time, stamps), [time, *parts]
 
 
 def read_times(table: Table, column: int, time_format: str | None) -> Seconds:
@@ -35,8 +71,8 @@ def read_times(table: Table, column: int, time_format: str | None) -> Seconds:
     texts = list(dict.fromkeys(cells))
     if time_format is None and all(map(NUMBER.fullmatch, texts)):
         return _from_numbers(table, column)
-    if time_format is None and CLOCK.fullmatch(texts[0]):
-        seconds = np.array([_time_of_day_s(text) for text in texts])
+    if time_format is None and np.isfinite(_clock_s(texts[0])):
+        seconds = np.array([_clock_s(text) for text in texts])
     else:
         seconds = _from_dates(table, column, texts, time_format)
     by_text = dict(zip(texts, seconds.tolist(), strict=True))
@@ -60,7 +96,11 @@ def _from_numbers(table: Table, column: int) -> Seconds:
     )
 
 
-def _time_of_day_s(text: str) -> float:
+def _clock_s(text: str) -> float:
+    """A time of day, perhaps after a weekday or a day's number."""
+    if match := DAY_AND_CLOCK.fullmatch(text):
+        day = int(match[1]) if match[1].isdigit() else WEEKDAYS.index(match[1].lower())
+        return 86_400 * day + _clock_s(match[2])
     if (match := CLOCK.fullmatch(text)) is None:
         return np.nan
     hours, minutes, seconds = (float(part or 0) for part in match.groups()[:3])
@@ -70,6 +110,11 @@ def _time_of_day_s(text: str) -> float:
 
 
 def _from_dates(table: Table, column: int, texts: Sequence[str], form: str | None) -> Seconds:
+    if form is None:
+        texts = [PERIOD_END.sub("", text) for text in texts]
+        zones = {match[1] for match in map(ZONE_NAME.search, texts) if match}
+        if len(zones) == 1:  # it shifts all times alike
+            texts = [ZONE_NAME.sub("", text) for text in texts]
     if form is not None or not YEAR_LAST.match(texts[0]):
         return _parsed(table, texts, form or "mixed", day_first=False)
     first, second, third = np.array([_date_numbers(text) for text in texts]).T
@@ -93,12 +138,10 @@ def _parsed(table: Table, texts: Sequence[str], form: str, day_first: bool) -> S
     import pandas as pd
 
     try:
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # of zones such as CET, which shift all alike
+        with warnings.catch_warnings(action="ignore"):  # older pandas warns where newer gives NaT
             times = pd.to_datetime(
                 pd.Series(texts), format=form, dayfirst=day_first, utc=True, errors="coerce"
             )
     except (ValueError, re.error) as error:
         raise table.error(f"time_format: {error}") from None
-    return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    return np.asarray((times - times.min()).dt.total_seconds(), np.float64)

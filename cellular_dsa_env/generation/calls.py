@@ -101,7 +101,8 @@ class CallSource:
 def call_shares(scenario: ScenarioSettings, network: Network) -> NDArray[np.float64]:
     """Each user's share of the offered load, in the long run."""
     if (trace := scenario.traffic.trace) is not None:
-        return np.bincount(trace.user, trace.duration_s, scenario.n_users) / trace.duration_s.sum()
+        busy_s = np.bincount(trace.user, trace.duration_s, scenario.n_users)
+        return np.asarray(busy_s / busy_s.sum())
     if callers := _series_callers(scenario, network):
         return callers.shares
     if (cumulative := _cumulative_call_shares(scenario, network)) is not None:

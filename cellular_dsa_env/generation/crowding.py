@@ -17,7 +17,9 @@ def home_stations(scenario: ScenarioSettings, n_users: int) -> NDArray[np.intp]:
     """The station of each of so many users, in the proportions of `users_per_station`."""
     given = scenario.layout.users_per_station
     cumulative = np.cumsum(given if isinstance(given, tuple) else np.ones(scenario.n_stations))
-    return cumulative.searchsorted((np.arange(n_users) + 0.5) / n_users * cumulative[-1])
+    return np.asarray(
+        cumulative.searchsorted((np.arange(n_users) + 0.5) / n_users * cumulative[-1])
+    )
 
 
 def cell_radii_m(station_xy_m: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -28,7 +30,7 @@ def cell_radii_m(station_xy_m: NDArray[np.float64]) -> NDArray[np.float64]:
     if len(masts_m) == 1:
         return np.full(len(station_xy_m), LONE_RADIUS_M)
     ranks = range(2, min(N_NEIGHBOURS + 1, len(masts_m)) + 1)  # the nearest is the mast itself
-    distance_m, _ = KDTree(masts_m).query(station_xy_m, k=list(ranks))
+    distance_m = np.asarray(KDTree(masts_m).query(station_xy_m, k=list(ranks))[0])
     radius_m = RADIUS_PER_SPACING * np.sqrt(np.square(distance_m).mean(axis=1))
     # By the nearest mast, so that one stray in a short list does not widen every cell.
     usual_m = np.median(distance_m[:, 0])

@@ -85,4 +85,4 @@ class SeriesCallers:
         low, high = (self._cumulative_load[(period + end) * n_groups] for end in (0, 1))
         slot = self._cumulative_load.searchsorted(rng.uniform(low, high), side="right") - 1
         group = (slot - period * n_groups).clip(0, n_groups - 1)
-        return self._users.take(self._starts[group] + rng.integers(self._counts[group]))
+        return np.asarray(self._users[self._starts[group] + rng.integers(self._counts[group])])

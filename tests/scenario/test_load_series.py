@@ -47,6 +47,10 @@ def erlangs_by_hour_and_station(scenario):
         "time,load\n1711839600,1\n1711861200,3",
         "time,load\n1711839600000,1\n1711861200000,3",
         "period,load,remark\n08:00-14:00,1,ok\n14:00-20:00,3,ok",
+        "day,hour,load\nMon,23,1\nTuesday,5,3",
+        "year,month,day,hour,load\n2024,2,29,23,1\n2024,3,1,5,3",
+        "time,load\n2024-01-01 00:00 CET,1\n2024-01-01 06:00 CET,3",
+        "time,busy hour load\n13.02.2024 00:00 - 13.02.2024 06:00,1\n13.02.2024 06:00 - 12:00,3",
         "time,load\n12 am,1\n6 am,3",
         "hour,cell load\n0,1\n6,3",
     ],
@@ -54,14 +58,14 @@ def erlangs_by_hour_and_station(scenario):
 def test_timestamps_as_people_write_them(write, text):
     series = load(write("load.csv", text)).traffic.load_series
     assert (series.edges_s / 3600).tolist() == [0, 6, 12]
-    assert series.load.tolist() == [[1], [3]]
+    assert series.loads.tolist() == [[1], [3]]
 
 
 def test_a_workbook_and_a_gap(tmp_path):
     times = pd.date_range("2024-01-01", periods=4, freq="12h")
     pd.DataFrame({"time": times, "load": [1, 4, None, 2]}).to_excel(tmp_path / "load.xlsx")
     scenario = load(tmp_path / "load.xlsx")
-    assert scenario.traffic.load_series.load.ravel().tolist() == [1, 4, 4, 2]
+    assert scenario.traffic.load_series.loads.ravel().tolist() == [1, 4, 4, 2]
     assert scenario.episode_hours == 48
     assert "1 gaps" in " ".join(scenario.notes)
 
