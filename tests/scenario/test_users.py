@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cellular_dsa_baselines import rerun
 from cellular_dsa_env import ScenarioError, load_scenario
 from cellular_dsa_env.scenario import draw_network
 
@@ -78,3 +79,8 @@ def test_a_file_of_version_1_reads_the_file_that_it_extends_as_version_1(write):
     child = load_scenario(write("child.toml", 'format_version = 1\nextends = "parent.toml"'))
     assert (child.n_users, child.layout.user_placement) == (200, "uniform")
     assert load_scenario(parent).n_users == 550
+
+
+def test_a_stored_study_that_sweeps_site_lists_keeps_its_users():
+    study = rerun(DATA / "swept-sites-v1.json", workers=1)
+    assert study.runs["blocked"].tolist() == [52, 48, 50, 49]

@@ -87,6 +87,8 @@ def rerun(
                 if "pickle" in agent and label not in checks:
                     warnings.warn(f"{label} cannot be checked without its runs", stacklevel=2)
         scenario = _restore("the scenario", stored["scenario"], trust)
+        if stored["format_version"] == 1:
+            scenario = _keeping_its_users(scenario, sweep)
         agents = {label: _restore(f"agent {label}", described[label], trust) for label in described}
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
         raise StudyError(f"{path} is not a study's manifest: {error!r:.200}") from None
@@ -102,6 +104,14 @@ def rerun(
     where = {"out": out, "workers": workers, "scheduler": scheduler, "progress": progress}
     study: Comparison | UsableLoad = function(scenario, agents, **where)
     return study
+
+
+def _keeping_its_users(scenario: Scenario, sweep: dict[str, list[Any]]) -> Scenario:
+    """In version 1, swept site lists kept the users of the layout that they replaced."""
+    lists = sweep.get("sites") or sweep.get("layout.sites")
+    if not lists or scenario.layout.users or scenario.propagation.loss_matrix_db:
+        return scenario
+    return scenario.with_changes(sites=lists[0], user_placement="uniform", n_users=scenario.n_users)
 
 
 def _restore(what: str, described: Manifest, trust: bool) -> Any:
