@@ -16,7 +16,7 @@ class QCAC(WoLFQ, cache=True):
         gain: K, which turns an error in BP into a change of the threshold.
         band_low: The lower end of the desired BP.
         band_high: The upper end of the desired BP.
-        window_calls: BP is measured over this many arrivals. The paper gives no number.
+        window_calls: BP is measured over this many arrivals, as the paper's Fig. 4 shows.
         start_after_calls: The threshold stays at -1 until this many calls have arrived here.
         threshold: CAT, the least Q-value with which a channel is used.
         measured_blocking: BP over the window.
@@ -26,7 +26,7 @@ class QCAC(WoLFQ, cache=True):
     gain: NonNegative = 2.0
     band_low: Share = 0.04
     band_high: Share = 0.045
-    window_calls: Size = 500
+    window_calls: Size = 1000
     start_after_calls: Count = 3000
 
     def __init__(self, **parameters: Any) -> None:
