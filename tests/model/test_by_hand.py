@@ -172,15 +172,15 @@ def test_a_call_exactly_at_both_thresholds_is_admitted_and_kept():
     assert result.calls["ending"].tolist() == ["finished"]
 
 
-def test_qcac_by_default_starts_after_3000_calls_and_measures_over_500():
+def test_qcac_by_default_starts_after_3000_calls_and_measures_over_1000():
     def after(users):
         calls = [(k, user, 0.5) for k, user in enumerate(users)]
         return run([[30], [0]], calls, QCAC()).agents[0]
 
     assert after([0] * 2999).threshold == -1
     assert after([0] * 3000).threshold == pytest.approx(-1 + 2 * 0.0425)
-    assert after([1] + [0] * 499).measured_blocking == 1 / 500
-    assert after([1] + [0] * 500).measured_blocking == 0
+    assert after([1] + [0] * 999).measured_blocking == 1 / 1000
+    assert after([1] + [0] * 1000).measured_blocking == 0
 
 
 class Watching(FirstFree):

@@ -6,64 +6,100 @@ import pytest
 
 from cellular_dsa_agents import QCAC, CaseBasedQ, WoLFQ
 from cellular_dsa_baselines import reproduce
-from cellular_dsa_env import simulate
+from cellular_dsa_baselines.papers import reproduction
+from cellular_dsa_baselines.papers.claims import Between
+from cellular_dsa_env import load_scenario, simulate
 
 FIGURES = ["A2", "A4", "A5", "A6", "A7", "B3", "B4", "B6", "B7", "B8", "B9"]
+SEEDS = (0, 1)
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reproduction")
-    reproduce(folder / "out", seeds=2, docs=folder / "docs", workers=1)
+    reproduce(folder / "out", seeds=len(SEEDS), docs=folder / "docs", workers=1)
     return folder / "out"
 
 
-def test_every_figure_has_a_picture_its_data_and_claims(folder):
+def points(folder, figure, query):
+    return pd.read_csv(folder / "points" / f"{figure}.csv").query(query)
+
+
+def test_every_figure_has_a_picture_a_score_and_claims(folder):
     report, claims = (folder / "report.md").read_text(), pd.read_csv(folder / "claims.csv")
     pictures = re.findall(r"\]\((images/.+)\)", report)
+    scores = pd.read_csv(folder / "agreement.csv").set_index("figure")
 
-    assert len(pictures) == len(FIGURES) + 3
+    assert len(pictures) >= len(FIGURES)
     assert all(
         (place / name).exists() for name in pictures for place in (folder, folder.parent / "docs")
     )
-    assert all(len(pd.read_csv(folder / "data" / f"{name}.csv")) for name in FIGURES)
-    assert set(claims["figure"]) == {*FIGURES, "window", "length", "topologies", "averaging"}
+    assert set(claims["figure"]) >= set(FIGURES)
+    assert claims["claim"].is_unique
+    for name, row in scores.loc[FIGURES].iterrows():
+        cells = f"| {name} | {row.points} | {row.median_error:.0%} | {row.share_inside:.0%} |"
+        assert cells in report.partition("\n## ")[0]
     assert (folder.parent / "docs" / "reproduction.md").read_text() == report
 
 
-def test_the_report_lists_every_claim_that_does_not_agree(folder):
-    listed = (
-        (folder / "report.md").read_text().partition("## Where we differ")[2].partition("\n## ")[0]
-    )
-    claims = pd.read_csv(folder / "claims.csv").query("figure in @FIGURES")
-    for claim in claims.itertuples():
-        assert (f"| {claim.figure} | {claim.claim} |" in listed) == (claim.verdict != "agrees")
+@pytest.mark.parametrize("name", FIGURES)
+def test_the_papers_own_curves_pass_every_check(folder, name):
+    """Or else the check would ask for more than the paper claims."""
+    figure = reproduction.FIGURES[name]
+    studies = [each.run(len(SEEDS), folder / "studies", workers=1) for each in figure.experiments]
+    for claim in figure.find(*studies or [len(SEEDS)]).claims:
+        for check in (*claim.checks, *claim.as_written):
+            if isinstance(check.needed, Between):
+                assert check.needed.holds(check.paper), check.measure
+            else:
+                assert check.paper == pytest.approx(check.needed, rel=0.05), check.measure
 
 
-def test_the_reported_values_are_those_of_plain_runs(folder):
-    values = pd.read_csv(folder / "claims.csv").groupby("claim")["value"].first()
-    served = [simulate("grid49", QCAC(), hours=100, warmup_hours=50, seed=seed) for seed in (0, 1)]
-    assert values["The share of the network that `qcac` serves"] == pytest.approx(
-        np.mean([result.serviceable_share for result in served])
-    )
-    regular, cased = (
-        np.array([simulate("grid9-dynamic", agent, seed=seed).by_time.dropping for seed in (0, 1)])
-        for agent in (WoLFQ(), CaseBasedQ())
-    )
-    assert values["`case-based` has a lower DP on returning to a phase"] == pytest.approx(
-        (cased - regular)[:, 15::5].mean()
-    )
+def test_a_time_curve_has_a_trailing_window_of_three_hours(folder):
+    curve = points(folder, "B6", "curve == 'wolf 11.25 E'").set_index("x")
+    for start, end in (0, 0.5), (17.5, 20.5):
+        runs = [
+            simulate("grid9-dynamic", WoLFQ(), hours=end, warmup_hours=start, seed=seed)
+            for seed in SEEDS
+        ]
+        assert curve["ours"][end] == pytest.approx(np.mean([run.blocking for run in runs]))
+    assert curve["paper"][0.5] == 0.03901
+
+
+@pytest.mark.parametrize(("is_other", "start"), [(False, 85), (True, 75)])
+def test_the_final_curves_are_shown_under_both_readings(folder, is_other, start):
+    query = f"curve == 'case-based final' and x == 18 and is_other_reading == {is_other}"
+    scenario = load_scenario("grid9-dynamic", load_erlangs=18)
+    runs = [simulate(scenario, CaseBasedQ(), hours=90, warmup_hours=start, seed=s) for s in SEEDS]
+    expected = np.mean([run.blocking for run in runs])
+    assert points(folder, "B8", query)["ours"].item() == pytest.approx(expected)
+
+
+def test_a_cdf_ranks_the_stations_of_each_run_over_a_short_count(folder):
+    runs = [simulate("grid49", QCAC(), hours=100, warmup_hours=92, seed=seed) for seed in SEEDS]
+    ranked = np.sort([run.by_station.dropping for run in runs])
+    curve = points(folder, "A6", "curve == 'qcac'")
+
+    assert runs[0].offered / 49 == pytest.approx(1000, rel=0.05)
+    assert curve["ours"].to_numpy() == pytest.approx(np.median(ranked, axis=0))
+    assert curve["high"].to_numpy() == pytest.approx(ranked.max(axis=0))
 
 
 def test_one_figure_reuses_the_runs_and_leaves_the_whole_report(folder, command):
-    report, studies = (folder / "report.md").read_text(), set((folder / "studies").iterdir())
+    kept = {name: (folder / name).read_text() for name in ("report.md", "agreement.csv")}
+    studies = set((folder / "studies").iterdir())
     code, out, _ = command(f"reproduce --out {folder} --figure a6 --seeds 2 --workers 1")
 
     assert code == 0
-    assert "86%" in out
+    assert re.findall(r"\b[AB]\d\b", out) == ["A6"]
     assert set((folder / "studies").iterdir()) == studies
-    assert (folder / "report.md").read_text() == report
+    assert {name: (folder / name).read_text() for name in kept} == kept
     assert (folder / "report-A6.md").read_text().count("![") == 1
+
+
+def test_a_figure_without_points_or_claims_can_stand_alone(tmp_path, command):
+    assert command(f"reproduce --out {tmp_path} --figure phases")[0] == 0
+    assert (tmp_path / "images" / "papers-phases.png").exists()
 
 
 def test_bad_input_is_refused(tmp_path):

@@ -1,4 +1,4 @@
-"""`cellular-dsa reproduce`: every result of both papers."""
+"""`cellular-dsa reproduce`: every result of the papers."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,10 +9,7 @@ import cellular_dsa_baselines as baselines
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import print_table, progress_bar
 
-FIGURE_HELP = (
-    "Only this: A2, A4 to A7, B3, B4, B6 to B9, headline, networks or phases; or one of the "
-    "assumptions: window, length, topologies or averaging. May be repeated."
-)
+FIGURE_HELP = "Only this figure, such as A6 for Fig. 6 of paper A. May be repeated."
 
 
 def reproduce(
@@ -29,8 +26,8 @@ def reproduce(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Reproduce both papers: their figures, and a verdict on each of their claims."""
-    from cellular_dsa_baselines.papers import assumptions, report
+    """Reproduce the papers' figures point by point, and judge their claims."""
+    from cellular_dsa_baselines.papers import report, reproduction
 
     with progress_bar("reproducing") as progress:
         claims = baselines.reproduce(
@@ -42,9 +39,8 @@ def reproduce(
             scheduler=scheduler,
             progress=progress,
         )
-    if len(claims):
-        shown = claims if figures else claims[~claims["figure"].isin(assumptions.SECTIONS)]
-        columns = ["figure", "claim", "paper", "ours", "verdict"]
-        print_table(columns, shown[columns].replace("`", "", regex=True).to_numpy().tolist())
-        print(f"Verdicts: {report.tally_of_verdicts(shown['verdict'])}")
+    scores = reproduction.agreement_in(out.expanduser(), reproduction.figure_names(figures or ()))
+    if len(scores):
+        print_table(report.AGREEMENT_HEADER, report.agreement_cells(scores))
+        print(report.tally(claims["verdict"]))
     print(f"The report, with its figures and their data, is in {out}")

@@ -1,1 +1,5 @@
-"""The reproduction of both papers: experiments, figures, claims and the report."""
+"""The reproduction of the papers: their figures point by point, their claims, and the report.
+
+Each paper is one module, with its settings, its measurements and its claims, beside a CSV file of
+its plotted points. `reproduction.PAPERS` lists them.
+"""

@@ -1,91 +1,116 @@
-"""A claim of a paper beside what we measured, and the rule that turns the two into a verdict."""
+"""A claim of a paper, the checks that test it, and the rule that gives a verdict."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from cellular_dsa_baselines.papers.measures import Measured
+import numpy as np
 
-AGREES, ONE_RUN, UNDECIDED, DIFFERS = "agrees", "fits one run", "undecided", "differs"
+from cellular_dsa_baselines.intervals import Floats
+from cellular_dsa_baselines.papers.curves import Curve, middle_range
 
-
-class Unit(NamedTuple):
-    """How values are written."""
-
-    scale: float
-    form: str
-    suffix: str = ""
-
-    def number(self, value: float) -> str:
-        return "none" if math.isnan(value) else format(self.scale * value, self.form)
-
-    def span(self, low: float, high: float) -> str:
-        return "" if math.isnan(low) else f"{self.number(low)} to {self.number(high)}"
+AGREES, SOME_RUNS, UNDECIDED, DIFFERS = "agrees", "fits some runs", "undecided", "differs"
+DEPENDS = "depends on the reading"
+VERDICTS = AGREES, DEPENDS, SOME_RUNS, UNDECIDED, DIFFERS  # from the best to the worst
+RARELY = 0.05
 
 
-SHARE, RATE = Unit(100, ".1f", "%"), Unit(100, ".2f", "%")
-POINTS, RATE_POINTS = Unit(100, "+.1f", " points"), Unit(100, "+.3f", " points")
-PLAIN, TIMES = Unit(1, "g"), Unit(1, ".2f", " times")
-
-
-@dataclass(frozen=True)
-class Printed:
-    """A number in a paper, which stands for anything that rounds to it."""
-
-    value: float
-    rounding: float = 0.005
-    of_one_run: bool = True
-
-    def text(self, unit: Unit) -> str:
-        return f"{unit.scale * self.value:g}{unit.suffix}"
-
-    def verdict(self, ours: Measured) -> str:
-        if math.isnan(ours.low + ours.high):
-            return UNDECIDED
-        least, most = self.value - self.rounding, self.value + self.rounding
-        if ours.low <= most and least <= ours.high:
-            return AGREES
-        fits = self.of_one_run and ours.single_low <= most and least <= ours.single_high
-        return ONE_RUN if fits else DIFFERS
-
-
-@dataclass(frozen=True)
-class Between:
-    """A statement without a number, as the open range in which it puts a value."""
+class Between(NamedTuple):
+    """The range, with its ends, in which a statement puts a value."""
 
     least: float = -math.inf
     most: float = math.inf
 
-    def text(self, unit: Unit) -> str:
-        least, most = (f"{unit.scale * bound:g}" for bound in (self.least, self.most))
-        if math.isinf(self.least):
-            return f"under {most}{unit.suffix}"
-        return (
-            f"over {least}{unit.suffix}"
-            if math.isinf(self.most)
-            else f"{least} to {most}{unit.suffix}"
-        )
-
-    def verdict(self, ours: Measured) -> str:
-        if self.least < ours.low and ours.high < self.most:
-            return AGREES
-        return DIFFERS if ours.high <= self.least or ours.low >= self.most else UNDECIDED
+    def holds(self, values: Any) -> Any:
+        return (self.least <= values) & (values <= self.most)
 
 
-POSITIVE, NEGATIVE = Between(least=0), Between(most=0)
-ALL, NONE = Printed(1.0), Printed(0.0)
-NO_DIFFERENCE = Printed(0.0, rounding=0.0, of_one_run=False)
+# In the papers' own curves, every change that they call significant is over a fifth, and the one
+# that they call insignificant is under it.
+SIGNIFICANT = Between(least=0.2)
+INSIGNIFICANT = Between(most=SIGNIFICANT.least)
+POSITIVE, NONE = Between(least=0), Between(0, 0)
 
 
-class Claim(NamedTuple):
-    """What a paper says, and the measure by which we test it."""
+class Unit(NamedTuple):
+    """How a value is written."""
 
-    statement: str
+    scale: float
+    decimals: int
+    suffix: str = ""
+
+
+SHARE, RATE, POINTS = Unit(100, 0, "%"), Unit(100, 2, "%"), Unit(100, 1, " points")
+COUNT, PLAIN = Unit(1, 1), Unit(1, 2)
+
+
+class Check(NamedTuple):
+    """One statistic, taken of the paper's curves and of ours.
+
+    Attributes:
+        measure: The statistic in words.
+        statistic: Gets an array for each of `curves`, with the points along its last axis.
+        needed: The range that the claim needs, or the number that the paper prints.
+    """
+
     measure: str
-    paper: Printed | Between
-    ours: Measured
-    unit: Unit
+    statistic: Callable[..., Any]
+    curves: Sequence[Curve]
+    needed: Between | float
+    unit: Unit = SHARE
+
+    @property
+    def of_one_run(self) -> bool:
+        return self.curves[0].of_one_run
+
+    @property
+    def paper(self) -> float:
+        return float(self.statistic(*(curve.paper for curve in self.curves)))
+
+    @property
+    def ours(self) -> float:
+        if self.of_one_run:
+            return float(self.draws.mean())
+        return float(self.statistic(*(curve.ours for curve in self.curves)))
+
+    @property
+    def draws(self) -> Floats:
+        return np.asarray(self.statistic(*(curve.draws for curve in self.curves)), float)
 
     @property
     def verdict(self) -> str:
-        return self.paper.verdict(self.ours)
+        draws = self.draws
+        if np.isnan(draws).any():  # such as a limit that the curves do not always cross
+            return UNDECIDED
+        if isinstance(self.needed, Between):
+            share = self.needed.holds(draws).mean()
+            if RARELY <= share < 1 - RARELY:
+                return SOME_RUNS if self.of_one_run else UNDECIDED
+            return AGREES if share > RARELY else DIFFERS
+        if not Between(*middle_range(draws)).holds(self.needed):
+            return DIFFERS
+        is_typical = Between(*middle_range(draws, tail=0.25)).holds(self.needed)
+        return AGREES if is_typical or not self.of_one_run else SOME_RUNS
+
+
+class Claim(NamedTuple):
+    """`as_written` repeats the checks as the paper's text has them, where its curves disagree."""
+
+    statement: str
+    checks: Sequence[Check]
+    as_written: Sequence[Check] = ()
+
+    @property
+    def verdict(self) -> str:
+        """That of its worst check."""
+        verdicts = {
+            max((check.verdict for check in checks), key=VERDICTS.index)
+            for checks in (self.checks, self.as_written)
+            if checks
+        }
+        return verdicts.pop() if len(verdicts) == 1 else DEPENDS
+
+
+def reduction(before: Floats, after: Floats) -> Floats:
+    """The share of `before` that `after` saves. Nothing can be saved of zero."""
+    return np.asarray((before - after) / np.maximum(before, 1e-12))

@@ -1,104 +1,86 @@
-"""The kinds of figure that the papers share, each with the data that it shows."""
+"""Our curves, with their bands, over the papers' points."""
 
+import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
-from cellular_dsa_baselines.intervals import time_response
-from cellular_dsa_baselines.papers import experiments
-from cellular_dsa_baselines.papers.sections import Findings, Section
-from cellular_dsa_baselines.plots import (
-    plot_load_curves,
-    plot_network,
-    plot_station_cdf,
-    plot_time_response,
-    style,
-)
-from cellular_dsa_baselines.plots.curves import describe
-from cellular_dsa_baselines.studies.comparison import Comparison
+from cellular_dsa_baselines.papers.curves import middle_range
+from cellular_dsa_baselines.papers.parts import LIMITS, Map, Plot
+from cellular_dsa_baselines.plots import plot_network, style
 
-Drawn = tuple[Any, pd.DataFrame]
-WIDE_INCHES = 7.0, 3.9
+MAP_INCHES, LONE_INCHES = (3.7, 3.9), (7.0, 4.4)
+LABELS = {"bp": style.METRIC_NAMES["blocking"], "dp": style.METRIC_NAMES["dropping"]}
+LINE: dict[str, Any] = {"linewidth": 1.3}
+DOTS: dict[str, Any] = {"linestyle": "", "marker": "o"}
+LIMIT: dict[str, Any] = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
+MANY_POINTS = 60
 
 
-def draw_curves(study: Comparison, x: str = "load_erlangs") -> Drawn:
-    """BP and DP against a swept key."""
-    axes = style.panels(1, 2)[0]
-    for ax, metric in zip(axes, style.RATES, strict=True):
-        plot_load_curves(study, metric, x=x, ax=ax)
-    return axes[0], study.summary[study.summary["metric"].isin(style.RATES)]
+def draw(panels: Sequence[Plot | Map], path: Path) -> None:
+    """Write a picture of the panels: three or fewer in a row, and more in pairs."""
+    columns = len(panels) if len(panels) <= 3 else 2
+    plots = [panel for panel in panels if isinstance(panel, Plot)]
+    inches = {0: MAP_INCHES, 1: LONE_INCHES}.get(len(plots), style.PANEL_INCHES)
+    axes = style.panels(math.ceil(len(panels) / columns), columns, inches).ravel()
+    for ax, panel in zip(axes, panels, strict=False):
+        if isinstance(panel, Map):
+            plot_network(panel.preset, ax=ax, pattern=panel.pattern)
+            for name in list(ax.texts):  # too many for so small a map
+                name.remove()
+        else:
+            _draw_curves(ax, panel)
+            _finish_axes(ax, panel)
+        style.set_title(ax, panel.title)
+    if plots:
+        keys = _keys(plots)
+        axes[0].figure.legend(
+            keys.values(),
+            keys,
+            loc="outside lower center",
+            ncols=3,
+            fontsize="small",
+            frameon=False,
+        )
+    style.save(axes[0], path)
 
 
-def draw_cdfs(study: Comparison, *metrics: str) -> Drawn:
-    """The stations of all the layouts together."""
-    axes = style.panels(1, len(metrics), WIDE_INCHES if len(metrics) == 1 else style.PANEL_INCHES)[
-        0
-    ]
-    for ax, metric in zip(axes, metrics, strict=True):
-        plot_station_cdf(study, metric, ax=ax)
-    return axes[0], study.stations[["agent", "seed", "station", *metrics]]
+def _draw_curves(ax: Axes, plot: Plot) -> None:
+    is_cdf = plot.x_label is None
+    for curve, colour in zip(plot.curves, style.COLOURS, strict=False):
+        x = curve.x / len(curve.x) if is_cdf else curve.x
+        ours, paper = ((y, x) if is_cdf else (x, y) for y in (curve.ours, curve.paper))
+        fill = ax.fill_betweenx if is_cdf else ax.fill_between
+        fill(x, *middle_range(curve.draws), color=colour, alpha=0.16, linewidth=0)
+        ax.plot(*paper, color=colour, markersize=2 if len(x) > MANY_POINTS else 3.2, **DOTS)
+        ax.plot(*ours, color=colour, gid="series", label=curve.name, **LINE)
 
 
-def draw_time_responses(study: Comparison, views: Sequence[tuple[str, float]]) -> Drawn:
-    """A panel for each metric and load."""
-    axes, tables = style.panels(1, len(views))[0], []
-    for ax, (metric, load) in zip(axes, views, strict=True):
-        plot_time_response(study, metric, where={"load_erlangs": load}, ax=ax)
-        style.set_title(ax, describe("load_erlangs", load))
-        at_load = study.timeline[study.timeline["load_erlangs"] == load]
-        for agent, timeline in at_load.groupby("agent", sort=False):
-            hours, estimate = time_response(timeline, metric, cumulative=False)
-            names = {"agent": agent, "load_erlangs": load, "metric": metric, "hours": hours}
-            tables.append(pd.DataFrame(names | estimate._asdict()))
-    return axes[0], pd.concat(tables)
+def _finish_axes(ax: Axes, plot: Plot) -> None:
+    metric = plot.curves[0].metric
+    # The far end of a band may leave the picture rather than squeeze the curves.
+    end = 1.25 * np.nanmax([(curve.paper, curve.ours) for curve in plot.curves])
+    ax.yaxis.set_major_formatter(style.percent_format())
+    if plot.x_label is None:
+        ax.axvline(LIMITS[metric], **LIMIT)
+        ax.set(xlim=(-0.015 * end, end), ylim=(0, 1.02))
+        ax.xaxis.set_major_formatter(style.percent_format())
+        style.finish(ax, f"{LABELS[metric]} at a station", "Share of stations")
+    else:
+        ax.axhline(LIMITS[metric], **LIMIT)
+        ax.set_ylim(0, end)
+        style.finish(ax, plot.x_label, LABELS[metric])
 
 
-def _networks() -> Findings:
-    axes = style.panels(1, 3, (3.7, 3.9))[0]
-    for ax, preset in zip(axes, ("grid4", "grid9", "grid49"), strict=True):
-        plot_network(preset, ax=ax)
-    for name in list(axes[-1].texts):  # too many for so small a map
-        name.remove()
-    return Findings(axes[0])
-
-
-def _phases() -> Findings:
-    axes = style.panels(1, 3, (3.7, 3.9))[0]
-    for pattern, (ax, source) in enumerate(
-        zip(axes, ("assumed", "assumed", "as printed"), strict=True)
-    ):
-        plot_network("grid9-dynamic", ax=ax, pattern=pattern)
-        style.set_title(ax, f"Phase {pattern + 1} ({source})")
-    return Findings(axes[0])
-
-
-def _headline(high: Comparison, switching: Comparison) -> Findings:
-    left, right = style.panels(1, 2)[0]
-    plot_station_cdf(high, "dropping", ax=left)
-    style.set_title(left, "49 stations at 100 E: admission control and sensing")
-    plot_time_response(
-        switching, "dropping", where={"load_erlangs": experiments.HEAVY_LOAD}, ax=right
-    )
-    style.set_title(right, "9 stations at 11.25 E, switching among three topologies")
-    return Findings(left)
-
-
-HEADLINE = Section(
-    "The two main results",
-    "Paper A's Fig. 6 and paper B's Fig. 7.",
-    [experiments.HIGH, experiments.SWITCHING],
-    _headline,
-)
-NETWORKS = Section(
-    "The networks",
-    "The layouts of seed 0. Each user has the colour of the station that serves it.",
-    [],
-    _networks,
-)
-PHASES = Section(
-    "The phases",
-    "Paper B's text gives only phase 3. Hollow stations are off.",
-    [],
-    _phases,
-)
+def _keys(plots: Sequence[Plot]) -> dict[str, Line2D]:
+    kinds = {True: "median run and 95% of runs", False: "mean and 95% interval"}
+    ours = ", or ".join(dict.fromkeys(kinds[plot.curves[0].of_one_run] for plot in plots))
+    return {
+        "the paper": Line2D([], [], color=style.INK, markersize=3.2, **DOTS),
+        f"our {ours}": Line2D([], [], color=style.INK, **LINE),
+        "the limit of service": Line2D([], [], **LIMIT),
+    }

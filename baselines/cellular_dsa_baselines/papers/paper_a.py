@@ -1,293 +1,325 @@
-"""Paper A, on Q-CAC: its figures and the claims of its prose."""
+"""N. Morozs, T. Clarke and D. Grace, "A Novel Adaptive Call Admission Control Scheme for
+Distributed Reinforcement Learning Based Dynamic Spectrum Access in Cellular Networks", 2013.
 
-from collections.abc import Iterator
+This paper plots single runs, so we draw our median run, in the band that holds 95% of our runs.
+It does not say how long it ran or counted. We run for 100 hours.
+
+For Figs. 5 to 7 we inferred two things from the curves. Many stations in Fig. 7 have no drop at
+all, so the count was short: we count about 1,000 calls at each station. Others have a DP far
+below one in 1,000, so the values seem to be time averages of a moving window. That matters for
+the BP of `qcac`, whose refusals come in bursts. For it we average what each station measures
+over its last 1,000 calls, which explains the paper's tight band, and show the plain count beside
+it. Everything else is a plain count, which is why our curves of DP have a step next to zero.
+"""
+
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cellular_dsa_agents import QCAC
 from cellular_dsa_baselines.intervals import Floats
-from cellular_dsa_baselines.papers import experiments
 from cellular_dsa_baselines.papers.claims import (
-    ALL,
-    NEGATIVE,
+    COUNT,
     NONE,
     PLAIN,
     POINTS,
     POSITIVE,
     RATE,
-    RATE_POINTS,
-    SHARE,
+    SIGNIFICANT,
     Between,
+    Check,
     Claim,
-    Printed,
+    reduction,
 )
-from cellular_dsa_baselines.papers.drawing import WIDE_INCHES, draw_cdfs, draw_curves
-from cellular_dsa_baselines.papers.experiments import SCHEMES, SUCCESS_RATES
-from cellular_dsa_baselines.papers.measures import (
-    SHORT,
-    by_layout,
-    mean_of,
-    middle_range,
-    of_mean_curves,
-    share_of,
-    share_of_stations,
-)
-from cellular_dsa_baselines.papers.sections import Findings, Section
-from cellular_dsa_baselines.plots import style
-from cellular_dsa_baselines.plots.curves import finish_rates
+from cellular_dsa_baselines.papers.curves import Curve, Points, by_layout
+from cellular_dsa_baselines.papers.parts import LIMITS, Experiment, Findings, Map, Paper, Plot
 from cellular_dsa_baselines.studies.comparison import Comparison
-from cellular_dsa_env import simulate
+from cellular_dsa_env import Result, load_scenario, simulate
 
-PRINTED_SHARES = {"wolf": Printed(0.71), "qcac": Printed(0.86), "sensing": Printed(0.94)}
-PRINTED_GAIN = Printed(0.15, rounding=0.01)
-IN_OR_JUST_ABOVE_BAND = Between(0.04, 0.05)
-TRACE_HOURS, TRACE_STEP_HOURS, MAX_TRACES = 24, 0.05, 10
-
-
-def stations(study: Comparison, metric: str, agent: str, **where: float) -> Floats:
-    """An agent's metric by layout and station."""
-    return by_layout(study.stations, metric, "station", agent=agent, **where)
+PAPER = Paper("Paper A: Q-CAC", __doc__)
+PLOTTED = Points(Path(__file__).with_suffix(".csv"), of_one_run=True)
+COLUMNS = {"bp": "blocking", "dp": "dropping"}
+AGENTS = ("wolf", "qcac", "sensing")
+NEAR_BAND = Between(0.04, LIMITS["bp"])  # in Q-CAC's band, "or slightly above"
+WITHIN = {metric: Between(most=limit) for metric, limit in LIMITS.items()}
 
 
+@PAPER.figure("networks", "the paper's Fig. 1", is_scored=False)
+def networks(seeds: int) -> Findings:
+    """These are the layouts of seed 0. Each user has the colour of its station."""
+    return Findings([Map(preset, preset) for preset in ("grid4", "grid49")])
+
+
+# Fig. 2: the learning rate after a success
+
+RATES = [percent / 100 for percent in (*range(6), *range(6, 41, 2))]
+PER_CELL, PER_NETWORK = 24.48, 6.12  # Erlangs, for "0.17 Erlang per channel"
+LEARNING_RATES = Experiment(
+    "rates", "grid4", ["wolf"], [PER_CELL, PER_NETWORK], 100, 50, sweep={"success_rate": RATES}
+)
+
+
+@PAPER.figure("A2", "the learning rate after a success", LEARNING_RATES, other_reading="6.12 E")
 def figure_2(study: Comparison) -> Findings:
-    claims, rates = [], np.array(SUCCESS_RATES)
-    for metric, short in SHORT.items():
-        values = by_layout(study.runs, metric, "success_rate")
-        at = dict(zip(SUCCESS_RATES, values.T, strict=True))
-        best = of_mean_curves(lambda means: rates[means.argmin(axis=1)], values)
-        single_low, single_high = middle_range(rates[values.argmin(axis=1)])
-        claims += [
-            Claim(
-                f"A very low rate makes {short} much worse",
-                f"{short} at rate 0 minus at 0.05",
-                POSITIVE,
-                mean_of(at[0.0] - at[0.05]),
-                RATE_POINTS,
-            ),
-            Claim(
-                f"The best rate for {short} is around 0.05",
-                f"the rate with the lowest {short}",
-                Printed(0.05),
-                best._replace(single_low=single_low, single_high=single_high),
-                PLAIN,
-            ),
-            Claim(
-                f"WoLF rates lower {short}",
-                f"{short} at rate 0.05 minus at 0.2",
-                NEGATIVE,
-                mean_of(at[0.05] - at[0.2]),
-                RATE_POINTS,
-            ),
-        ]
-    return Findings(*draw_curves(study, "success_rate"), claims)
+    """`wolf` runs on `grid4`, and hours 50 to 100 count. We read "0.17 Erlang per channel" for
+    each cell, which is 24.48 E. The lower row reads it for the whole network.
+    """
 
+    def plot(metric: str, load: float) -> Plot:
+        runs = by_layout(study.runs, COLUMNS[metric], "success_rate", load_erlangs=load)
+        curve = PLOTTED.curve("A2", "wolf", metric, RATES, runs)
+        return Plot(f"{load:g} E", [curve], "Learning rate after a success")
 
-def figure_4(study: Comparison) -> Findings:
-    agent, limit = QCAC(), study.scenario.service.max_blocking
-    traces = [_trace(study, seed) for seed in study.seeds[:MAX_TRACES]]
-    controlled = [trace[trace["arrivals"] >= agent.start_after_calls] for trace in traces]
-    above = [(trace["measured_blocking"] > limit).mean() for trace in controlled]
+    plots = [plot(metric, PER_CELL) for metric in COLUMNS]
+    bp = plots[0].curves[0].averaged()
+    saved = Check(
+        "BP saved by a rate of 0.05, against 0",
+        lambda bp: reduction(bp[..., 0], bp[..., RATES.index(0.05)]),
+        [bp],
+        SIGNIFICANT,
+    )
+    best = Check(
+        "The rate with the lowest BP",
+        lambda bp: np.take(RATES, bp.argmin(axis=-1)),
+        [bp],
+        Between(0.025, 0.1),
+        PLAIN,
+    )
     claims = [
-        Claim(
-            "Q-CAC controls a station's BP",
-            "BP of station 0 in hours 50 to 100",
-            IN_OR_JUST_ABOVE_BAND,
-            share_of(
-                stations(study, "blocking", "qcac")[:, 0], stations(study, "offered", "qcac")[:, 0]
-            ),
-            RATE,
-        ),
-        Claim(
-            "Resetting the threshold eliminates overshoots",
-            f"share of the controlled time with measured BP over 5%, in {len(traces)} layouts",
-            NONE,
-            share_of(above, [len(trace) for trace in controlled]),
-            SHARE,
-        ),
+        Claim("A very low rate is significantly worse", [saved]),
+        Claim("The best rate is around 0.05", [best]),
     ]
-    ax, trace = style.own_axes(None, WIDE_INCHES), traces[0]
-    ax.axhspan(agent.band_low, agent.band_high, color=style.COLOURS[2], alpha=0.2, linewidth=0)
-    label = f"qcac, over its last {agent.window_calls} calls"
-    ax.plot(
-        trace["arrivals"],
-        trace["measured_blocking"],
-        gid="series",
-        label=label,
-        **style.line_style(0),
+    ratios = (bp.ours / bp.paper)[RATES.index(0.02) :]
+    remark = (
+        f"**The level is unexplained.** From a rate of 0.02 up, our BP is {ratios.min():.1f} to "
+        f"{ratios.max():.1f} times the paper's, so the shape agrees and the level does not. The "
+        "paper's own Fig. 4, at the same stated load, shows a BP of about 1.2% without Q-CAC. No "
+        "other load, length of run or number of users that we tried gives this figure."
     )
-    ax.axvline(
-        agent.start_after_calls, gid="series", label="control starts", color=style.COLOURS[1]
+    return Findings(plots, claims, [plot(metric, PER_NETWORK) for metric in COLUMNS], remark)
+
+
+# Fig. 4: Q-CAC at one station
+
+MINUTES = np.arange(25, 1001, 25)
+FIRST_CONTROLLED_MINUTE = 450  # in the paper's trace
+
+
+def _metered(preset: str, load: float, agent: QCAC, seeds: int, **when: Any) -> list[Result]:
+    """Runs that record what each station measures of its own BP, which a study does not keep."""
+    run = partial(simulate, load_scenario(preset, load_erlangs=load), agent, warmup_hours=0, **when)
+    return [run(seed=seed, record=["measured_blocking", "arrivals"]) for seed in range(seeds)]
+
+
+def _trace(name: str, agent: QCAC, seeds: int) -> tuple[Curve, Curve]:
+    """Station 0's measured BP; and the same with NaN until control has had one sample's time."""
+    results = _metered("grid4", PER_CELL, agent, seeds, hours=17, record_every_hours=25 / 60)
+    bp, arrivals = (
+        np.array([result.recorded[each][: len(MINUTES) + 1, 0] for result in results])
+        for each in ("measured_blocking", "arrivals")
     )
-    finish_rates(ax, study.scenario, "blocking", "Call arrivals at station 0")
-    ax.set_ylim(0, 1.15 * max(limit, trace["measured_blocking"].max()))
-    return Findings(ax, trace, claims)
-
-
-def _trace(study: Comparison, seed: int) -> pd.DataFrame:
-    names = ["arrivals", "measured_blocking", "threshold"]
-    result = simulate(
-        study.scenario,
-        QCAC(),
-        hours=TRACE_HOURS,
-        seed=seed,
-        record=names,
-        record_every_hours=TRACE_STEP_HOURS,
+    curve = PLOTTED.curve("A4", name, "bp", MINUTES, bp[:, 1:])
+    return curve, replace(
+        curve,
+        paper=np.where(MINUTES >= FIRST_CONTROLLED_MINUTE, curve.paper, np.nan),
+        runs=np.where(arrivals[:, :-1] >= agent.start_after_calls, curve.runs, np.nan),
     )
-    columns = {name: result.recorded[name][:, 0] for name in names}
-    return pd.DataFrame({"hours": result.recorded_hours} | columns)
 
 
+@PAPER.figure("A4", "Q-CAC at one station", other_reading="a gain of 200")
+def figure_4(seeds: int) -> Findings:
+    """This is the BP of station 0 of `grid4` over its last 1,000 calls. Control starts at the
+    station's 3,000th call, which comes at another time in each layout.
+    """
+    wolf, _ = _trace("wolf", QCAC(start_after_calls=10**9), seeds)  # `wolf`, with Q-CAC's meter
+    qcac, held = _trace("qcac", QCAC(), seeds)
+    fast, fast_held = _trace("qcac", QCAC(gain=200), seeds)
+    mean = Check("Mean BP under control", partial(np.nanmean, axis=-1), [held], NEAR_BAND, RATE)
+    peak = Check("Peak BP under control", partial(np.nanmax, axis=-1), [held], WITHIN["bp"], RATE)
+    claims = [
+        Claim("Q-CAC controls a station's BP", [mean]),
+        Claim("Resetting the threshold keeps BP from overshooting its limit", [peak]),
+    ]
+
+    def steady_runs(curve: Curve) -> int:
+        ours, paper = (np.nanmax(bp, -1) - np.nanmin(bp, -1) for bp in (curve.runs, curve.paper))
+        return int(np.sum(ours.round(3) <= paper.round(3)))
+
+    remark = (
+        "**The steadiness is unexplained.** Under control, the paper's trace stays within a range "
+        f"of 0.6 points; {steady_runs(held)} of our {seeds} traces do. Algorithm 1 "
+        "refuses calls in bursts, and BP dips whenever a burst leaves the window. If its gain of 2 "
+        "acted on an error in percent, which is a gain of 200, the deep dips would go and "
+        f"{steady_runs(fast_held)} traces would be as steady. But the paper gives "
+        "its band in fractions, and that gain fits its Figs. 5 and 7 less well, so `qcac` keeps "
+        "the algorithm as printed."
+    )
+    printed = Plot("Algorithm 1 as printed", [wolf, qcac], "Time (minutes)")
+    other = Plot("With a gain of 200", [wolf, fast], "Time (minutes)")
+    return Findings([printed], claims, [other], remark)
+
+
+# Figs. 5 to 7: the 49 stations, each of which gets about 1,000 calls in the hours that count
+
+HIGH = Experiment("high-load", "grid49", AGENTS, [100.0], hours=100, warmup_hours=92)
+MEDIUM = Experiment("medium-load", "grid49", AGENTS, [50.0], hours=100, warmup_hours=84)
+RANKS = np.arange(1, 50, dtype=float)
+
+
+@cache
+def _window_means(experiment: Experiment, seeds: int) -> Floats:
+    """The BP that `qcac` measures, by layout and station, averaged over the hours that count."""
+    hours, samples, (load,) = experiment.hours, 8, experiment.loads
+    every = (hours - experiment.warmup_hours) / samples
+    runs = _metered(experiment.preset, load, QCAC(), seeds, hours=hours, record_every_hours=every)
+    return np.array([run.recorded["measured_blocking"][-samples:].mean(axis=0) for run in runs])
+
+
+def _counted(study: Comparison, agent: str, metric: str) -> Floats:
+    return by_layout(study.stations, COLUMNS[metric], "station", agent=agent)
+
+
+def _stations(experiment: Experiment, study: Comparison, agent: str, metric: str) -> Floats:
+    if (agent, metric) == ("qcac", "bp"):
+        return _window_means(experiment, len(study.seeds))
+    return _counted(study, agent, metric)
+
+
+def _cdf(figure: str, agent: str, metric: str, stations: Floats) -> Curve:
+    if (agent, metric) == ("sensing", "bp"):  # zero at every station, so not among the points
+        return Curve(agent, metric, RANKS, np.zeros_like(RANKS), np.sort(stations), of_one_run=True)
+    return PLOTTED.curve(figure, agent, metric, RANKS, np.sort(stations))
+
+
+def _cdfs(figure: str, experiment: Experiment, study: Comparison, metric: str) -> list[Curve]:
+    return [_cdf(figure, a, metric, _stations(experiment, study, a, metric)) for a in AGENTS]
+
+
+def _plain_count(figure: str, study: Comparison) -> Plot:
+    curves = [_cdf(figure, agent, "bp", _counted(study, agent, "bp")) for agent in AGENTS]
+    return Plot("With a plain count for qcac", curves)
+
+
+def _serviceable(experiment: Experiment, study: Comparison, dp: Curve) -> Curve:
+    """1 for each station within both limits. In the paper, no station is over that of BP."""
+    within = [_stations(experiment, study, dp.name, each) <= LIMITS[each] for each in COLUMNS]
+    paper = dp.paper <= LIMITS["dp"]
+    return replace(dp, paper=paper.astype(float), runs=np.all(within, axis=0).astype(float))
+
+
+def _stations_outside(allowed: Between, words: str, curve: Curve, needed: Between = NONE) -> Check:
+    measure = f"Stations {words} with `{curve.name}`"
+    return Check(measure, lambda each: (~allowed.holds(each)).sum(axis=-1), [curve], needed, COUNT)
+
+
+def _evens_out(wolf: Curve, qcac: Curve) -> Claim:
+    metric = wolf.metric.upper()
+    check = Check(
+        f"The standard deviation of the stations' {metric}: share saved against `wolf`, on average",
+        lambda wolf, qcac: reduction(wolf.std(axis=-1), qcac.std(axis=-1)),
+        [wolf.averaged(), qcac.averaged()],
+        SIGNIFICANT,
+    )
+    return Claim(f"Q-CAC significantly evens out {metric} across the network", [check])
+
+
+def _gain(before: Floats, after: Floats) -> Floats:
+    return np.asarray((after - before).mean(axis=-1))
+
+
+@PAPER.figure("A5", "BP at high load", HIGH, other_reading="a plain count")
 def figure_5(study: Comparison) -> Findings:
-    limit = study.scenario.service.max_blocking
-    wolf, qcac, sensing = (stations(study, "blocking", agent) for agent in SCHEMES)
+    """`grid49` carries 100 E, and the last 8 hours count."""
+    wolf, qcac, sensing = curves = _cdfs("A5", HIGH, study, "bp")
     claims = [
         Claim(
-            f"No station's BP is over 5% with `{agent}`",
-            "stations within that limit",
-            ALL,
-            share_of_stations(blocking <= limit),
-            SHARE,
-        )
-        for agent, blocking in zip(SCHEMES, (wolf, qcac, sensing), strict=True)
+            "No station's BP is over 5% with either learner",
+            [_stations_outside(WITHIN["bp"], "over 5%", curve) for curve in (wolf, qcac)],
+        ),
+        Claim(
+            "Sensing keeps BP at zero at every station",
+            [_stations_outside(NONE, "that block a call", sensing)],
+        ),
+        Claim(
+            "Q-CAC keeps every station in its band or slightly above",
+            [_stations_outside(NEAR_BAND, "outside 4% to 5%", qcac)],
+        ),
+        _evens_out(wolf, qcac),
     ]
-    claims += [
-        Claim(
-            "`sensing` has the best BP",
-            "its mean station BP minus that of `wolf`",
-            NEGATIVE,
-            mean_of((sensing - wolf).mean(axis=1)),
-            RATE_POINTS,
-        ),
-        Claim(
-            "`sensing` keeps BP at zero everywhere",
-            "stations without a blocked call",
-            ALL,
-            share_of_stations(sensing == 0),
-            SHARE,
-        ),
-        Claim(
-            "`qcac` keeps every station in its band or slightly above",
-            "stations with BP from 4% to 5%",
-            ALL,
-            share_of_stations((qcac >= IN_OR_JUST_ABOVE_BAND.least) & (qcac <= limit)),
-            SHARE,
-        ),
-        _evener("blocking", qcac, wolf),
-    ]
-    return Findings(*draw_cdfs(study, "blocking"), claims)
+    return Findings([Plot("100 E", curves)], claims, [_plain_count("A5", study)])
 
 
+def high_load_dropping(study: Comparison) -> Plot:
+    return Plot("49 stations at 100 E", _cdfs("A6", HIGH, study, "dp"))
+
+
+@PAPER.figure("A6", "DP at high load", HIGH)
 def figure_6(study: Comparison) -> Findings:
-    served = {agent: stations(study, "serviceable", agent) for agent in SCHEMES}
-    gain = mean_of((served["qcac"] - served["wolf"]).mean(axis=1))
-    difference = "its serviceable share minus that of `wolf`"
-    claims = [
-        *(
-            Claim(
-                f"The share of the network that `{agent}` serves",
-                "serviceable stations",
-                printed,
-                share_of_stations(served[agent]),
-                SHARE,
-            )
-            for agent, printed in PRINTED_SHARES.items()
-        ),
-        Claim("`qcac` serves more stations", difference, POSITIVE, gain, POINTS),
-        Claim("`qcac` raises the share from 71% to 86%", difference, PRINTED_GAIN, gain, POINTS),
-        Claim(
-            "`qcac` comes close to `sensing`",
-            "the share of `sensing` minus that of `qcac`",
-            Printed(0.08, rounding=0.01),
-            mean_of((served["sensing"] - served["qcac"]).mean(axis=1)),
-            POINTS,
-        ),
-        _evener(
-            "dropping", stations(study, "dropping", "qcac"), stations(study, "dropping", "wolf")
-        ),
-        *_dropping_is_the_constraint(study),
+    """These are the runs of Fig. 5. A serviceable station is within both limits."""
+    plot = high_load_dropping(study)
+    served = [_serviceable(HIGH, study, curve) for curve in plot.curves]
+    means = [curve.averaged() for curve in served]
+    over_the_limit = [
+        _stations_outside(WITHIN["dp"], "over 0.5%", curve, Between(least=1))
+        for curve in plot.curves
     ]
-    return Findings(*draw_cdfs(study, "dropping"), claims)
-
-
-def _dropping_is_the_constraint(study: Comparison) -> Iterator[Claim]:
-    limits = study.scenario.service
-    for agent in SCHEMES:
-        by_dropping = stations(study, "dropping", agent) > limits.max_dropping
-        by_blocking = stations(study, "blocking", agent) > limits.max_blocking
-        yield Claim(
-            f"With `{agent}`, some stations fail on DP, the main constraint",
-            "stations over the DP limit minus those over the BP limit",
-            POSITIVE,
-            mean_of(by_dropping.mean(axis=1) - by_blocking.mean(axis=1)),
-            POINTS,
-        )
-
-
-def _evener(metric: str, qcac: Floats, wolf: Floats) -> Claim:
-    return Claim(
-        f"`qcac` evens out {SHORT[metric]} across the network",
-        "its standard deviation between stations minus that of `wolf`",
-        NEGATIVE,
-        mean_of(qcac.std(axis=1) - wolf.std(axis=1)),
-        RATE_POINTS,
+    shares = [
+        Check(f"Serviceable stations with `{c.name}`", partial(np.mean, axis=-1), [c], n / 49)
+        for c, n in zip(served, (35, 42, 46), strict=True)
+    ]
+    gain = "The gain in serviceable stations from `wolf` to `qcac`"
+    closeness = Check(
+        "The share of the gap from `wolf` to `sensing` that `qcac` closes, on average",
+        lambda wolf, qcac, sensing: _gain(wolf, qcac) / _gain(wolf, sensing),
+        means,
+        Between(least=0.5),
     )
-
-
-def figure_7(study: Comparison) -> Findings:
-    def network(metric: str, agent: str) -> Floats:
-        return by_layout(study.runs, metric, agent=agent)
-
     claims = [
+        Claim("With every scheme, some stations are over the limit of DP", over_the_limit),
+        _evens_out(*plot.curves[:2]),
         Claim(
-            "`qcac` improves DP at 50 E too",
-            "its DP minus that of `wolf`",
-            NEGATIVE,
-            mean_of(network("dropping", "qcac") - network("dropping", "wolf")),
-            RATE_POINTS,
-        ),
-        *(
-            Claim(
-                f"`{agent}` serves the whole network",
-                "serviceable stations",
-                ALL,
-                share_of_stations(stations(study, "serviceable", agent)),
-                SHARE,
-            )
-            for agent in ("qcac", "sensing")
+            "Q-CAC makes more stations serviceable",
+            [Check(f"{gain}, on average", _gain, means[:2], POSITIVE, POINTS)],
         ),
         Claim(
-            "`qcac` gives a similar BP at any load",
-            "its BP at 50 E",
-            IN_OR_JUST_ABOVE_BAND,
-            share_of(network("blocking", "qcac"), network("offered", "qcac")),
-            RATE,
+            "Q-CAC raises the serviceable share from 71% to 86%, and sensing gives 94%",
+            [*shares, Check(gain, _gain, served[:2], 7 / 49, POINTS)],
         ),
+        Claim("Q-CAC comes close to sensing", [closeness]),
     ]
-    return Findings(*draw_cdfs(study, *style.RATES), claims)
+    wolf, qcac = (curve.runs <= LIMITS["dp"] for curve in plot.curves[:2])
+    gains = qcac.sum(axis=1) - wolf.sum(axis=1)
+    remark = (
+        "The paper's gain from Q-CAC is 7 stations of 49. By DP alone, which is all that this "
+        f"figure shows, ours is {gains.mean():.1f} on average, with a standard deviation of "
+        f"{gains.std(ddof=1):.1f} between runs, and {np.sum(gains >= 7)} of our {len(gains)} runs "
+        "reach 7. So the paper seems to show a lucky run. The table also counts the stations that "
+        "Q-CAC takes over the limit of BP."
+    )
+    return Findings([plot], claims, remark=remark)
 
 
-GRID49 = "`grid49` at {} E, hours 50 to 100. The curves pool the stations of all the layouts."
-SECTIONS = {
-    "A2": Section(
-        "Paper A, Fig. 2: the learning rate after a success",
-        "`wolf` on `grid4` with a failure rate of 0.2, hours 50 to 100.",
-        [experiments.RATES],
-        figure_2,
-    ),
-    "A4": Section(
-        "Paper A, Fig. 4: Q-CAC at one station",
-        "Station 0 of `grid4` with seed 0, over 24 hours. The green band is the desired BP.",
-        [experiments.CONTROL],
-        figure_4,
-    ),
-    "A5": Section(
-        "Paper A, Fig. 5: BP at high load", GRID49.format(100), [experiments.HIGH], figure_5
-    ),
-    "A6": Section(
-        "Paper A, Fig. 6: DP at high load", GRID49.format(100), [experiments.HIGH], figure_6
-    ),
-    "A7": Section(
-        "Paper A, Fig. 7: medium load", GRID49.format(50), [experiments.MEDIUM], figure_7
-    ),
-}
+@PAPER.figure("A7", "DP and BP at medium load", MEDIUM, other_reading="a plain count")
+def figure_7(study: Comparison) -> Findings:
+    """`grid49` carries 50 E, and the last 16 hours count."""
+    bp, dp = (_cdfs("A7", MEDIUM, study, metric) for metric in COLUMNS)
+    saved = Check(
+        "The stations' mean DP: share saved against `wolf`, on average",
+        lambda wolf, qcac: reduction(wolf.mean(axis=-1), qcac.mean(axis=-1)),
+        [curve.averaged() for curve in dp[:2]],
+        POSITIVE,
+    )
+    unserviceable = [
+        _stations_outside(Between(least=1), "over a limit", _serviceable(MEDIUM, study, curve))
+        for curve in dp[1:]
+    ]
+    level = Check("The stations' mean BP", partial(np.mean, axis=-1), [bp[1]], NEAR_BAND, RATE)
+    claims = [
+        Claim("Q-CAC improves DP at 50 E too", [saved]),
+        Claim("Q-CAC and sensing serve the whole network at 50 E", unserviceable),
+        Claim("Q-CAC gives a similar BP at this load", [level]),
+    ]
+    return Findings([Plot("50 E", dp), Plot("50 E", bp)], claims, [_plain_count("A7", study)])

@@ -1,296 +1,287 @@
-"""Paper B, on case-based learning: its figures and the claims of its prose."""
+"""N. Morozs, D. Grace and T. Clarke, "Case-Based Reinforcement Learning for Cognitive Spectrum
+Assignment in Cellular Networks with Dynamic Topologies", 2013.
 
-from collections.abc import Iterator
+This paper plots means of 50 runs, so we draw our mean with its 95% interval. It does not say
+over what time a point of a time curve is measured. The curves have a knee at 3 hours, and peaks
+that lag each switch, from which we inferred a trailing window of 3 hours.
+"""
+
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from cellular_dsa_baselines.intervals import COUNTS, Floats, share_interval
-from cellular_dsa_baselines.papers import experiments
+from cellular_dsa_baselines.intervals import Floats
 from cellular_dsa_baselines.papers.claims import (
-    NEGATIVE,
-    NO_DIFFERENCE,
+    INSIGNIFICANT,
     POSITIVE,
     RATE,
-    RATE_POINTS,
-    SHARE,
-    TIMES,
+    SIGNIFICANT,
     Between,
+    Check,
     Claim,
-    Printed,
+    reduction,
 )
-from cellular_dsa_baselines.papers.drawing import Drawn, draw_curves, draw_time_responses
-from cellular_dsa_baselines.papers.experiments import (
-    DYNAMIC,
-    FIXED_RATES,
-    HEAVY_LOAD,
-    LEARNERS,
-    LIGHT_LOAD,
-)
-from cellular_dsa_baselines.papers.measures import (
-    SHORT,
-    Measured,
-    at_crossing,
-    by_layout,
-    mean_of,
-    of_mean_curves,
-    rates_between,
-)
-from cellular_dsa_baselines.papers.sections import Findings, Section
-from cellular_dsa_baselines.plots import style
-from cellular_dsa_baselines.plots.curves import draw_band, finish_rates
+from cellular_dsa_baselines.papers.curves import Curve, Points, by_layout, chance_error
+from cellular_dsa_baselines.papers.parts import LIMITS, Experiment, Findings, Map, Paper, Plot
 from cellular_dsa_baselines.studies.comparison import Comparison
 
-PRINTED_GAIN = Printed(0.35, rounding=0.025, of_one_run=False)
-PHASE_HOURS = 5
-INITIAL, FINAL = (0, 15), (75, 90)
-FIRST_HOURS = slice(PHASE_HOURS, None, PHASE_HOURS)  # of the phases after the first
-FIRST_HOURS_OF_RETURNS = slice(INITIAL[1], None, PHASE_HOURS)
+PAPER = Paper("Paper B: case-based learning", __doc__)
+PLOTTED = Points(Path(__file__).with_suffix(".csv"), of_one_run=False)
+COUNTS = {"bp": ("blocked", "offered"), "dp": ("dropped", "accepted")}
+LOADS = [2.25 * step for step in range(1, 10)]
+HEAVY, LIGHT = 11.25, 4.5  # Erlangs
+WINDOW_HOURS, STEP_HOURS = 3, 0.5  # of the time curves, as inferred from them
+TIME, LOAD = "Time (hours)", "Offered load (Erlangs)"
 
 
-def by_load(table: pd.DataFrame, metric: str, agent: str) -> Floats:
-    """An agent's metric by layout and load."""
-    return by_layout(table, metric, "load_erlangs", agent=agent)
+def rates(study: Comparison, agent: str, metric: str, start_hours: Any, end_hours: Any) -> Floats:
+    """BP or DP between two times, or between the times in two arrays, by layout and load."""
+
+    def count(column: str) -> Floats:
+        bins = by_layout(study.timeline, column, "load_erlangs", "start_hours", agent=agent)
+        so_far = np.insert(bins.cumsum(axis=-1), 0, 0, axis=-1)
+        start, end = (np.rint(h / STEP_HOURS).astype(int) for h in (start_hours, end_hours))
+        return np.asarray(so_far[..., end] - so_far[..., start])
+
+    events, trials = map(count, COUNTS[metric])
+    return events / trials
 
 
-def by_hour(study: Comparison, metric: str, agent: str, load: float = HEAVY_LOAD) -> Floats:
-    """An agent's metric by layout and hour."""
-    return by_layout(study.timeline, metric, "start_hours", agent=agent, load_erlangs=load)
+def _over_time(
+    figure: str, name: str, study: Comparison, agent: str, metric: str, load: float
+) -> Curve:
+    hours = np.unique(study.timeline["end_hours"])
+    trailing = rates(study, agent, metric, np.maximum(hours - WINDOW_HOURS, 0), hours)
+    return PLOTTED.curve(figure, name, metric, hours, trailing[:, LOADS.index(load)])
 
 
-def figure_3(study: Comparison) -> Findings:
-    start, end = rates_between(study, 0, 3), rates_between(study, 21, 24)
-    tests = [
-        ("learns faster than", "blocking", start, "0 to 3"),
-        ("ends with a lower BP than", "blocking", end, "21 to 24"),
-        ("ends with a lower DP than", "dropping", end, "21 to 24"),
-    ]
-    claims = [
-        Claim(
-            f"WoLF {wording} the {fixed} rate",
-            f"the difference in {SHORT[metric]}, hours {hours}",
-            NEGATIVE,
-            mean_of(by_layout(table, metric, agent="wolf") - by_layout(table, metric, agent=fixed)),
-            RATE_POINTS,
-        )
-        for wording, metric, table, hours in tests
-        for fixed in FIXED_RATES
-    ]
-    return Findings(*draw_time_responses(study, [(rate, HEAVY_LOAD) for rate in SHORT]), claims)
+def at_limit(dp: Floats, values: Any) -> Floats:
+    """The value at the load where DP rises through its limit for the last time, or NaN.
 
-
-def figure_4(study: Comparison) -> Findings:
-    runs, limit = study.runs, study.scenario.service.max_dropping
-    serviceable = by_load(runs, "dropping", "wolf").mean(axis=0) <= limit
-    claims = [
-        Claim(
-            f"WoLF has a lower {short} than the {fixed} rate at every serviceable load",
-            f"the highest ratio of their {short}s, over the loads that WoLF can serve",
-            Between(most=1),
-            of_mean_curves(
-                lambda wolf, other: (wolf / np.maximum(other, 1e-12)).max(axis=1),
-                *(by_load(runs, metric, agent)[:, serviceable] for agent in ("wolf", fixed)),
-            ),
-            TIMES,
-        )
-        for metric, short in SHORT.items()
-        for fixed in FIXED_RATES
-    ]
-    return Findings(*draw_curves(study), [*claims, *_dropping_binds(study, runs, *LEARNERS)])
-
-
-def _dropping_binds(study: Comparison, table: pd.DataFrame, *agents: str) -> Iterator[Claim]:
-    limits = study.scenario.service
-    for agent in agents:
-        yield Claim(
-            f"DP sets the serviceable range of `{agent}`",
-            "BP at the load where DP reaches its limit",
-            Between(most=limits.max_blocking),
-            of_mean_curves(
-                lambda dropping, blocking: at_crossing(dropping, limits.max_dropping, blocking),
-                by_load(table, "dropping", agent),
-                by_load(table, "blocking", agent),
-            ),
-            RATE,
-        )
-
-
-def figure_6(study: Comparison) -> Findings:
-    def advantage(load: float) -> Measured:
-        regular, cased = (by_hour(study, "blocking", agent, load) for agent in DYNAMIC)
-        return mean_of((cased - regular).mean(axis=1))
-
-    regular = by_hour(study, "blocking", "wolf")
-    last_hours = slice(2 * PHASE_HOURS - 1, None, PHASE_HOURS)
-    difference = "its BP minus that of `wolf`, over 90 hours"
-    claims = [
-        Claim(
-            "`case-based` gives no significant gain at 4.5 E",
-            difference,
-            NO_DIFFERENCE,
-            advantage(LIGHT_LOAD),
-            RATE_POINTS,
-        ),
-        Claim(
-            "`case-based` has a lower BP overall at 11.25 E",
-            difference,
-            NEGATIVE,
-            advantage(HEAVY_LOAD),
-            RATE_POINTS,
-        ),
-        _after_returns(study, "blocking"),
-        Claim(
-            "`wolf` blocks many calls straight after a transition",
-            "its BP in a phase's first hour minus in its last",
-            POSITIVE,
-            mean_of((regular[:, FIRST_HOURS] - regular[:, last_hours]).mean(axis=1)),
-            RATE_POINTS,
-        ),
-    ]
-    return Findings(*_draw_both_loads(study, "blocking"), claims)
-
-
-def figure_7(study: Comparison) -> Findings:
-    regular, cased = (by_hour(study, "dropping", agent) for agent in DYNAMIC)
-    claims = [_after_returns(study, "dropping"), *dropping_and_its_limit(study, regular, cased)]
-    return Findings(*_draw_both_loads(study, "dropping"), claims)
-
-
-def dropping_and_its_limit(study: Comparison, regular: Floats, cased: Floats) -> list[Claim]:
-    """The claims on DP at 11.25 E, from its time responses by layout and hour."""
-    limit = study.scenario.service.max_dropping
-    return [
-        Claim(
-            "The DP of `wolf` passes its limit after most transitions",
-            "transitions after which the first hour is over the limit",
-            Between(least=0.5),
-            of_mean_curves(lambda mean: (mean[:, FIRST_HOURS] > limit).mean(axis=1), regular),
-            SHARE,
-        ),
-        Claim(
-            "`case-based` keeps DP safely within its limit",
-            "its highest DP once it has seen every phase",
-            Between(most=limit),
-            of_mean_curves(lambda mean: mean[:, INITIAL[1] :].max(axis=1), cased),
-            RATE,
-        ),
-    ]
-
-
-def _after_returns(study: Comparison, metric: str) -> Claim:
-    regular, cased = (by_hour(study, metric, agent)[:, FIRST_HOURS_OF_RETURNS] for agent in DYNAMIC)
-    return Claim(
-        f"`case-based` has a lower {SHORT[metric]} on returning to a phase",
-        "the difference from `wolf` in the first hour, at 11.25 E",
-        NEGATIVE,
-        mean_of((cased - regular).mean(axis=1)),
-        RATE_POINTS,
+    Loads lie along the last axis, and are joined by straight lines as in the paper's figures.
+    """
+    rises = (dp[..., :-1] <= LIMITS["dp"]) & (dp[..., 1:] > LIMITS["dp"])
+    before = rises.shape[-1] - 1 - rises[..., ::-1].argmax(axis=-1, keepdims=True)
+    (dp_0, value_0), (dp_1, value_1) = (
+        [np.take_along_axis(each, at, axis=-1)[..., 0] for each in np.broadcast_arrays(dp, values)]
+        for at in (before, before + 1)
     )
+    way = (LIMITS["dp"] - dp_0) / np.where(rises.any(axis=-1), dp_1 - dp_0, np.nan)
+    return np.asarray(value_0 + way * (value_1 - value_0))
 
 
-def _draw_both_loads(study: Comparison, metric: str) -> Drawn:
-    return draw_time_responses(study, [(metric, LIGHT_LOAD), (metric, HEAVY_LOAD)])
+@PAPER.figure("phases", "the paper's Fig. 2", is_scored=False)
+def phases(seeds: int) -> Findings:
+    """`grid9-dynamic` switches among these every 5 hours. Hollow stations are off."""
+    return Findings([Map(f"Phase {index + 1}", "grid9-dynamic", index) for index in range(3)])
 
 
-def figure_8(study: Comparison) -> Findings:
-    claims = [
-        Claim(
-            "The two start with about the same BP",
-            "the difference in the first 15 hours, over all the loads",
-            NO_DIFFERENCE,
-            mean_of(_gaps(rates_between(study, *INITIAL), "blocking").mean(axis=1)),
-            RATE_POINTS,
-        ),
-        _ends_better(study, "blocking"),
-    ]
-    return Findings(*_draw_initial_and_final(study, "blocking"), claims)
+# Figs. 3 and 4: WoLF against fixed learning rates
 
-
-def figure_9(study: Comparison) -> Findings:
-    initial, final = rates_between(study, *INITIAL), rates_between(study, *FINAL)
-    claims = [
-        Claim(
-            "By chance, the initial DP curves differ more than those of BP",
-            "the widest gap between them; here both agents draw the same random numbers",
-            POSITIVE,
-            of_mean_curves(lambda gaps: abs(gaps).max(axis=1), _gaps(initial, "dropping")),
-            RATE_POINTS,
-        ),
-        _ends_better(study, "dropping"),
-        *_dropping_binds(study, final, *DYNAMIC),
-        gain_in_usable_load(study, final),
-    ]
-    return Findings(*_draw_initial_and_final(study, "dropping"), claims)
-
-
-def gain_in_usable_load(study: Comparison, final: pd.DataFrame) -> Claim:
-    """The paper's headline, from the runs' rates in their last 15 hours."""
-    limit, loads = study.scenario.service.max_dropping, np.unique(final["load_erlangs"])
-
-    def gain(regular: Floats, cased: Floats) -> Floats:
-        return at_crossing(cased, limit, loads) / at_crossing(regular, limit, loads) - 1
-
-    return Claim(
-        "`case-based` raises the usable load",
-        "the gain in the load at which the mean DP of the last 15 hours reaches its limit",
-        PRINTED_GAIN,
-        of_mean_curves(gain, *(by_load(final, "dropping", agent) for agent in DYNAMIC)),
-        SHARE,
-    )
-
-
-def _gaps(table: pd.DataFrame, metric: str) -> Floats:
-    return by_load(table, metric, "case-based") - by_load(table, metric, "wolf")
-
-
-def _ends_better(study: Comparison, metric: str) -> Claim:
-    final = rates_between(study, *FINAL)
-    return Claim(
-        f"`case-based` ends with a lower {SHORT[metric]} at higher loads",
-        "the difference in the last 15 hours, over the loads from 11.25 E",
-        NEGATIVE,
-        mean_of(_gaps(final[final["load_erlangs"] >= HEAVY_LOAD], metric).mean(axis=1)),
-        RATE_POINTS,
-    )
-
-
-def _draw_initial_and_final(study: Comparison, metric: str) -> Drawn:
-    axes, tables = style.panels(1, 2)[0], []
-    loads = np.unique(study.runs["load_erlangs"])
-    for ax, (start, end) in zip(axes, (INITIAL, FINAL), strict=True):
-        table = rates_between(study, start, end)
-        for index, agent in enumerate(DYNAMIC):
-            shares, trials = (by_load(table, name, agent).T for name in (metric, COUNTS[metric][1]))
-            estimate = share_interval(shares, trials)
-            draw_band(ax, loads, estimate, agent, index, marker="ox"[index], markersize=5)
-            names = {"agent": agent, "start_hours": start, "end_hours": end, "load_erlangs": loads}
-            tables.append(pd.DataFrame(names | estimate._asdict()))
-        finish_rates(ax, study.scenario, metric, "Offered load (Erlangs)")
-        style.set_title(ax, f"Hours {start} to {end}")
-    axes[1].sharey(axes[0])
-    return axes[0], pd.concat(tables)
-
-
-OVER_TIME = "`grid9-dynamic`, hour by hour. The phases are numbered along the top."
-OVER_LOAD = (
-    "`grid9-dynamic`. The initial curves coincide, because a new phase starts from the table last "
-    "used and no phase returns before hour 15."
-)
-SECTIONS = {
-    "B3": Section(
-        "Paper B, Fig. 3: learning rates over time",
-        "`grid9`, hour by hour.",
-        [experiments.LEARNING],
-        figure_3,
-    ),
-    "B4": Section(
-        "Paper B, Fig. 4: learning rates over load",
-        "`grid9`, hours 24 to 48.",
-        [experiments.STEADY],
-        figure_4,
-    ),
-    "B6": Section("Paper B, Fig. 6: BP over time", OVER_TIME, [experiments.SWITCHING], figure_6),
-    "B7": Section("Paper B, Fig. 7: DP over time", OVER_TIME, [experiments.SWITCHING], figure_7),
-    "B8": Section("Paper B, Fig. 8: BP over load", OVER_LOAD, [experiments.SWITCHING], figure_8),
-    "B9": Section("Paper B, Fig. 9: DP over load", OVER_LOAD, [experiments.SWITCHING], figure_9),
+LEARNERS = {
+    "wolf": "wolf",
+    "fixed-0.05": "wolf,success_rate=0.05,failure_rate=0.05",
+    "fixed-0.2": "wolf,success_rate=0.2,failure_rate=0.2",
 }
+LEARNING = Experiment("learning", "grid9", LEARNERS, LOADS, hours=24, bin_hours=STEP_HOURS)
+
+
+def _wolf_saves(words: str, plot: Plot, where: Any) -> Check:
+    """The least that WoLF saves against the better fixed rate, at the points `where`."""
+    return Check(
+        f"{plot.curves[0].metric.upper()} saved against the better fixed rate {words}",
+        lambda wolf, *fixed: reduction(np.minimum(*fixed), wolf)[..., where].min(axis=-1),
+        plot.curves,
+        POSITIVE,
+    )
+
+
+@PAPER.figure("B3", "learning rates over time", LEARNING)
+def figure_3(study: Comparison) -> Findings:
+    """The three learners start from nothing on `grid9`."""
+    bp, dp = plots = [
+        Plot("11.25 E", [_over_time("B3", a, study, a, metric, HEAVY) for a in LEARNERS], TIME)
+        for metric in COUNTS
+    ]
+    hours = bp.curves[0].x
+    start = [_wolf_saves("in the first 3 hours", plot, hours == 3) for plot in (bp, dp)]
+    end = [_wolf_saves("at 24 hours", plot, hours == 24) for plot in (bp, dp)]
+    claims = [
+        Claim("WoLF learns faster than either fixed rate", start),
+        Claim("WoLF still has a lower BP and DP after 24 hours", end),
+    ]
+    return Findings(plots, claims)
+
+
+@PAPER.figure("B4", "learning rates over load", LEARNING)
+def figure_4(study: Comparison) -> Findings:
+    """The paper measures "after 24 hours of learning", so we take the last point of Fig. 3 at
+    each load: hours 21 to 24.
+    """
+
+    def curve(agent: str, metric: str) -> Curve:
+        return PLOTTED.curve("B4", agent, metric, LOADS, rates(study, agent, metric, 21, 24))
+
+    bp, dp = plots = [
+        Plot("After 24 hours", [curve(agent, metric) for agent in LEARNERS], LOAD)
+        for metric in COUNTS
+    ]
+    serviceable = dp.curves[0].paper <= LIMITS["dp"]
+    saved = [_wolf_saves("at the worst load up to 15.75 E", plot, serviceable) for plot in plots]
+    within = Between(most=LIMITS["bp"])
+    binding = [
+        Check(
+            f"BP of `{pair[0].name}` where its DP reaches the limit", at_limit, pair, within, RATE
+        )
+        for pair in zip(dp.curves, bp.curves, strict=True)
+    ]
+    claims = [
+        Claim("WoLF is better at every serviceable load", saved),
+        Claim("DP, not BP, limits the serviceable load", binding),
+    ]
+    return Findings(plots, claims)
+
+
+# Figs. 6 to 9: case-based learning while stations are switched on and off
+
+AGENTS = ("wolf", "case-based")
+SWITCHING = Experiment("switching", "grid9-dynamic", AGENTS, LOADS, hours=90, bin_hours=STEP_HOURS)
+RETURNS = slice(30, None)  # the points after hour 15, from when every phase has been seen before
+POINTS_IN_A_PHASE = 10
+INFERRED_HOURS = {"initial": (0, 1), "final": (85, 90)}
+WRITTEN_HOURS = {"initial": (0, 15), "final": (75, 90)}
+
+
+def time_response(study: Comparison, metric: str, load: float) -> Plot:
+    figure = {"bp": "B6", "dp": "B7"}[metric]
+    curves = [_over_time(figure, f"{a} {load:g} E", study, a, metric, load) for a in AGENTS]
+    return Plot(f"9 stations at {load:g} E, switching every 5 hours", curves, TIME)
+
+
+def _saved_on_average(words: str, plot: Plot, where: Any, needed: Between) -> Check:
+    return Check(
+        f"{plot.curves[0].metric.upper()} saved against `wolf` {words}",
+        lambda *curves: reduction(*(each[..., where].mean(axis=-1) for each in curves)),
+        plot.curves,
+        needed,
+    )
+
+
+@PAPER.figure("B6", "BP over time", SWITCHING)
+def figure_6(study: Comparison) -> Findings:
+    """On `grid9-dynamic`, no phase returns before hour 15, so until then our two agents are the
+    same. The claims of Figs. 6 and 7 are judged after that hour, for both agents.
+    """
+    light, heavy = plots = [time_response(study, "bp", load) for load in (LIGHT, HEAVY)]
+    claims = [
+        Claim(
+            "At 4.5 E, case-based learning brings no significant gain",
+            [_saved_on_average("after hour 15", light, RETURNS, INSIGNIFICANT)],
+        ),
+        Claim(
+            "At 11.25 E, it is significantly better once phases return",
+            [_saved_on_average("after hour 15", heavy, RETURNS, SIGNIFICANT)],
+        ),
+    ]
+    return Findings(plots, claims)
+
+
+@PAPER.figure("B7", "DP over time", SWITCHING)
+def figure_7(study: Comparison) -> Findings:
+    """These are the runs of Fig. 6."""
+
+    def peaks(dp: Floats) -> Floats:
+        return np.asarray(dp[..., RETURNS].reshape(*dp.shape[:-1], -1, POINTS_IN_A_PHASE).max(-1))
+
+    plots = [time_response(study, "dp", load) for load in (LIGHT, HEAVY)]
+    regular, cased = plots[1].curves
+    often = Check(
+        "Phases after hour 15 in which DP is over 0.5%, at 11.25 E",
+        lambda dp: (peaks(dp) > LIMITS["dp"]).mean(axis=-1),
+        [regular],
+        Between(least=0.5),
+    )
+    never = Check(
+        "The highest DP after hour 15, at 11.25 E",
+        lambda dp: peaks(dp).max(axis=-1),
+        [cased],
+        Between(most=LIMITS["dp"]),
+        RATE,
+    )
+    claims = [
+        Claim("Without cases, DP passes its limit after most transitions", [often]),
+        Claim("With cases, DP stays within its limit", [never]),
+    ]
+    return Findings(plots, claims)
+
+
+def _over_load(figure: str, study: Comparison, metric: str, is_inferred: bool) -> list[Plot]:
+    """The initial curves, and the final ones."""
+    plots, source = [], "inferred from the curves" if is_inferred else "as the text says"
+    for stage, (start, end) in (INFERRED_HOURS if is_inferred else WRITTEN_HOURS).items():
+        curves = [
+            PLOTTED.curve(
+                figure, f"{a} {stage}", metric, LOADS, rates(study, a, metric, start, end)
+            )
+            for a in AGENTS
+        ]
+        plots.append(Plot(f"Hours {start} to {end}, {source}", curves, LOAD))
+    return plots
+
+
+def _ends_better(inferred: Plot, written: Plot) -> Claim:
+    higher = np.array(LOADS) >= HEAVY
+    return Claim(
+        f"Case-based learning ends with a significantly lower {inferred.curves[0].metric.upper()} "
+        "at higher loads",
+        [_saved_on_average("from 11.25 E up, hours 85 to 90", inferred, higher, SIGNIFICANT)],
+        [_saved_on_average("from 11.25 E up, hours 75 to 90", written, higher, SIGNIFICANT)],
+    )
+
+
+@PAPER.figure("B8", "initial and final BP over load", SWITCHING, other_reading="the text's hours")
+def figure_8(study: Comparison) -> Findings:
+    """**Here the paper's text and its curves disagree.** The text says that it measures the
+    first and the last 15 hours, which is our lower row. Its curves fit the first hour and the
+    last phase of 5 hours, which is our upper row. We inferred those windows from the curves,
+    after trying several. The paper's own Fig. 6 bears out the first: it averages 2% over 15
+    hours at 11.25 E, where this figure starts at 3.3%.
+
+    The paper's remarks on how the two initial curves differ are about chance. Our agents draw
+    the same random numbers, so theirs coincide, and we do not judge those remarks.
+    """
+    inferred, written = (_over_load("B8", study, "bp", each) for each in (True, False))
+    return Findings(inferred, [_ends_better(inferred[1], written[1])], written)
+
+
+@PAPER.figure("B9", "initial and final DP over load", SWITCHING, other_reading="the text's hours")
+def figure_9(study: Comparison) -> Findings:
+    """The rows are those of Fig. 8: the hours inferred from the curves, then the text's."""
+
+    def gain(hours: str, final: Plot) -> Check:
+        return Check(
+            f"The gain in the load at which DP reaches its limit, hours {hours}",
+            lambda regular, cased: at_limit(cased, LOADS) / at_limit(regular, LOADS) - 1,
+            final.curves,
+            0.35,
+        )
+
+    inferred, written = (_over_load("B9", study, "dp", each) for each in (True, False))
+    usable = Claim(
+        "Case-based learning raises the usable load by about 35%",
+        [gain("85 to 90", inferred[1])],
+        [gain("75 to 90", written[1])],
+    )
+    curves = [curve for plot in inferred for curve in plot.curves]
+    initial, final = (
+        np.median([1 - curve.ours / curve.paper for curve in plot.curves]) for plot in inferred
+    )
+    remark = (
+        "This figure has the paper's largest error, for two reasons. Drops are few, so that chance "
+        f"alone would give an error of about {chance_error(curves):.0%}. And our DP is lower than "
+        f"the paper's: at the median point by {initial:.0%} in the first hour, and by {final:.0%} "
+        "in the last phase. Fig. 7 shows the same. We have found no cause for that; BP agrees, and "
+        "so does the gap between the agents."
+    )
+    return Findings(inferred, [_ends_better(inferred[1], written[1]), usable], written, remark)

@@ -1,86 +1,145 @@
-"""The findings as a Markdown page, and as one table of claims."""
+"""The findings as tables, and as a Markdown page."""
 
+import inspect
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from cellular_dsa_baselines.markdown import markdown_table
-from cellular_dsa_baselines.papers import assumptions
-from cellular_dsa_baselines.papers.claims import AGREES, DIFFERS, ONE_RUN, UNDECIDED, Claim
-from cellular_dsa_baselines.papers.sections import Findings, Section
+from cellular_dsa_baselines.papers.claims import VERDICTS, Between, Check, Claim, Unit
+from cellular_dsa_baselines.papers.curves import agreement, middle_range
+from cellular_dsa_baselines.papers.parts import Figure, Findings, Paper, Plot
 
-Parts = Mapping[str, tuple[Section, Findings]]
-COLUMNS = ("Paper", "Ours", "95% interval", "Single layouts", "Verdict")
+AGREEMENT_HEADER = ("Figure", "Points", "Median error", "In our interval", "Other reading")
+AGREEMENT_COLUMNS = (
+    *("figure", "layouts", "points", "median_error", "share_inside"),
+    *("other_reading", "other_error"),
+)
+CHECK_COLUMNS = ("measure", "needed", "paper", "ours")
 
 
-def image_name(section_name: str) -> str:
-    """Where a section's figure is, seen from the report."""
-    return f"images/papers-{section_name.lower()}.png"
+def image_name(name: str) -> str:
+    """Where a figure's picture is, seen from the report."""
+    return f"images/papers-{name.lower()}.png"
 
 
-def claims_table(parts: Parts) -> pd.DataFrame:
-    """One row for each claim, with shares as fractions."""
-    return pd.DataFrame(
-        {"figure": name, "claim": claim.statement, "measure": claim.measure}
-        | {"paper": claim.paper.text(claim.unit), "ours": _ours(claim).removeprefix("+")}
-        | {**claim.ours._asdict(), "verdict": claim.verdict}
-        for name, (_, findings) in parts.items()
-        for claim in findings.claims
+def points_table(findings: Findings) -> pd.DataFrame:
+    """Every point that a figure draws."""
+    return pd.concat(
+        curve.table().assign(panel=plot.title, is_other_reading=is_other)
+        for is_other, plots in ((False, findings.panels), (True, findings.other_reading))
+        for plot in plots
+        if isinstance(plot, Plot)
+        for curve in plot.curves
     )
 
 
-def page(parts: Parts, seeds: int) -> str:
-    """The report. Only `introduction.md` and the sections' methods are written by hand."""
-    introduction = Path(__file__).with_name("introduction.md").read_text("utf-8")
-    figures = {name: part for name, part in parts.items() if name not in assumptions.SECTIONS}
-    readings = {name: part for name, part in parts.items() if name in assumptions.SECTIONS}
-    blocks = [introduction.format(seeds=seeds).strip(), *_differences(figures)]
-    for title, heading, group in (
-        ("Figures", "Claim", figures),
-        ("Assumptions", "Reading", readings),
-    ):
-        blocks += [f"## {title}"] if group else []
-        for name, (section, findings) in group.items():
-            blocks += [f"### {section.title}", section.method]
-            if findings.ax is not None:
-                blocks.append(f"![{section.title}]({image_name(name)})")
-            if findings.claims:
-                rows = [(each.statement, each.measure, *_cells(each)) for each in findings.claims]
-                blocks.append(markdown_table((heading, "Measure", *COLUMNS), rows))
-    return "\n\n".join(blocks) + "\n"
+def agreement_table(
+    figures: Mapping[str, Figure], points: Mapping[str, pd.DataFrame]
+) -> pd.DataFrame:
+    """One row for each figure, from its `points_table`. Errors and shares are fractions."""
+    rows = []
+    for name, table in points.items():
+        row = {"figure": name, "layouts": table["layouts"].max()}
+        row |= agreement(table[~table["is_other_reading"]])
+        if reading := figures[name].other_reading:
+            others = table.drop_duplicates(["curve", "metric", "x"], keep="last")
+            row |= {"other_reading": reading, "other_error": agreement(others)["median_error"]}
+        rows.append(row)
+    return pd.DataFrame(rows, columns=list(AGREEMENT_COLUMNS))
 
 
-def tally_of_verdicts(verdicts: Iterable[str]) -> str:
+def agreement_cells(table: pd.DataFrame) -> list[list[str]]:
+    """The rows under `AGREEMENT_HEADER`."""
+    rows = []
+    for row in table.to_dict("records"):
+        shares = [f"{row[name]:.0%}" for name in ("median_error", "share_inside")]
+        error, reading = row["other_error"], row["other_reading"]
+        other = "" if math.isnan(error) else f"{error:.0%} with {reading}"
+        rows.append([row["figure"], str(row["points"]), *shares, other])
+    return rows
+
+
+def claims_table(found: Mapping[str, Findings]) -> pd.DataFrame:
+    """One row for each claim. The numbers are those of its first check, as fractions."""
+    rows = [
+        (
+            *(name, claim.statement),
+            *("; ".join(texts) for texts in zip(*map(_cells, _checks(claim)), strict=True)),
+            *(claim.checks[0].ours, *middle_range(claim.checks[0].draws), claim.verdict),
+        )
+        for name, findings in found.items()
+        for claim in findings.claims
+    ]
+    columns = ["figure", "claim", *CHECK_COLUMNS, "value", "low", "high", "verdict"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def tally(verdicts: Iterable[str]) -> str:
     """How many claims got each verdict."""
     counts = Counter(verdicts)
-    return ", ".join(f'{counts[each]} "{each}"' for each in (AGREES, ONE_RUN, UNDECIDED, DIFFERS))
+    listed = ", ".join(f'{counts[each]} "{each}"' for each in VERDICTS if counts[each])
+    return f"The verdicts on {counts.total()} claims: {listed}." if counts else ""
 
 
-def _differences(parts: Parts) -> Iterator[str]:
-    claims = [(name, claim) for name, (_, findings) in parts.items() for claim in findings.claims]
-    if not claims:
-        return
-    yield "## Where we differ"
-    tally = tally_of_verdicts(claim.verdict for _, claim in claims)
-    yield f"The verdicts on {len(claims)} claims: {tally}."
-    others = [(name, c.statement, *_cells(c)) for name, c in claims if c.verdict != AGREES]
-    if others:
-        yield "These do not plainly agree. Each stands again under its figure, with its measure."
-        yield markdown_table(("Figure", "Claim", *COLUMNS), others)
-
-
-def _ours(claim: Claim) -> str:
-    return claim.unit.number(claim.ours.value) + claim.unit.suffix
-
-
-def _cells(claim: Claim) -> tuple[str, ...]:
-    unit, ours = claim.unit, claim.ours
-    return (
-        claim.paper.text(unit),
-        _ours(claim),
-        unit.span(ours.low, ours.high),
-        unit.span(ours.single_low, ours.single_high),
-        f"**{DIFFERS}**" if claim.verdict == DIFFERS else claim.verdict,
+def page(
+    papers: Sequence[Paper], found: Mapping[str, Findings], scores: pd.DataFrame, seeds: int
+) -> str:
+    """The report: `page.md`, and then each paper's figures."""
+    template = Path(__file__).with_name("page.md").read_text("utf-8")
+    opening = template.format(
+        seeds=seeds,
+        agreement=markdown_table(AGREEMENT_HEADER, agreement_cells(scores)),
+        tally=tally(claim.verdict for findings in found.values() for claim in findings.claims),
     )
+    blocks = [opening.strip()]
+    for paper in papers:
+        names = [name for name in paper.figures if name in found]
+        blocks += [f"## {paper.title}", paper.introduction.strip()] if names else []
+        for name in names:
+            blocks += _section(name, paper.figures[name], found[name])
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _section(name: str, figure: Figure, findings: Findings) -> Iterator[str]:
+    title, method = f"{name.capitalize()}: {figure.title}", inspect.getdoc(figure.find) or ""
+    yield from (f"### {title}", method, f"![{title}]({image_name(name)})", findings.remark)
+    rows = []
+    for claim in findings.claims:
+        first, *others = map(_cells, _checks(claim))
+        rows += [(claim.statement, claim.verdict, *first), *(("", "", *each) for each in others)]
+    if rows:
+        yield markdown_table(("Claim", "Verdict", *map(str.title, CHECK_COLUMNS)), rows)
+
+
+def _checks(claim: Claim) -> list[Check]:
+    return [*claim.checks, *claim.as_written]
+
+
+def _cells(check: Check) -> tuple[str, str, str, str]:
+    """The texts under `CHECK_COLUMNS`."""
+    unit, draws = check.unit, check.draws
+    low, high = (_number(end, unit) for end in middle_range(draws))
+    ours = f"{_number(check.ours, unit)}{unit.suffix} ({low} to {high})"
+    if check.of_one_run and isinstance(check.needed, Between):
+        ours += f", holds in {check.needed.holds(draws).mean():.0%} of runs"
+    paper = _number(check.paper, unit) + unit.suffix
+    return check.measure, _needed(check.needed, unit), paper, ours
+
+
+def _needed(needed: Between | float, unit: Unit) -> str:
+    if not isinstance(needed, Between):
+        return _number(needed, unit) + unit.suffix
+    least, most = (f"{unit.scale * end:g}{unit.suffix}" for end in needed)
+    if math.isinf(needed.least):
+        return f"at most {most}"
+    if math.isinf(needed.most):
+        return f"at least {least}"
+    return least if least == most else f"{least} to {most}"
+
+
+def _number(value: float, unit: Unit) -> str:
+    return "none" if math.isnan(value) else f"{unit.scale * value:z.{unit.decimals}f}"

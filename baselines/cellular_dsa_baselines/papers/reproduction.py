@@ -1,7 +1,7 @@
-"""`reproduce`: both papers' experiments, figures and claims, in one folder."""
+"""`reproduce`: the papers' experiments, figures and claims, in one folder."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -10,23 +10,26 @@ import pandas as pd
 from PIL import Image
 
 from cellular_dsa_baselines.folders import claim, write_tables, write_text
-from cellular_dsa_baselines.papers import assumptions, drawing, paper_a, paper_b, report
-from cellular_dsa_baselines.papers.experiments import Experiment
-from cellular_dsa_baselines.papers.sections import Findings
-from cellular_dsa_baselines.plots import style
+from cellular_dsa_baselines.papers import paper_a, paper_b, report
+from cellular_dsa_baselines.papers.drawing import draw
+from cellular_dsa_baselines.papers.parts import Experiment, Figure, Findings
 from cellular_dsa_baselines.studies.comparison import Comparison
 from cellular_dsa_baselines.studies.pool import check_workers
-from cellular_dsa_baselines.studies.runner import Progress
 
-MARKER = "reproduction.json"
-SECTIONS = {
-    "headline": drawing.HEADLINE,
-    "networks": drawing.NETWORKS,
-    "phases": drawing.PHASES,
-    **paper_a.SECTIONS,
-    **paper_b.SECTIONS,
-    **assumptions.SECTIONS,
-}
+Progress = Callable[[float], None]
+
+MARKER, FORMAT_VERSION = "reproduction.json", 1
+PAPERS = (paper_a.PAPER, paper_b.PAPER)
+HEADLINE = Figure(
+    "A6 and B7, for the README",
+    [paper_a.HIGH, paper_b.SWITCHING],
+    lambda high, switching: Findings(
+        [paper_a.high_load_dropping(high), paper_b.time_response(switching, "dp", paper_b.HEAVY)]
+    ),
+    is_scored=False,
+)
+FIGURES = {name: each for paper in PAPERS for name, each in paper.figures.items()}
+FIGURES["headline"] = HEADLINE
 
 
 def reproduce(
@@ -41,6 +44,8 @@ def reproduce(
 ) -> pd.DataFrame:
     """Write the report with its figures and their data, and return a row for each claim.
 
+    The folder's `agreement.csv` says how near each figure in it comes to the paper's points.
+
     Args:
         out: The folder. Runs that are already in it are not run again.
         figures: Only these, such as `"A6"`. They get a report and a table of claims of their own.
@@ -50,40 +55,49 @@ def reproduce(
         scheduler: As for `compare`.
         progress: As for `compare`.
     """
-    names, folder = _section_names(figures), Path(out).expanduser()
+    names, folder = figure_names(figures), Path(out).expanduser()
     check_workers(workers, scheduler)
     if not (type(seeds) is int and seeds >= 2):
         raise ValueError(f"seeds must be a whole number, 2 or more, not {seeds!r}")
-    if docs is not None and names != list(SECTIONS):
+    if docs is not None and names != list(FIGURES):
         raise ValueError("the docs page is the whole report, so it cannot be made of some figures")
     claim(folder, MARKER)
-    write_text(folder / MARKER, json.dumps({"format_version": 1}) + "\n")
-    for subfolder in ("images", "data"):
+    write_text(folder / MARKER, json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+    for subfolder in ("images", "points"):
         (folder / subfolder).mkdir(exist_ok=True)
-    parts = _find_all(names, seeds, folder, progress, workers=workers, scheduler=scheduler)
-    suffix = "" if names == list(SECTIONS) else "-" + "-".join(names)
-    claims, page = report.claims_table(parts), report.page(parts, seeds)
-    write_tables(folder, {f"claims{suffix}": claims} if len(claims) else {})
+    found = _find_all(names, seeds, folder, progress, workers=workers, scheduler=scheduler)
+    claims = report.claims_table(found)
+    page = report.page(PAPERS, found, agreement_in(folder, names), seeds)
+    suffix = "" if names == list(FIGURES) else "-" + "-".join(names)
+    tables = {f"claims{suffix}": claims, "agreement": agreement_in(folder)}
+    write_tables(folder, {name: table for name, table in tables.items() if len(table)})
     write_text(folder / f"report{suffix}.md", page)
     if docs is not None:
-        drawn = [name for name, (_, findings) in parts.items() if findings.ax is not None]
-        _publish(page, map(report.image_name, drawn), folder, Path(docs))
+        _publish(page, folder, Path(docs).expanduser())
     return claims
 
 
-def _section_names(figures: str | Iterable[str]) -> list[str]:
+def figure_names(figures: str | Iterable[str]) -> list[str]:
+    """The figures that a user names, in any case and order. To name none is to name all."""
     wanted = {str(each).lower() for each in ([figures] if isinstance(figures, str) else figures)}
-    for unknown in wanted - {name.lower() for name in SECTIONS}:
-        raise ValueError(f"there is no figure {unknown!r}; there are {', '.join(SECTIONS)}")
-    return [name for name in SECTIONS if name.lower() in wanted or not wanted]
+    for unknown in wanted - {name.lower() for name in FIGURES}:
+        raise ValueError(f"there is no figure {unknown!r}; there are {', '.join(FIGURES)}")
+    return [name for name in FIGURES if name.lower() in wanted or not wanted]
+
+
+def agreement_in(folder: Path, names: Iterable[str] = FIGURES) -> pd.DataFrame:
+    """A row for each of these figures whose points are in the folder."""
+    files = {name: folder / "points" / f"{name}.csv" for name in names}
+    points = {name: pd.read_csv(file) for name, file in files.items() if file.exists()}
+    return report.agreement_table(FIGURES, points)
 
 
 def _find_all(
     names: list[str], seeds: int, folder: Path, progress: Progress | None, **how: Any
-) -> report.Parts:
-    """A thread draws each section once its studies are done, so that no worker waits for that."""
-    needed = dict.fromkeys(each for name in names for each in SECTIONS[name].experiments)
-    sizes = [experiment.erlang_hours(seeds) for experiment in needed]
+) -> dict[str, Findings]:
+    """A thread draws each figure once its studies are done, so that no worker waits for that."""
+    needed = dict.fromkeys(each for name in names for each in FIGURES[name].experiments)
+    sizes = [experiment.erlang_hours for experiment in needed]
     studies: dict[Experiment, Comparison] = {}
 
     def report_progress(share: float) -> None:
@@ -93,29 +107,29 @@ def _find_all(
     drawer, drawn = ThreadPoolExecutor(1), {}
     try:
         for name in names:
-            experiments = SECTIONS[name].experiments
+            experiments = FIGURES[name].experiments
             for each in (each for each in experiments if each not in studies):
                 studies[each] = each.run(seeds, folder / "studies", progress=report_progress, **how)
             drawn[name] = drawer.submit(
-                _find, name, [studies[each] for each in experiments], folder
+                _find, name, [studies[e] for e in experiments], seeds, folder
             )
-        return {name: (SECTIONS[name], future.result()) for name, future in drawn.items()}
+        return {name: future.result() for name, future in drawn.items()}
     finally:
         drawer.shutdown(cancel_futures=True)
 
 
-def _find(name: str, studies: list[Comparison], folder: Path) -> Findings:
-    findings = SECTIONS[name].find(*studies)
-    if findings.ax is not None:
-        style.save(findings.ax, folder / report.image_name(name))
-    if findings.data is not None:
-        write_tables(folder / "data", {name: findings.data})
+def _find(name: str, studies: list[Comparison], seeds: int, folder: Path) -> Findings:
+    figure = FIGURES[name]
+    findings = figure.find(*studies) if studies else figure.find(seeds)
+    draw([*findings.panels, *findings.other_reading], folder / report.image_name(name))
+    if figure.is_scored:
+        write_tables(folder / "points", {name: report.points_table(findings).assign(layouts=seeds)})
     return findings
 
 
-def _publish(page: str, images: Iterable[str], folder: Path, docs: Path) -> None:
+def _publish(page: str, folder: Path, docs: Path) -> None:
     (docs / "images").mkdir(parents=True, exist_ok=True)
     write_text(docs / "reproduction.md", page)
-    for name in images:
+    for name in map(report.image_name, FIGURES):
         with Image.open(folder / name) as image:  # a palette takes a third of the space
             image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(docs / name)
