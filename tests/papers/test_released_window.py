@@ -1,4 +1,4 @@
-"""Release 0.1.0 measured Q-CAC's BP over 500 calls. The folder `qcac-500` is a study of its own."""
+"""Release 0.1.0 measured Q-CAC's BP over 500 calls. It made the study in `qcac-500`."""
 
 import shutil
 from pathlib import Path
@@ -22,8 +22,8 @@ def test_a_stored_study_is_run_again_with_its_own_window():
     assert not set(blocked(compare("grid4", AGENTS, seeds=1, **SETTINGS))) & set(stored)
 
 
-def test_runs_with_the_new_window_cannot_join_it(tmp_path):
+def test_its_folder_resumes_only_with_that_window(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "study")
-    with pytest.raises(StudyError, match="holds another study"):
+    with pytest.raises(StudyError, match="window_calls=500, not 1000"):
         compare("grid4", AGENTS, seeds=2, out=folder, **SETTINGS)
-    assert blocked(load_study(folder)) == blocked(load_study(STORED))
+    assert blocked(rerun(folder, out=folder, workers=1)) == blocked(load_study(STORED))

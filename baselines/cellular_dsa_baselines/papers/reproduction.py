@@ -1,7 +1,7 @@
 """`reproduce`: the papers' experiments, figures and claims, in one folder."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,7 @@ from cellular_dsa_baselines.papers.drawing import draw
 from cellular_dsa_baselines.papers.parts import Experiment, Figure, Findings
 from cellular_dsa_baselines.studies.comparison import Comparison
 from cellular_dsa_baselines.studies.pool import check_workers
-
-Progress = Callable[[float], None]
+from cellular_dsa_baselines.studies.runner import Progress
 
 MARKER, FORMAT_VERSION = "reproduction.json", 1
 PAPERS = (paper_a.PAPER, paper_b.PAPER)
