@@ -10,6 +10,7 @@ nav:
   - Quick start: index.md
   - Guides:
       - agents.md
+      - policies.md
       - comparing.md
       - training.md
       - own-network.md

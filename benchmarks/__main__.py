@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import envs, peers, simulation, training, workflows
+from benchmarks import envs, multi_agent, peers, simulation, training, workflows
 
 SECTIONS = {
     "agents": simulation.time_agents,
@@ -11,6 +11,10 @@ SECTIONS = {
     "steps": envs.time_steps,
     "vector": envs.time_vector_envs,
     "options": envs.time_options,
+    "policies": multi_agent.time_policies,
+    "timed": multi_agent.time_timed_steps,
+    "transitions": multi_agent.time_multi_agent_extras,
+    "threads": multi_agent.time_threads,
     "frames": envs.time_resets_and_frames,
     "peers": peers.time_peers,
     "start-up": workflows.time_start_up,

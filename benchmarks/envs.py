@@ -68,7 +68,7 @@ def frames(env: Any, count: int = 3) -> Job:
 def _step_row(scenario: dsa.Scenario) -> list[object]:
     n_channels, count = scenario.n_channels, STEPS * 4 // max(4, scenario.n_stations)
     parallel = started(dsa.parallel_env(scenario))
-    sizes = parallel.layout.size, n_channels + 1
+    sizes = parallel.layout.size, parallel.layout.n_actions
     empty_parallel = EmptyParallelEnv(parallel.possible_agents, *sizes)
     rates = rates_per_s(
         {

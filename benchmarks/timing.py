@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 Job = Callable[[], int]  # does some work, and says how many operations that was
 
 
-def rates_per_s(jobs: Mapping[str, Job], rounds: int = 3) -> dict[str, float]:
-    """Each job's best rate by CPU time. Jobs take turns, so that noise hits them alike."""
+def rates_per_s(
+    jobs: Mapping[str, Job], rounds: int = 3, clock: Callable[[], float] = time.process_time
+) -> dict[str, float]:
+    """Each job's best rate by the clock. Jobs take turns, so that noise hits them alike."""
     best = dict.fromkeys(jobs, 0.0)
     for _ in range(rounds):
         for name, job in jobs.items():
-            start_s = time.process_time()
+            start_s = clock()
             count = job()
-            best[name] = max(best[name], count / (time.process_time() - start_s))
+            best[name] = max(best[name], count / (clock() - start_s))
     return best
 
 

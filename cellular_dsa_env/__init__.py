@@ -10,16 +10,18 @@ from cellular_dsa_env.envs.parallel import ParallelEnv
 from cellular_dsa_env.envs.playing import play
 from cellular_dsa_env.envs.registry import ENV_IDS, register_envs
 from cellular_dsa_env.envs.single import SingleAgentEnv
+from cellular_dsa_env.envs.transitions import Transitions
 from cellular_dsa_env.envs.vector import VectorEnv
 from cellular_dsa_env.errors import AgentError, suggestion
 from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.jit.compiling import compiled
 from cellular_dsa_env.observation import DB_PER_UNIT, Call, ObservationLayout
+from cellular_dsa_env.policy import Batch, Policy
 from cellular_dsa_env.results.result import WORST_SERVED_SHARE, Result
 from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.running.sharing import needs_of
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario
-from cellular_dsa_env.simulation import simulate
+from cellular_dsa_env.simulation import simulate, simulate_many
 
 # The names by which PettingZoo knows the two kinds of env in a module
 parallel_env = ParallelEnv
@@ -35,12 +37,14 @@ __all__ = [
     "AECEnv",
     "Agent",
     "AgentError",
+    "Batch",
     "Call",
     "CompiledAgent",
     "InvalidActionError",
     "ObservationLayout",
     "Outcome",
     "ParallelEnv",
+    "Policy",
     "ResetNeededError",
     "Result",
     "Scenario",
@@ -49,6 +53,7 @@ __all__ = [
     "SitePlan",
     "Station",
     "Tally",
+    "Transitions",
     "VectorEnv",
     "best_free_channel",
     "compiled",
@@ -59,5 +64,6 @@ __all__ = [
     "parallel_env",
     "play",
     "simulate",
+    "simulate_many",
     "suggestion",
 ]

@@ -33,6 +33,7 @@ NEEDS = (
     "drops_caused",
     "site_plan",
     "shared_memory",
+    "global_state",
 )
 BOOKKEEPING = ("_arguments", "_as_made", "_checked", "_started_with", "_past", "_peers")
 

@@ -1,20 +1,17 @@
-"""`simulate`: a whole run in one call."""
+"""`simulate`: a whole run in one call. `simulate_many`: many runs of one policy at once."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from cellular_dsa_env.agent import CompiledAgent
-from cellular_dsa_env.engine.world import NONE
-from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.results.result import Result
-from cellular_dsa_env.running.episode import Episode
-from cellular_dsa_env.running.isolation import isolated
-from cellular_dsa_env.running.plan import Plan
-from cellular_dsa_env.running.player import Player
-from cellular_dsa_env.running.recorder import Recorder
-from cellular_dsa_env.running.station_agents import Agents, one_per_station
-from cellular_dsa_env.running.stepper import Stepper, interface_of
-from cellular_dsa_env.scenario import Scenario, load_scenario
+from cellular_dsa_env.running.run import Run
+from cellular_dsa_env.running.station_agents import Agents
+from cellular_dsa_env.running.together import finish_all
+from cellular_dsa_env.scenario import Scenario
+
+Source = Scenario | str | Path
 
 
 def simulate(
@@ -35,13 +32,13 @@ def simulate(
 
     Args:
         scenario: A scenario, a preset's name or a TOML file.
-        agent: One agent for every station to copy, or a list with one for each. They are left
+        agent: One agent or policy for every station, or a list with one for each. They are left
             as they are. Pass an earlier `result.agents` to go on from what those have learned.
         hours: How long to run, warm-up included. By default the scenario's `episode_hours`,
             or no limit if `max_cycles` is given.
         warmup_hours: Calls that arrive before this time are left out of the result.
         seed: Fixes the layout, the traffic and the agents' randomness.
-        max_cycles: Stop after this many channel requests.
+        max_cycles: Stop after this many channel requests or, for a timed policy, timed steps.
         bin_hours: The width of the timeline's bins. By default an hour, doubled as often as it
             takes to stay within 1,024 bins.
         log_calls: Keep every call, for `result.calls` and `result.events`.
@@ -49,38 +46,43 @@ def simulate(
         record_every_hours: The time between those snapshots.
         progress: Called now and then with the share of the run that is done.
     """
-    scenario = load_scenario(scenario)
-    agents = one_per_station(agent, scenario.n_stations)
-    if None in agents:
-        raise AgentError(f"station {agents.index(None)} has no agent")
-    plan = Plan(hours, warmup_hours, max_cycles, bin_hours, log_calls)
-    with isolated(seed, agents):
-        episode = Episode(
-            scenario, plan, seed, agents, recorder=Recorder(record, record_every_hours)
-        )
-        episode.world.every_request_is_a_step = True
-        episode.on_progress = progress
-        if all(isinstance(each, CompiledAgent) for each in agents):
-            episode.run_to_decision()
-        else:
-            _run_with_python_agents(episode)
-        result = episode.result()
-    if not episode.world.counting:
-        raise ValueError(f"the run ended before its warm-up of {warmup_hours:g} h did")
-    return result
+    return Run(**locals()).alone()
 
 
-def _run_with_python_agents(episode: Episode) -> None:
-    player = Player(episode.station_agents, episode.layout, episode.world.rng)
-    stepper = Stepper(episode, interface_of(episode.layout, range(episode.scenario.n_stations)))
-    episode.run_to_decision()
-    row, _, summary = stepper.observe_caller()
-    while True:
-        caller, decider, outcome, _, drops_caused, n_drops = summary
-        if decider != NONE:
-            player.learn(outcome, drops_caused)
-        for station, channel in stepper.drops(n_drops) if n_drops else ():
-            player.on_drop(station, channel)
-        if episode.ended:
-            return
-        row, _, summary = stepper.step_caller(player.choose(caller, row))
+def simulate_many(
+    runs: Iterable[tuple[Source, int] | tuple[Source, int, Mapping[str, Any]]],
+    agent: Agents,
+    *,
+    on_done: Callable[[int, Result | Exception], None] | None = None,
+    **options: Any,
+) -> list[Result | Exception]:
+    """For each run, what `simulate` would return or raise. A `Policy` is called once for many.
+
+    Args:
+        runs: Each is a scenario and a seed and, if it has any, a dict of its own options.
+        agent: As for `simulate`.
+        on_done: Called with a run's place in `runs` and its result or error, when it finishes.
+        **options: Those of `simulate`, for every run.
+    """
+    outcomes: dict[int, Result | Exception] = {}
+    valid: dict[int, Run] = {}
+
+    def finish(number: int, outcome: Result | Exception) -> None:
+        outcomes[number] = outcome
+        if on_done is not None:
+            on_done(number, outcome)
+
+    for number, run in enumerate(runs):
+        if not (isinstance(run, tuple | list) and len(run) in (2, 3)):
+            raise ValueError(
+                f"a run is (scenario, seed) or (scenario, seed, options), not {run!r:.60}"
+            )
+        own_options = run[2] if len(run) == 3 else {}
+        try:
+            valid[number] = Run(run[0], agent, seed=run[1], **{**options, **own_options})
+        except ValueError as error:
+            finish(number, error)
+    with contextlib.closing(finish_all(valid)) as finished:
+        for number, outcome in finished:
+            finish(number, outcome)
+    return [outcomes[number] for number in range(len(outcomes))]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cellular_dsa_env.arrays import Records
 from cellular_dsa_env.engine.world import NONE, Outcome, World
 from cellular_dsa_env.jit.compiling import inlined
 from cellular_dsa_env.jit.structs import Struct
@@ -17,6 +18,18 @@ FEEDBACK = np.dtype(
         ("drops_suffered", np.int32),
         ("outcome", np.int8),
         ("handover", np.bool_),
+    ],
+    align=True,
+)
+# What a station has earned over many decisions, and what for. Handovers count as requests.
+TOTALS = np.dtype(
+    [
+        ("reward", np.float64),
+        ("station", np.int32),
+        ("accepted", np.int32),
+        ("blocked", np.int32),
+        ("drops_caused", np.int32),
+        ("drops_suffered", np.int32),
     ],
     align=True,
 )
@@ -51,3 +64,19 @@ def write_feedback(world: World, prices: Prices, station: int, entry: Any) -> No
     for drop in range(world.n_reported_drops):
         entry.drops_suffered += station == NONE or station == world.drop_report[drop].station
     entry.reward = reward(prices, entry.outcome, entry.drops_caused, entry.drops_suffered)
+
+
+@inlined
+def add_earnings(world: World, prices: Prices, totals: Records) -> None:
+    """Add the last decision, and the events since, to the TOTALS of each station of the network."""
+    outcome = world.decided_outcome
+    if outcome != Outcome.IDLE.value:
+        decider = totals[world.decided_station]
+        decider.reward += reward(prices, outcome, world.drops_caused, 0)
+        decider.accepted += outcome == Outcome.ACCEPTED.value
+        decider.blocked += outcome != Outcome.ACCEPTED.value
+        decider.drops_caused += world.drops_caused
+    for drop in range(world.n_reported_drops):
+        victim = totals[world.drop_report[drop].station]
+        victim.reward += reward(prices, Outcome.IDLE.value, 0, 1)
+        victim.drops_suffered += 1

@@ -1,12 +1,10 @@
 """The entry points of those who decide outside the loop: a step, and what they see after it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
-from cellular_dsa_env.engine.loop import WAITING, check_action, decide, pass_turn
+from cellular_dsa_env.engine.loop import decide
 from cellular_dsa_env.engine.observing import write_mask, write_row
-from cellular_dsa_env.engine.prefetching import prefetch_worlds
 from cellular_dsa_env.engine.rewards import Prices, reward, write_feedback
 from cellular_dsa_env.engine.world import NONE, World
 from cellular_dsa_env.jit.compiling import entry_point, inlined
@@ -27,44 +25,12 @@ class Interface(Struct):
     prices: Prices
 
 
-class Worlds(Struct):
-    """The worlds of a vector env."""
-
-    worlds: tuple[World, ...]
-    interface: Interface
-    resting: NDArray[np.bool_]  # (world,) sits the next step out
-    status: Ints  # (world,) why its loop returned
-
-
 @entry_point
 def step_world(
     world: World, interface: Interface, action: int, row: Floats32, mask: Masks
 ) -> tuple[int, Summary]:
     """Decide, and observe the next caller. Unless the status is WAITING, Python has a chore."""
     return decide(world, action), report_caller(world, interface, row, mask)
-
-
-@entry_point
-def step_worlds(
-    batch: Worlds, actions: Ints, rows: Floats32, masks: Masks, feedback: Records
-) -> int:
-    """Returns how many worlds are not WAITING. Python runs those on, and reports on them."""
-    for index, action in enumerate(actions):  # all first, so that a bad one changes nothing
-        if not 0 <= action < masks.shape[1]:
-            check_action(batch.worlds[index], action)
-    n_interrupted = 0
-    for index, action in enumerate(actions):
-        prefetch_worlds(batch.worlds, actions, index)
-        world, status = batch.worlds[index], WAITING
-        if batch.resting[index]:
-            pass_turn(world)
-        else:
-            status = decide(world, action)
-        batch.status[index] = status
-        n_interrupted += status != WAITING
-        report_caller(world, batch.interface, rows[index], masks[index])
-        write_feedback(world, batch.interface.prices, NONE, feedback[index])
-    return n_interrupted
 
 
 @entry_point

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pettingzoo
 
-from cellular_dsa_env.envs.base import ResetNeededError, with_mask
+from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.stations import StationsEnv
 from cellular_dsa_env.running.player import OUTCOMES, checked_action
+from cellular_dsa_env.running.stepper import Stepper, interface_of
 
 
 class AECEnv(StationsEnv, pettingzoo.AECEnv):
@@ -21,9 +22,17 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
     agent_selection = ""
     _unseen: list[Any] = []
 
+    def _make_spaces(self) -> None:
+        if self.setup.step_seconds:
+            raise ValueError(
+                "in timed steps all stations act at once: use parallel_env, and "
+                "pettingzoo.utils.parallel_to_aec if you need turns"
+            )
+        super()._make_spaces()
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
-        self._begin(seed)
+        self._begin(seed, options)
         names, n_actions = self._stations, self.layout.n_actions
         self.agents = list(names)
         self.rewards, self._cumulative_rewards = self._zeros.copy(), self._zeros.copy()
@@ -34,11 +43,12 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
         self.infos: dict[str, Any] = {
             name: {"action_mask": mask} for name, mask in self._idle_masks.items()
         }
-        self._probe = self._stepper_for([0], self.layout)
+        self._probe = Stepper(self.episode, interface_of(self.layout, [0]))
         row, mask, (caller, *_) = self._stepper.observe_caller()
         self.agent_selection = self._names[caller]
         self.caller = None if self.episode.ended else self.agent_selection
         self.infos[self.agent_selection] = {"action_mask": mask}
+        self._fix(self.infos)
         self._unseen = [row]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
@@ -56,8 +66,8 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
             self._require_episode()
             self._probe.interface.stations[0] = self._stations[agent]
             row = self._probe.observe_stations()[0][0]
-        if self.setup.dict_observations:
-            return with_mask(row, self.infos[agent]["action_mask"].copy())
+        if self.setup.row_key:
+            return self.setup.observation(row, self.infos[agent]["action_mask"].copy())
         return row
 
     def step(self, action: Any) -> None:
@@ -94,6 +104,8 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
         }
         if self.setup.tells_drops_caused:
             infos[name]["drops_caused"] = caused
+        if self.setup.infos.are_fixed:
+            infos[name] = self.setup.infos.fixed(infos[name])
         if n_drops:
             self._tell_of_drops(infos, n_drops)
         info = infos[selected] = infos[selected].copy()

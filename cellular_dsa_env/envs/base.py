@@ -1,24 +1,21 @@
 """What the parallel, AEC and single-agent envs have in common."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from cellular_dsa_env.arrays import Floats32, Masks
+from cellular_dsa_env.arrays import Floats, Floats32, Records
+from cellular_dsa_env.envs.scenarios import Scenarios
 from cellular_dsa_env.envs.seeds import Seeds
-from cellular_dsa_env.envs.setup import Blocks, HasSetup, RewardFunction, Setup, Stations
-from cellular_dsa_env.observation import ObservationLayout
+from cellular_dsa_env.envs.setup import Blocks, HasSetup, Options, RewardFunction, Setup, Stations
 from cellular_dsa_env.rendering import Renderer
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.running.lockstep import Lockstep, in_lockstep
 from cellular_dsa_env.running.station_agents import Agents
-from cellular_dsa_env.running.stepper import Stepper, interface_of
-from cellular_dsa_env.scenario import Scenario
+from cellular_dsa_env.running.stepper import Stepper
 
 
 class ResetNeededError(ResetNeeded, RuntimeError):
@@ -35,7 +32,8 @@ class BaseEnv(HasSetup):
     """An env of one episode at a time. A copy or a pickle continues identically.
 
     Args:
-        scenario: A scenario, a preset's name or a TOML file.
+        scenario: A scenario, a preset's name or a TOML file, or a function of a random generator
+            that draws one at each reset.
         hours: The length of an episode. By default the scenario's `episode_hours`, or no limit
             if `max_cycles` is given.
         max_cycles: End an episode after this many steps.
@@ -49,7 +47,10 @@ class BaseEnv(HasSetup):
         drop_penalty: What each dropped call takes off the reward.
         drop_blame: Who pays it: the `victim`'s station, or the `culprit` whose decision caused it.
         reward_fn: Replaces the reward. It maps an array of feedback records to one of rewards.
-        dict_observations: Observe a dict of `observations` and `action_mask`.
+        step_seconds: Take timed steps of this length, in which every station scores the channels.
+        dict_observations: Observe a dict of `observations` and `action_mask`. With
+            `"observation"`, that is the first key.
+        fixed_infos: Give every info the same keys and shapes.
         log_calls: Keep every call, for `result().calls`.
         render_mode: `rgb_array`, `human`, `ansi` or None.
         **overrides: Settings of the scenario, as for `load_scenario`.
@@ -58,9 +59,11 @@ class BaseEnv(HasSetup):
         layout: The named slices of an observation.
     """
 
+    _has_agents = False
+
     def __init__(
         self,
-        scenario: Scenario | str | Path = "grid49",
+        scenario: Scenarios = "grid49",
         *,
         hours: float | None = None,
         max_cycles: int | None = None,
@@ -71,15 +74,18 @@ class BaseEnv(HasSetup):
         drop_penalty: float = 0.0,
         drop_blame: Literal["victim", "culprit"] = "victim",
         reward_fn: RewardFunction | None = None,
-        dict_observations: bool = False,
+        step_seconds: float | None = None,
+        dict_observations: bool | str = False,
+        fixed_infos: bool = False,
         log_calls: bool = False,
         render_mode: str | None = None,
         **overrides: Any,
     ) -> None:
-        self.setup = Setup(locals())
+        self.setup = Setup(locals(), has_agents=self._has_agents)
         self.layout, self.render_mode = self.setup.layout, render_mode
         self._seeds = Seeds()
         self._stepper: Stepper
+        self._timed: Lockstep
         self._state_stepper: Stepper | None = None
         self._has_begun = self._is_running = False
         self._renderer = Renderer()
@@ -101,14 +107,13 @@ class BaseEnv(HasSetup):
     @cached_property
     def state_space(self) -> spaces.Box:
         """The space of `state()`."""
-        layout, n_stations = self._state_layout, self.scenario.n_stations
-        return spaces.Box(np.tile(layout.low, n_stations), np.tile(layout.high, n_stations))
+        return self.setup.state_space()
 
     def state(self) -> Floats32:
         """The global view: the observations of all stations, controlled or not, end to end."""
         if self._state_stepper is None:
-            everyone = range(self.scenario.n_stations)
-            self._state_stepper = self._stepper_for(everyone, self._state_layout)
+            self.setup.check_state(self.episode.scenario)
+            self._state_stepper = Stepper(self.episode, self.setup.state_interface)
         return self._state_stepper.observe_stations()[0].ravel()
 
     def render(self, mode: str | None = None) -> Any:
@@ -123,24 +128,18 @@ class BaseEnv(HasSetup):
         if not self._has_begun:
             raise ResetNeededError("no episode has begun: call reset() first")
 
-    def _begin(self, seed: int | None) -> None:
-        self._stepper = self.setup.begin(self._seeds.next(seed))
+    def _begin(self, seed: int | None, options: Options) -> None:
+        setup = self.setup
+        setup.take_options(options)
+        self._stepper = Stepper(setup.begin(self._seeds.next(seed)), setup.interface)
+        if setup.step_seconds:
+            self._timed = in_lockstep([self._stepper.episode], setup.interface, setup.step_seconds)
         self._has_begun = self._is_running = True
         self._state_stepper = None
         if self.render_mode == "human":
             self.render()
 
-    def _stepper_for(self, stations: Sequence[int], layout: ObservationLayout) -> Stepper:
-        """For looking at stations other than those of a step."""
-        return Stepper(self.episode, interface_of(layout, stations))
-
-    @cached_property
-    def _state_layout(self) -> ObservationLayout:
-        """The other blocks would only repeat what the rows say together."""
-        blocks = [block for block in self.layout.blocks if block in ("sensing", "would_drop")]
-        return ObservationLayout(self.scenario, blocks)
-
-
-def with_mask(row: Floats32, mask: Masks) -> dict[str, Any]:
-    """An observation as `dict_observations` gives it."""
-    return {"observations": row, "action_mask": mask}
+    def _take_timed_step(self, scores: Any) -> tuple[Floats32, Floats, Records]:
+        """For each station, its next observation, its reward and its totals."""
+        step = self._timed.step(self.setup.checked_scores(scores))
+        return step.rows[0], self.setup.rewards(step.feedback[0]), step.feedback[0]

@@ -1,158 +1,230 @@
 """Many episodes stepped in one compiled call: the core of both vector envs."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Mapping
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.arrays import Floats, Floats32, Masks, Records
+from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks
 from cellular_dsa_env.engine.loop import InvalidActionError
-from cellular_dsa_env.engine.rewards import FEEDBACK
-from cellular_dsa_env.engine.stepping import ALL_AS_ONE, Worlds, step_worlds
-from cellular_dsa_env.envs.base import ResetNeededError, with_mask
+from cellular_dsa_env.envs.base import ResetNeededError
+from cellular_dsa_env.envs.playing import check_needs
 from cellular_dsa_env.envs.seeds import Seeds
-from cellular_dsa_env.envs.setup import Setup
-from cellular_dsa_env.jit.compiling import bind
+from cellular_dsa_env.envs.setup import HasSetup, Setup
+from cellular_dsa_env.envs.transitions import OpenTransitions
+from cellular_dsa_env.errors import AgentError
+from cellular_dsa_env.policy import Policy, as_array
 from cellular_dsa_env.rendering import Renderer
 from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.running.actors import Actors
+from cellular_dsa_env.running.lockstep import Lockstep, Step, in_lockstep
 from cellular_dsa_env.running.plan import is_within
-from cellular_dsa_env.running.stepper import Stepper
 
 MAX_ENVS = 16_384
+MAX_THREADS = 256
 MAX_LINKS = 1_000_000_000  # users x stations, over all the layouts: 4 GB
 
 
-class Step(NamedTuple):
-    """Fresh arrays, by env."""
-
-    rows: Floats32
-    masks: Masks
-    rewards: Floats
-    feedback: Records
-    ended: list[int]  # the envs whose episodes this step has ended
-
-
-class Batch:
+class EnvBatch:
     """Env `i` behaves as a single-agent env does. The adapters decide when to reset it.
 
+    It is made from the `locals()` of a vector env's constructor.
+
     Attributes:
-        resting: For each env, whether its episode is over. It then sits out steps.
         last_results: For each env, the result of the last episode that it finished.
     """
 
-    def __init__(self, setup: Setup, num_envs: int) -> None:
-        _check_size(setup, num_envs)
-        self.setup, self.num_envs = setup, int(num_envs)
-        self.resting = np.ones(num_envs, np.bool_)
-        self.last_results: list[Result | None] = [None] * num_envs
-        self._seeds = [Seeds() for _ in range(num_envs)]
-        self._renderers = [Renderer() for _ in range(num_envs)]
-        self._steppers: dict[int, Stepper] = {}
-        self._status = np.zeros(num_envs, np.int64)
-        self._step_worlds: Callable[..., int] | None = None
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        for name, most in ("num_envs", MAX_ENVS), ("threads", MAX_THREADS):
+            if not is_within(count := given[name], Integral, 1, most):
+                raise ValueError(f"{name} must be a whole number from 1 to {most}, not {count!r}")
+        self.num_envs, self._threads = int(given["num_envs"]), int(given["threads"])
+        self.setup = Setup(given, self.num_envs)
+        _check_links(self.setup)
+        self.last_results: list[Result | None] = [None] * self.num_envs
+        self.transitions = None
+        if given.get("transitions"):
+            self.setup.refuse_timed("transitions=True")
+            self.transitions = OpenTransitions(self.setup, self.num_envs)
+        self._seeds = [Seeds() for _ in range(self.num_envs)]
+        self._renderers = [Renderer() for _ in range(self.num_envs)]
+        self._lockstep: Lockstep | None = None
+        self._has_checked_state = False
+        self._actors: dict[Policy, Actors] = {}
 
-    def stepper(self, index: int) -> Stepper:
-        """The stepper for one env's current episode."""
-        if index not in self._steppers:
-            raise ResetNeededError("no episode has begun: call reset() first")
-        return self._steppers[index]
+    @property
+    def lockstep(self) -> Lockstep:
+        """The current episodes. Those that are over rest until they are reset."""
+        return self._require_episodes()
 
-    def reset(self, seeds: dict[int, int | None], rows: Floats32, masks: Masks) -> None:
-        """Begin an episode in each env of `seeds`, and write its first observation."""
-        # All begin before any is replaced, so that a bad seed leaves the episodes as they were.
-        begun = {i: self.setup.begin(self._seeds[i].next(seed)) for i, seed in seeds.items()}
-        self._steppers |= begun
-        self._step_worlds, self._masks = None, masks
-        for index, stepper in begun.items():
-            rows[index], masks[index], _ = stepper.observe_caller()
-            self.resting[index] = False
+    def reset(self, seeds: dict[int, int | None]) -> tuple[Floats32, Masks]:
+        """Begin an episode in each env of `seeds`, and observe all the envs."""
+        if len(seeds) < self.num_envs:
+            self._require_episodes()
+        _check_links(self.setup)
+        self._begin(seeds)
+        rows, masks = self.lockstep.blanks()
+        self.lockstep.observe(range(self.num_envs), rows, masks)
+        self._note_beginnings(list(seeds), rows, masks)
+        if self.transitions:
+            self.transitions.forget_completed()
+        return rows, masks
 
-    def blanks(self) -> tuple[Floats32, Masks]:
-        """Room for every env's observation and mask."""
-        layout = self.setup.layout
-        rows = np.empty((self.num_envs, layout.size), np.float32)
-        return rows, np.empty((self.num_envs, layout.n_actions), np.int8)
+    def restart(self, envs: list[int], step: Step) -> None:
+        """Begin the next episode in some envs, and put its first observation in `step`."""
+        self._begin(dict.fromkeys(envs))
+        self.lockstep.observe(envs, step.rows, step.masks)
+        self._note_beginnings(envs, step.rows, step.masks)
 
-    def step(self, actions: Any) -> Step:
+    def step(self, given: Any) -> tuple[Step, Floats]:
         """Step each env that is not resting. A bad action leaves all of them unchanged."""
-        step_all = self._step_worlds or self._bind_worlds()
-        rows, masks = self.blanks()
-        feedback = np.empty(self.num_envs, FEEDBACK)
-        ended = []
-        if step_all(self._checked(actions), rows, masks, feedback):
-            for index in np.flatnonzero(self._status).tolist():
-                stepper = self._steppers[index]
-                stepper.episode.run_to_decision(self._status[index])
-                rows[index], masks[index], _ = stepper.observe_caller()
-                feedback[index] = stepper.feedback(ALL_AS_ONE)[0]
-                if stepper.episode.ended:
-                    ended.append(index)
-        rewards, self._masks = self.setup.rewards(feedback), masks
-        for index in ended:
-            self.resting[index] = True
-            self.last_results[index] = self._steppers[index].episode.result()
-        return Step(rows, masks, rewards, feedback, ended)
+        if (lockstep := self._lockstep) is None:
+            raise ResetNeededError.for_step(has_begun=False)
+        setup = self.setup
+        if setup.step_seconds:
+            step = lockstep.step(setup.checked_scores(given, self.num_envs))
+        else:
+            step = lockstep.step(actions := self._checked(given))
+            if self.transitions:
+                self.transitions.follow(lockstep, actions, step)
+        self._masks = step.masks
+        for index in step.ended:
+            lockstep.resting[index] = True
+            self.last_results[index] = lockstep.episodes[index].result()
+        return step, setup.rewards(step.feedback)
 
-    def observations(self, rows: Floats32, masks: Masks) -> Any:
-        """Rows as the user has asked to observe them."""
-        return with_mask(rows, masks) if self.setup.dict_observations else rows
+    def callers(self) -> Ints | None:
+        """The stations of the last observations."""
+        if self._lockstep is None or self.setup.step_seconds:
+            return None
+        return self._lockstep.callers.copy()
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The masks of the last observations."""
-        self.stepper(0)
+        self.setup.refuse_timed("action_masks()")
+        self._require_episodes()
         return self._masks.astype(np.bool_)
 
-    def results(self) -> list[Result]:
-        """The current episodes so far, as `simulate` would report them."""
-        return [self.stepper(index).episode.result() for index in range(self.num_envs)]
+    def act(self, policy: Policy) -> NDArray[Any]:
+        """The policy's action for each env. Those that rest get zeros, which are ignored."""
+        lockstep, setup = self.lockstep, self.setup
+        if policy not in self._actors:
+            if not isinstance(policy, Policy):
+                raise AgentError(f"act takes a Policy, not {policy!r:.60}")
+            check_needs(policy, setup)
+            agents = [None if other else policy for other in setup.others]
+            everyone = range(self.num_envs)
+            self._actors = {policy: Actors(agents, lockstep.episodes, setup.layout, everyone)}
+        rows, masks = lockstep.blanks()
+        live = np.flatnonzero([not episode.ended for episode in lockstep.episodes])
+        lockstep.observe(live.tolist(), rows, masks)
+        shape = (*rows.shape[:2], setup.layout.refuse) if setup.step_seconds else len(rows)
+        actions = np.zeros(shape, np.float32 if setup.step_seconds else np.int64)
+        if len(live):
+            shown = rows[live], masks[live], lockstep.callers[live], live
+            actions[live] = self._actors[policy].act_or_raise(*shown)
+        return actions
+
+    def state(self) -> Floats32:
+        """Each env's global state."""
+        lockstep = self.lockstep
+        if not self._has_checked_state:
+            for episode in lockstep.episodes:
+                self.setup.check_state(episode.scenario)
+            self._has_checked_state = True
+        rows = lockstep.observe_stations(self.setup.state_interface, np.arange(self.num_envs))
+        return rows.reshape(self.num_envs, -1)
 
     def render(self, mode: str | None) -> list[Any]:
         """A frame, or text, for each env."""
-        return [
-            each.render(self.stepper(i).episode, mode) for i, each in enumerate(self._renderers)
-        ]
+        pairs = zip(self._renderers, self.lockstep.episodes, strict=True)
+        return [renderer.render(episode, mode) for renderer, episode in pairs]
 
     def close(self) -> None:
         """Close the windows, if there are any."""
         for renderer in self._renderers:
             renderer.close()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_step_worlds": None}
+    def _require_episodes(self) -> Lockstep:
+        if self._lockstep is None:
+            raise ResetNeededError("no episode has begun: call reset() first")
+        return self._lockstep
 
-    def _bind_worlds(self) -> Callable[..., int]:
-        if len(self._steppers) < self.num_envs:
-            raise ResetNeededError.for_step(has_begun=False)
-        worlds = Worlds(
-            worlds=tuple(self._steppers[index].episode.world for index in range(self.num_envs)),
-            interface=self.setup.interface,
-            resting=self.resting,
-            status=self._status,
-        )
-        like = self._status, *self.blanks(), np.empty(0, FEEDBACK)
-        self._step_worlds = bind(step_worlds, (worlds,), like)
-        return self._step_worlds
+    def _begin(self, seeds: dict[int, int | None]) -> None:
+        # All begin before any is replaced, so that a bad seed leaves the episodes as they were.
+        setup = self.setup
+        begun = {i: setup.begin(self._seeds[i].next(seed), i) for i, seed in seeds.items()}
+        if self._lockstep is None:
+            episodes = list(begun.values())
+            self._lockstep = in_lockstep(
+                episodes, setup.interface, setup.step_seconds, self._threads
+            )
+        self._lockstep.replace(begun)
+        self._has_checked_state = False
 
-    def _checked(self, given: Any) -> NDArray[np.int64]:
+    def _note_beginnings(self, envs: list[int], rows: Floats32, masks: Masks) -> None:
+        self._masks = masks
+        if envs and self.transitions:
+            self.transitions.begin(self.lockstep, envs, rows, masks)
+        for actors in self._actors.values() if envs else ():
+            actors.forget(envs)
+
+    def _checked(self, given: Any) -> Ints:
         """Whole numbers, one for each env. The engine checks their range."""
-        actions = np.asarray(given)
+        actions = given if type(given) is np.ndarray else as_array(given)
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions must have the shape ({self.num_envs},), not {actions.shape}")
         if actions.dtype.kind not in "iu":
-            station = self._steppers[0].episode.world.waiting_station
+            station = self.lockstep.episodes[0].world.waiting_station
             raise InvalidActionError(station, actions[0], self.setup.layout.refuse)
-        return np.ascontiguousarray(actions, np.int64)
+        return actions.astype(np.int64)
 
 
-def _check_size(setup: Setup, num_envs: int) -> None:
-    if not is_within(num_envs, Integral, 1, MAX_ENVS):
-        raise ValueError(f"num_envs must be a whole number from 1 to {MAX_ENVS}, not {num_envs!r}")
-    scenario = setup.scenario
-    n_layouts = int(num_envs) if scenario.layout_seed is None else 1
-    if (links := n_layouts * scenario.n_users * scenario.n_stations) > MAX_LINKS:
+class HasBatch(HasSetup):
+    """What both vector envs offer.
+
+    Attributes:
+        last_results: For each env, the result of the last episode that it finished, or None.
+    """
+
+    def _make_batch(self, given: Mapping[str, Any]) -> None:
+        self._batch = EnvBatch(given)
+        self.setup, self.last_results = self._batch.setup, self._batch.last_results
+        self.layout = self.setup.layout
+
+    @property
+    def caller(self) -> Any:
+        """For each env, the station of its last observation. None before a reset, or if timed."""
+        return self._batch.callers()
+
+    def state(self) -> Floats32:
+        """For each env, the observations of all its stations, controlled or not, end to end."""
+        return self._batch.state()
+
+    def act(self, policy: Policy) -> NDArray[Any]:
+        """A policy's actions for the next step, with the memory and the draws of `simulate`."""
+        return self._batch.act(policy)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Each caller's free channels and the refusal."""
+        return self._batch.action_masks()
+
+    def results(self) -> list[Result]:
+        """Each env's current episode so far, as `simulate` would report it."""
+        return [episode.result() for episode in self._batch.lockstep.episodes]
+
+
+def _check_links(setup: Setup) -> None:
+    links = 0
+    for source, n_envs in Counter(setup.sources).items():
+        scenario = source.scenario
+        n_layouts = n_envs if scenario.layout_seed is None or source.draws else 1
+        links += n_layouts * scenario.n_users * scenario.n_stations
+    if links > MAX_LINKS:
         raise ValueError(
-            f"{num_envs} envs would hold {links:,} links, but the limit is {MAX_LINKS:,}: "
-            "use fewer, or set layout_seed so that they share one layout"
+            f"{len(setup.sources)} envs would hold {links:,} links, but the limit is "
+            f"{MAX_LINKS:,}: use fewer, or set layout_seed so that they share one layout"
         )

@@ -3,33 +3,64 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pettingzoo
 
 from cellular_dsa_env.engine.stepping import Summary
-from cellular_dsa_env.envs.base import ResetNeededError, with_mask
+from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.stations import ByAgent, StationsEnv
 from cellular_dsa_env.running.player import OUTCOMES, checked_action
 
 
 class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
-    """Every station is present at every step, and only `env.caller` has a real choice."""
+    """Every station is present at every step. Unless steps are timed, only `env.caller` chooses."""
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
-        self._begin(seed)
+        self._begin(seed, options)
         self.agents = list(self._stations)
-        return self._observe()[:2]
+        if self.setup.step_seconds:
+            rows = self._stepper.observe_stations()[0]
+            return dict(zip(self.agents, rows)), self._fix({name: {} for name in self.agents})
+        observations, infos, _ = self._observe()
+        return observations, self._fix(infos)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
-        """Carry out the caller's action. The others are ignored, and may be left out."""
+        """Carry out the caller's action, which is all it needs, or everyone's in a timed step."""
         if not self._is_running:
             raise ResetNeededError.for_step(self._has_begun)
+        step = self._step_by_time if self.setup.step_seconds else self._step_by_call
+        observations, rewards, infos = step(actions)
+        truncations = self._falses.copy()
+        if self._stepper.episode.ended:
+            self._end(truncations, infos)
+            self.agents = []
+        if self.render_mode == "human":
+            self.render()
+        return observations, rewards, self._falses.copy(), truncations, self._fix(infos)
+
+    def _step_by_time(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
+        names = self.possible_agents
+        try:
+            scores = np.array([actions[name] for name in names], np.float32)
+        except (KeyError, TypeError, IndexError, ValueError):
+            scores = None
+        if scores is None or scores.shape[1:] != (self.layout.refuse,):
+            raise ValueError(
+                f"in a timed step, actions must be a dict with {self.layout.refuse} scores "
+                f"for each of the {len(names)} agents"
+            )
+        rows, rewards, totals = self._take_timed_step(scores)
+        parts = rows, rewards.tolist(), self.setup.infos.one_for_each(totals)
+        return tuple(dict(zip(names, part)) for part in parts)
+
+    def _step_by_call(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
         decider = self.caller  # None in an episode that has no calls at all
         self._stepper.decide(0 if decider is None else self._action_of(decider, actions))
         observations, infos, (_, _, outcome, reward, caused, n_drops) = self._observe()
-        rewards, truncations = self._zeros.copy(), self._falses.copy()
+        rewards = self._zeros.copy()
         if decider is not None:
             rewards.update(self._rewards(decider, reward, n_drops))
             info = infos[decider]
@@ -38,12 +69,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
                 info["drops_caused"] = caused
         if n_drops:
             self._tell_of_drops(infos, n_drops)
-        if self._stepper.episode.ended:
-            self._end(truncations, infos)
-            self.agents = []
-        if self.render_mode == "human":
-            self.render()
-        return observations, rewards, self._falses.copy(), truncations, infos
+        return observations, rewards, infos
 
     def _action_of(self, caller: str, actions: Mapping[str, Any]) -> int:
         try:
@@ -62,6 +88,6 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
         infos: ByAgent = self._zeros.copy()
         for name, row, mask in zip(self._stations, rows, masks):
             observations[name], infos[name] = row, {"action_mask": mask}
-        if self.setup.dict_observations:
-            observations.update(zip(self._stations, map(with_mask, rows, masks)))
+        if self.setup.row_key:
+            observations.update(zip(self._stations, map(self.setup.observation, rows, masks)))
         return observations, infos, summary

@@ -9,16 +9,23 @@ import numpy as np
 from cellular_dsa_env.agent import NEEDS, Agent, declared_needs
 from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.envs.parallel import ParallelEnv
+from cellular_dsa_env.envs.setup import Setup
+from cellular_dsa_env.envs.stations import ByAgent
 from cellular_dsa_env.errors import AgentError
+from cellular_dsa_env.observation import BLOCKS
+from cellular_dsa_env.policy import Policy
 from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.running.actors import FIRST_RUN, Actors, policies_in, without_policies
 from cellular_dsa_env.running.isolation import isolated
 from cellular_dsa_env.running.player import Player
+from cellular_dsa_env.running.sharing import needs_of
 from cellular_dsa_env.running.station_agents import (
     Agents,
     StationAgents,
     check_fit,
     one_per_station,
 )
+from cellular_dsa_env.running.stepper import Stepper
 
 
 def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
@@ -36,51 +43,73 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
     everyone = one_per_station(agent, setup.scenario.n_stations)
     agents = [None if other else own for own, other in zip(everyone, setup.others, strict=True)]
     for station in setup.stations:
-        _check_needs(agents[station], station, core)
+        if (own := agents[station]) is None:
+            raise AgentError(f"station {station} has no agent")
+        check_needs(own, setup)
+
     with isolated(secrets.randbits(32) if seed is None else seed, [*agents, *setup.others]):
-        return _play(env, core, agents, seed)
-
-
-def _play(env: Any, core: ParallelEnv, agents: list[Agent | None], seed: int | None) -> Result:
-    setup = core.setup
-    stations = {f"bs_{station}": station for station in setup.stations}
-    observations, _ = env.reset(seed=seed)
-    episode = core.episode
-    check_fit(agents, setup.scenario, episode.seed)
-    station_agents = StationAgents(
-        agents, setup.scenario, episode.network, len(episode.timetable.patterns)
+        observations, _ = env.reset(seed=seed)
+        episode = core.episode
+        check_fit(agents, episode.scenario, episode.seed)
+        n_patterns = len(episode.timetable.patterns)
+        copies = StationAgents(
+            without_policies(agents), episode.scenario, episode.network, n_patterns
+        )
+        actors = Actors(agents, [episode], setup.layout, [0])
+        if setup.step_seconds:
+            _play_by_time(env, observations, actors)
+        else:
+            _play_by_call(env, observations, actors, copies)
+        result = core.result()
+        needs = {*copies.needs, *result.needs, *needs_of(policies_in(agents))}
+    by_station = zip(copies.agents, agents, result.agents, strict=True)
+    return dataclasses.replace(
+        result,
+        agents=tuple(copy or own or other for copy, own, other in by_station),
+        needs=tuple(need for need in NEEDS if need in needs),
     )
-    player = Player(station_agents, setup.layout, episode.world.rng)
+
+
+def _play_by_call(env: Any, observations: ByAgent, actors: Actors, copies: StationAgents) -> None:
+    core, agents = env.unwrapped, copies.agents
+    setup, at_policies = core.setup, set(actors.stations.tolist())
+    stations = {f"bs_{station}": station for station in setup.stations}
+    player = Player(copies, setup.layout, core.episode.world.rng)
     listeners = [name for name, station in stations.items() if hasattr(agents[station], "on_drop")]
+    viewer = Stepper(core.episode, setup.interface)
     while env.agents:
         caller, actions = core.caller, {}
         if caller is not None:
             row = observations[caller]
-            row = row["observations"] if setup.dict_observations else row
-            actions[caller] = player.choose(stations[caller], _checked_row(row, core))
+            row = _checked_row(row[setup.row_key] if setup.row_key else row, core)
+            if (station := stations[caller]) in at_policies:
+                actions[caller] = actors.choose(station, row, viewer.observe_caller()[1])
+            else:
+                actions[caller] = player.choose(station, row)
         observations, _, _, _, infos = env.step(actions)
-        if caller is not None:
+        if caller is not None and station not in at_policies:
             player.learn(infos[caller]["outcome"], infos[caller].get("drops_caused", 0))
         for name in listeners:
-            for channel in infos[name].get("dropped_channels", ()):
+            for channel in setup.infos.dropped_channels(infos[name]):
                 player.on_drop(stations[name], channel)
 
-    result = core.result()
-    return dataclasses.replace(
-        result,
-        agents=tuple(
-            own or other for own, other in zip(station_agents.agents, result.agents, strict=True)
-        ),
-        needs=tuple(need for need in NEEDS if need in {*station_agents.needs, *result.needs}),
-    )
+
+def _play_by_time(env: Any, observations: ByAgent, actors: Actors) -> None:
+    core = env.unwrapped
+    names, no_masks = core.possible_agents, np.empty((1, 0), np.int8)
+    while env.agents:
+        rows = np.array([[_checked_row(observations[name], core) for name in names]])
+        [scores] = actors.act_or_raise(rows, no_masks, FIRST_RUN, FIRST_RUN)
+        observations = env.step(dict(zip(names, scores, strict=True)))[0]
 
 
-def _check_needs(agent: Agent | None, station: int, env: ParallelEnv) -> None:
-    if agent is None:
-        raise AgentError(f"station {station} has no agent")
-    given = {*env.layout.blocks, "drops_caused" * env.setup.tells_drops_caused}
-    observe = [need for need in declared_needs(agent) if need not in ("site_plan", "shared_memory")]
-    if not given.issuperset(observe):
+def check_needs(agent: Agent, setup: Setup) -> None:
+    """Refuse an agent that needs another kind of env."""
+    if (step_seconds := getattr(agent, "step_seconds", None)) != setup.step_seconds:
+        raise AgentError(f"{agent.name} needs an env that is made with {step_seconds=}")
+    observable = {*BLOCKS, *["drops_caused"] * (not isinstance(agent, Policy))}
+    observe = [need for need in declared_needs(agent) if need in observable]
+    if not {*setup.layout.blocks, "drops_caused" * setup.tells_drops_caused}.issuperset(observe):
         raise AgentError(f"{agent.name} needs an env that is made with observe={observe}")
 
 

@@ -1,19 +1,20 @@
 """The Stable-Baselines3 vector env. Importing this file imports torch."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.envs.batch import Batch
-from cellular_dsa_env.envs.setup import Blocks, HasSetup, RewardFunction, Setup, Stations
+from cellular_dsa_env.arrays import Masks
+from cellular_dsa_env.envs.batch import HasBatch
+from cellular_dsa_env.envs.infos import NOT_LAST, Info, last_info
+from cellular_dsa_env.envs.scenarios import Scenarios
+from cellular_dsa_env.envs.setup import Blocks, RewardFunction, Stations
 from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
-from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.running.lockstep import Step
 from cellular_dsa_env.running.player import OUTCOMES
 from cellular_dsa_env.running.station_agents import Agents
-from cellular_dsa_env.scenario import Scenario
 
 with needs_extra("sb3"):
     from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
@@ -21,23 +22,22 @@ with needs_extra("sb3"):
 FIRST_TRAINING_SEED = 2**32
 
 
-class SB3VecEnv(HasSetup, VecEnv):
+class SB3VecEnv(HasBatch, VecEnv):
     """Many single-agent envs, stepped in one compiled call, in SB3's conventions.
 
     Args:
         exact_seeds: After `seed(s)`, give env `i` the very seed `s + i`. By default 2**32 is added
             to a smaller seed, so that training never meets a layout or a call that is scored.
-
-    Attributes:
-        last_results: For each env, the result of the last episode that it finished, or None.
+        threads: How many threads share the envs. It changes no result.
     """
 
     def __init__(
         self,
-        scenario: Scenario | str | Path = "grid49",
+        scenario: Scenarios = "grid49",
         num_envs: int = 1,
         *,
         exact_seeds: bool = False,
+        threads: int = 1,
         hours: float | None = None,
         max_cycles: int | None = None,
         warmup_hours: float = 0.0,
@@ -47,64 +47,71 @@ class SB3VecEnv(HasSetup, VecEnv):
         drop_penalty: float = 0.0,
         drop_blame: Literal["victim", "culprit"] = "victim",
         reward_fn: RewardFunction | None = None,
-        dict_observations: bool = False,
+        step_seconds: float | None = None,
+        dict_observations: bool | str = False,
+        fixed_infos: bool = False,
         log_calls: bool = False,
         render_mode: str | None = None,
         **overrides: Any,
     ) -> None:
-        self.setup = setup = Setup(locals())
-        self._batch = Batch(setup, num_envs)
+        self._make_batch(locals())
         self._seed_shift = 0 if exact_seeds else FIRST_TRAINING_SEED
-        self.layout, self.render_mode = setup.layout, render_mode
-        self.last_results = self._batch.last_results
-        super().__init__(num_envs, setup.observation_space(), setup.action_space())
+        self.render_mode, setup = render_mode, self.setup
+        spaces = setup.observation_space(is_team=True), setup.action_space(is_team=True)
+        super().__init__(num_envs, *spaces)
         self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 
     def reset(self) -> Any:
-        """Begin an episode in every env, with the seeds of the last call of `seed`."""
-        rows, masks = self._batch.blanks()
-        shift, seeds = self._seed_shift, self._seeds
+        """Begin an episode in every env, as the last calls of `seed` and `set_options` say."""
+        shift, seeds, options = self._seed_shift, self._seeds, self._options
         seeds = [seed + shift if seed is not None and 0 <= seed < shift else seed for seed in seeds]
-        self._batch.reset(dict(enumerate(seeds)), rows, masks)
-        self._reset_seeds()
         self._reset_options()
-        self.reset_infos = [{"action_mask": mask} for mask in masks]
+        for own in {id(each): each for each in options}.values():
+            self.setup.take_options(own, [i for i, each in enumerate(options) if each is own])
+        rows, masks = self._batch.reset(dict(enumerate(seeds)))
+        self._reset_seeds()
+        self.reset_infos = [self._first_info(mask) for mask in masks]
         if self.render_mode == "human":
             self.get_images()
-        return self._batch.observations(rows, masks)
+        return self.setup.observation(rows, masks)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self._actions = actions
 
     def step_wait(self) -> Any:
         """Carry out the actions. An env whose episode ends begins the next at once."""
-        batch = self._batch
-        rows, masks, rewards, feedback, ended = batch.step(self._actions)
-        dones = batch.resting.copy()
-        infos: list[dict[str, Any]] = [
-            {"action_mask": mask, "outcome": OUTCOMES[outcome]}
-            for mask, outcome in zip(masks, feedback["outcome"].tolist())
-        ]
-        if batch.setup.tells_drops_caused:
-            for info, drops_caused in zip(infos, feedback["drops_caused"].tolist()):
-                info["drops_caused"] = drops_caused
+        batch, setup = self._batch, self.setup
+        step, rewards = batch.step(self._actions)
+        rows, masks, _, ended = step
+        dones, infos = batch.lockstep.resting.copy(), self._infos(step)
         for index in ended:
-            last = batch.observations(rows[index].copy(), masks[index].copy())
-            infos[index] |= {"terminal_observation": last, "TimeLimit.truncated": True}
-            self.reset_infos[index] = {"action_mask": masks[index]}
+            last = setup.observation(rows[index].copy(), masks[index].copy())
+            result: Any = self.last_results[index]
+            infos[index] |= {"terminal_observation": last, **last_info(result)}
+            self.reset_infos[index] = self._first_info(masks[index])
         if ended:
-            batch.reset(dict.fromkeys(ended), rows, masks)
+            batch.restart(ended, step)
+        if setup.infos.are_fixed:
+            infos = [NOT_LAST | info for info in infos]
         if self.render_mode == "human":
             self.get_images()
-        return batch.observations(rows, masks), rewards.astype(np.float32), dones, infos
+        rewards = rewards.sum(axis=1) if setup.step_seconds else rewards
+        return setup.observation(rows, masks), rewards.astype(np.float32), dones, infos
 
-    def action_masks(self) -> NDArray[np.bool_]:
-        """Each caller's free channels and the refusal."""
-        return self._batch.action_masks()
+    def _first_info(self, mask: Masks) -> Info:
+        return {} if self.setup.step_seconds else {"action_mask": mask}
 
-    def results(self) -> list[Result]:
-        """Each env's current episode so far, as `simulate` would report it."""
-        return self._batch.results()
+    def _infos(self, step: Step) -> list[Info]:
+        if self.setup.step_seconds:
+            return self.setup.infos.one_for_each(self.setup.infos.of_team(step.feedback))
+        infos: list[Info] = [
+            {"action_mask": mask, "outcome": OUTCOMES[outcome]}
+            for mask, outcome in zip(step.masks, step.feedback["outcome"].tolist())
+        ]
+        if self.setup.tells_drops_caused:
+            for info, drops_caused in zip(infos, step.feedback["drops_caused"].tolist()):
+                info["drops_caused"] = drops_caused
+        return infos
 
     def get_images(self) -> list[Any]:
         return self._batch.render(self.render_mode)
@@ -114,7 +121,8 @@ class SB3VecEnv(HasSetup, VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """Each env has its own entry of `last_results`. They share all other attributes."""
-        value, is_own = getattr(self, attr_name), attr_name in ("last_results", "reset_infos")
+        value = getattr(self, attr_name)
+        is_own = attr_name in ("last_results", "reset_infos", "caller") and value is not None
         return [value[index] if is_own else value for index in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from gymnasium import spaces
 
 from cellular_dsa_env.envs.base import BaseEnv
+from cellular_dsa_env.envs.infos import last_info
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 
 ByAgent = dict[str, Any]
@@ -16,6 +17,8 @@ class StationsEnv(BaseEnv):
     Attributes:
         caller: The agent with the waiting call; None if there is none.
     """
+
+    _has_agents = True
 
     def _make_spaces(self) -> None:
         self.metadata = {
@@ -39,7 +42,7 @@ class StationsEnv(BaseEnv):
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        """A channel, or `n_channels` to refuse."""
+        """A channel, or the refusal. In timed steps, a score for each channel."""
         return self.action_spaces[agent]
 
     def _rewards(self, decider: str, reward: float, n_drops: int) -> dict[str, float]:
@@ -54,11 +57,17 @@ class StationsEnv(BaseEnv):
     def _tell_of_drops(self, infos: ByAgent, n_drops: int) -> None:
         for station, channel in self._stepper.drops(n_drops):
             name = self._names[station]
-            channels = (*infos[name].get("dropped_channels", ()), channel)
-            infos[name] = infos[name] | {"dropped_channels": channels}
+            infos[name] = self.setup.infos.with_drop(infos[name], channel)
+
+    def _fix(self, infos: ByAgent) -> ByAgent:
+        """As `fixed_infos` asks."""
+        if self.setup.infos.are_fixed:
+            infos.update(zip(infos, map(self.setup.infos.fixed, infos.values())))
+        return infos
 
     def _end(self, truncations: dict[str, bool], infos: ByAgent) -> None:
         self._is_running, self.caller = False, None
+        ending = last_info(self.result())
         for name in self._stations:
             truncations[name] = True
-            infos[name] = infos[name] | {"TimeLimit.truncated": True}
+            infos[name] = infos[name] | ending

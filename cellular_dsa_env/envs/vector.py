@@ -1,7 +1,7 @@
 """The native Gymnasium vector env."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from functools import cached_property
 from typing import Any, Literal
 
 import gymnasium
@@ -12,28 +12,30 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats
 from cellular_dsa_env.envs.base import ResetNeededError
-from cellular_dsa_env.envs.batch import Batch, Step
-from cellular_dsa_env.envs.setup import Blocks, HasSetup, RewardFunction, Setup, Stations
+from cellular_dsa_env.envs.batch import HasBatch
+from cellular_dsa_env.envs.infos import RATES
+from cellular_dsa_env.envs.scenarios import Scenarios
+from cellular_dsa_env.envs.setup import Blocks, RewardFunction, Stations
+from cellular_dsa_env.envs.transitions import Transitions
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
-from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.running.lockstep import Step
 from cellular_dsa_env.running.station_agents import Agents
-from cellular_dsa_env.scenario import Scenario
 
 Flags = NDArray[np.bool_]
 Infos = dict[str, Any]
 
 
-class VectorEnv(HasSetup, gymnasium.vector.VectorEnv[Any, Any, Any]):
+class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
     """Many single-agent envs, stepped in one compiled call. It takes every env's arguments too.
 
     Args:
-        scenario: A scenario, a preset's name or a TOML file.
+        scenario: A scenario, a preset's name, a TOML file, a function that draws one, or a list
+            with one of those for each env.
         num_envs: How many there are. After `reset(seed=s)`, env `i` has the seed `s + i`.
         autoreset_mode: When an env whose episode is over begins the next.
         max_episode_steps: End episodes after this many steps too, as `TimeLimit` would.
-
-    Attributes:
-        last_results: For each env, the result of the last episode that it finished, or None.
+        transitions: Follow each station from call to call, for `transitions()`.
+        threads: How many threads share the envs. It changes no result.
     """
 
     metadata = {
@@ -44,11 +46,13 @@ class VectorEnv(HasSetup, gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def __init__(
         self,
-        scenario: Scenario | str | Path = "grid49",
+        scenario: Scenarios = "grid49",
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        transitions: bool = False,
+        threads: int = 1,
         hours: float | None = None,
         max_cycles: int | None = None,
         warmup_hours: float = 0.0,
@@ -58,28 +62,39 @@ class VectorEnv(HasSetup, gymnasium.vector.VectorEnv[Any, Any, Any]):
         drop_penalty: float = 0.0,
         drop_blame: Literal["victim", "culprit"] = "victim",
         reward_fn: RewardFunction | None = None,
-        dict_observations: bool = False,
+        step_seconds: float | None = None,
+        dict_observations: bool | str = False,
+        fixed_infos: bool = False,
         log_calls: bool = False,
         render_mode: str | None = None,
         **overrides: Any,
     ) -> None:
         self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused
-        self.setup = setup = Setup(locals())
+        self._make_batch(locals())
+        setup = self.setup
         if max_episode_steps is not None:
             setup.plan = setup.plan.cut_short(max_episode_steps, setup.scenario)
-        self._batch = Batch(setup, num_envs)
-        self.layout, self.num_envs = setup.layout, int(num_envs)
-        self.last_results = self._batch.last_results
-        self.render_mode = render_mode
+        self.num_envs, self.render_mode = int(num_envs), render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = setup.observation_space()
-        self.single_action_space = setup.action_space()
+        self.single_observation_space = setup.observation_space(is_team=True)
+        self.single_action_space = setup.action_space(is_team=True)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.closed = False
         self._everyone = np.ones(num_envs, np.bool_)
-        self._ended: set[int] = set()
+        self._nobody = ~self._everyone
+        self._ended: list[int] = []
+
+    @cached_property
+    def single_state_space(self) -> gymnasium.spaces.Box:
+        """The space of a row of `state()`."""
+        return self.setup.state_space()
+
+    @cached_property
+    def state_space(self) -> gymnasium.Space[Any]:
+        """The space of `state()`."""
+        return batch_space(self.single_state_space, self.num_envs)
 
     def reset(
         self,
@@ -94,51 +109,56 @@ class VectorEnv(HasSetup, gymnasium.vector.VectorEnv[Any, Any, Any]):
         for name, values in ("seed", seed), ("reset_mask", chosen):
             if len(values) != self.num_envs:
                 raise ValueError(f"{name} must have an entry for each of {self.num_envs} envs")
-        rows, masks = self._batch.blanks()
-        for index in np.flatnonzero(np.logical_not(chosen)).tolist():
-            rows[index], masks[index], _ = self._batch.stepper(index).observe_caller()
         seeds = {index: seed[index] for index in np.flatnonzero(chosen).tolist()}
-        self._batch.reset(seeds, rows, masks)
-        self._ended -= seeds.keys()
+        self.setup.take_options(options, seeds)
+        rows, masks = self._batch.reset(seeds)
+        self._ended = [index for index in self._ended if index not in seeds]
         if self.render_mode == "human":
             self.render()
-        return self._batch.observations(rows, masks), self._infos(action_mask=masks)
+        infos = {} if self.setup.step_seconds else self._infos(action_mask=masks)
+        return self.setup.observation(rows, masks), infos
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Infos]:
-        """Carry out one action in each env."""
-        restarting = self._ended
+        """Carry out one action in each env. Its reward is the sum over the controlled stations."""
+        restarting, setup = self._ended, self.setup
         if restarting and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeededError.for_step(has_begun=True)
-        step = self._batch.step(actions)
-        self._ended = set(step.ended)
-        truncations = self._batch.resting.copy()
-        infos = self._infos(
-            action_mask=step.masks,
-            outcome=step.feedback["outcome"],
-            drops_suffered=step.feedback["drops_suffered"],
-        )
-        if self.setup.tells_drops_caused:
-            infos |= self._infos(drops_caused=step.feedback["drops_caused"])
+        step, rewards = self._batch.step(actions)
+        rows, masks, feedback, self._ended = step
+        truncations = self._nobody.copy()
         if restarting:
-            truncations[list(restarting)] = step.rewards[list(restarting)] = 0
-            self._batch.reset(dict.fromkeys(restarting), step.rows, step.masks)
+            rewards[restarting] = 0
+            self._batch.restart(restarting, step)
+        if setup.step_seconds:
+            infos = self._infos(station_rewards=rewards, **setup.infos.of_team(feedback))
+            rewards = rewards.sum(axis=1)
+        else:
+            infos = {
+                "action_mask": masks,
+                "outcome": feedback["outcome"],
+                "drops_suffered": feedback["drops_suffered"],
+                "_action_mask": self._everyone.copy(),
+                "_outcome": self._everyone.copy(),
+                "_drops_suffered": self._everyone.copy(),
+            }
+            if setup.tells_drops_caused:
+                infos |= self._infos(drops_caused=feedback["drops_caused"])
+        if step.ended or setup.infos.are_fixed:
+            truncations[step.ended] = True
+            infos |= self._rates(step.ended, truncations)
         if step.ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
             infos |= self._final_infos(step, infos, truncations)
-            self._batch.reset(dict.fromkeys(step.ended), step.rows, step.masks)
-            self._ended = set()
+            self._batch.restart(step.ended, step)
+            self._ended = []
         if self.render_mode == "human":
             self.render()
-        terminations = np.zeros(self.num_envs, np.bool_)
-        observations = self._batch.observations(step.rows, step.masks)
-        return observations, step.rewards, terminations, truncations, infos
+        return setup.observation(rows, masks), rewards, self._nobody.copy(), truncations, infos
 
-    def action_masks(self) -> Flags:
-        """Each caller's free channels and the refusal."""
-        return self._batch.action_masks()
-
-    def results(self) -> list[Result]:
-        """Each env's current episode so far, as `simulate` would report it."""
-        return self._batch.results()
+    def transitions(self) -> Transitions:
+        """The stations' own transitions that the last step completed. Needs `transitions=True`."""
+        if self._batch.transitions is None:
+            raise ValueError("make the env with transitions=True, so that it follows each station")
+        return self._batch.transitions.completed
 
     def render(self) -> Any:
         """A frame, or text, for each env."""
@@ -154,10 +174,17 @@ class VectorEnv(HasSetup, gymnasium.vector.VectorEnv[Any, Any, Any]):
             entries["_" + name] = self._everyone.copy()
         return entries
 
+    def _rates(self, ended: list[int], has_ended: Flags) -> Infos:
+        infos: Infos = {}
+        for name in RATES:
+            infos[name], infos["_" + name] = np.full(self.num_envs, np.nan), has_ended.copy()
+            infos[name][ended] = [getattr(self.last_results[index], name) for index in ended]
+        return infos
+
     def _final_infos(self, step: Step, infos: Infos, ended: Flags) -> Infos:
         observations = np.full(self.num_envs, None)
         for index in step.ended:
-            observations[index] = self._batch.observations(
+            observations[index] = self.setup.observation(
                 step.rows[index].copy(), step.masks[index].copy()
             )
         final = {name: (ended if name[0] == "_" else value).copy() for name, value in infos.items()}

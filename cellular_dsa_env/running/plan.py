@@ -45,6 +45,13 @@ class Plan:
         hours = None if self.end_hours(scenario) == math.inf else self.end_hours(scenario)
         return replace(self, hours=hours, max_cycles=min(steps, self.max_cycles or steps))
 
+    def in_timed_steps(self, step_seconds: float | None, scenario: Scenario) -> "Plan":
+        """With timed steps, `max_cycles` counts those, and so it is a length of time."""
+        if step_seconds is None or self.max_cycles is None:
+            return self
+        hours = min(self.end_hours(scenario), self.max_cycles * step_seconds / HOUR_S, MAX_HOURS)
+        return replace(self, hours=hours, max_cycles=None)
+
     def check(self, scenario: Scenario) -> None:
         """Refuse a run that would count nothing, or whose output would be too large."""
         hours = self.end_hours(scenario)

@@ -13,6 +13,7 @@ from cellular_dsa_env.engine.stepping import Interface, Summary
 from cellular_dsa_env.jit.compiling import bind
 from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.scenario import Scenario
 
 Observed = tuple[Floats32, Masks, Summary]  # fresh observations and masks, and the last step
 _LIKE_ROW_AND_MASK = np.empty(0, np.float32), np.empty(0, np.int8)
@@ -99,3 +100,8 @@ def interface_of(layout: ObservationLayout, stations: Iterable[int], **prices: f
     offsets, scale = layout.offsets(layout.blocks), layout.scale
     stations = np.fromiter(stations, np.int64)
     return Interface(stations=stations, offsets=offsets, scale=scale, prices=Prices(**prices))
+
+
+def state_layout(scenario: Scenario, layout: ObservationLayout) -> ObservationLayout:
+    """Of a station's part in the global state. Other blocks would repeat what the parts say."""
+    return ObservationLayout(scenario, {"sensing", "would_drop"}.intersection(layout.blocks))

@@ -23,7 +23,7 @@ def test_a_new_scenario_holds_from_the_next_reset(make):
 
 @every_env
 def test_what_cannot_take_effect_is_refused(make):
-    env = make("grid9")
+    env = make("grid9", observe="station_id")
     for other in "grid4", dsa.load_scenario("grid9", rows=4):
         with pytest.raises(ValueError, match="needs an env of its own"):
             env.scenario = other

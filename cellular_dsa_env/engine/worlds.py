@@ -1,0 +1,90 @@
+"""The entry points that step or observe many worlds in one call."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks, Records
+from cellular_dsa_env.engine.loop import WAITING, check_action, decide, pass_turn
+from cellular_dsa_env.engine.observing import write_row
+from cellular_dsa_env.engine.prefetching import prefetch_worlds
+from cellular_dsa_env.engine.rewards import add_earnings, write_feedback
+from cellular_dsa_env.engine.stepping import Interface, report_caller
+from cellular_dsa_env.engine.world import NONE, World
+from cellular_dsa_env.jit.compiling import entry_point, inlined, long_entry_point
+from cellular_dsa_env.jit.structs import Struct
+
+
+class Worlds(Struct):
+    """Worlds that take their steps together. Each thread steps those from `start` to `stop`."""
+
+    worlds: tuple[World, ...]
+    interface: Interface
+    resting: NDArray[np.bool_]  # (world,) sits the next step out
+    status: Ints  # (world,) why its loop returned
+    callers: Ints  # (world,) the station of its last observation
+
+
+@long_entry_point
+def step_worlds(
+    batch: Worlds,
+    start: int,
+    stop: int,
+    actions: Ints,
+    rows: Floats32,
+    masks: Masks,
+    feedback: Records,
+) -> int:
+    """Returns how many worlds are not WAITING. Python runs those on, and reports on them."""
+    for index, action in enumerate(actions):  # all first, so that a bad one changes nothing
+        if not 0 <= action < masks.shape[1]:
+            check_action(batch.worlds[index], action)
+    worlds, n_interrupted = batch.worlds[:stop], 0
+    for index in range(start, stop):
+        prefetch_worlds(worlds, actions, index)
+        world, status = worlds[index], WAITING
+        if batch.resting[index]:
+            pass_turn(world)
+        else:
+            status = decide(world, actions[index])
+        batch.status[index] = status
+        n_interrupted += status != WAITING
+        report_world(batch, index, rows, masks)
+        write_feedback(world, batch.interface.prices, NONE, feedback[index])
+    return n_interrupted
+
+
+@entry_point
+def report_world(batch: Worlds, index: int, rows: Floats32, masks: Masks) -> None:
+    """Observe one world's caller."""
+    summary = report_caller(batch.worlds[index], batch.interface, rows[index], masks[index])
+    batch.callers[index] = summary[0]
+
+
+@entry_point
+def observe_worlds(batch: Worlds, interface: Interface, chosen: Ints, rows: Floats32) -> None:
+    """Observe each of the interface's stations in the chosen worlds."""
+    for slot, index in enumerate(chosen):
+        write_rows(batch.worlds[index], interface, rows[slot])
+
+
+@inlined
+def write_rows(world: World, interface: Interface, rows: Floats32) -> None:
+    """Fill a row for each of the interface's stations."""
+    for slot, station in enumerate(interface.stations):
+        write_row(world, station, interface.offsets, interface.scale, rows[slot])
+
+
+@entry_point
+def feedback_by_station(batch: Worlds, feedback: Records) -> None:
+    """Fill a FEEDBACK record for each world and station."""
+    for index, world in enumerate(batch.worlds):
+        for station in range(feedback.shape[1]):
+            write_feedback(world, batch.interface.prices, station, feedback[index, station])
+
+
+@entry_point
+def collect_earnings(batch: Worlds, totals: Records, now_s: Floats) -> None:
+    """Add the last step to the TOTALS of each world and station, and read each world's clock."""
+    for index, world in enumerate(batch.worlds):
+        add_earnings(world, batch.interface.prices, totals[index])
+        now_s[index] = world.now_s

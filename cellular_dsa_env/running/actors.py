@@ -1,0 +1,232 @@
+"""Calling policies: making their batches, keeping their memory, and checking what they return."""
+
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.agent import Agent
+from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks
+from cellular_dsa_env.errors import AgentError
+from cellular_dsa_env.observation import BLOCKS, ObservationLayout
+from cellular_dsa_env.policy import Batch, Policy, as_array
+from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.running.stepper import Stepper, interface_of, state_layout
+
+TORCH_MIN_ROWS = 8
+FIRST_RUN = np.zeros(1, np.int64)
+
+
+class Actor:
+    """One policy in some runs. It is given rows of `layout`, which may have more blocks."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        episodes: Sequence[Episode],
+        layout: ObservationLayout,
+        numbers: Sequence[int],
+    ) -> None:
+        self.policy, self.episodes, self._run_numbers = policy, episodes, np.array(numbers)
+        scenario = episodes[0].scenario
+        self.layout = ObservationLayout(scenario, set(BLOCKS).intersection(policy.observe))
+        self._columns = None
+        if self.layout.size != layout.size:
+            self._columns = np.r_[tuple(layout[name] for name in self.layout.slices)]
+        self._min_rows = policy.min_rows
+        self._memory: Floats32 | None = None
+        if policy.memory is not None:
+            most = max(episode.scenario.n_stations for episode in episodes)
+            shape = len(episodes), most if policy.memory_per == "station" else 1, *policy.memory
+            self._memory = np.zeros(shape, np.float32)
+        self._state_layout = state_layout(scenario, self.layout)
+        self._viewers: dict[int, Stepper] = {}
+
+    def forget(self, runs: Sequence[int]) -> None:
+        """These runs begin anew."""
+        if self._memory is not None:
+            self._memory[runs] = 0
+            most = max(self.episodes[run].scenario.n_stations for run in runs)
+            if self.policy.memory_per == "station":
+                self._memory = with_stations(self._memory, most)
+
+    def act(self, rows: Floats32, masks: Masks, stations: Ints, runs: Ints) -> NDArray[Any]:
+        """Numbers of the right shape, as yet unchecked."""
+        policy, size = self.policy, len(rows)
+        rows = rows if self._columns is None else rows.take(self._columns, axis=1)
+        own_runs, repeated = runs, None
+        if size < (self._min_rows or 1):
+            repeated = np.minimum(np.arange(self._min_rows or 1), size - 1)
+            rows, masks = rows[repeated], masks[repeated]
+            stations, runs = stations[repeated], runs[repeated]
+        places = runs, stations if policy.memory_per == "station" else 0 * runs
+        batch = Batch(
+            rows,
+            masks.view(np.bool_),
+            stations.copy(),
+            self._run_numbers[runs],
+            self.layout,
+            None if self._memory is None else self._memory[places],
+            functools.partial(self._draw, own_runs, repeated),
+            functools.partial(self._state, runs) if policy.global_state else None,
+        )
+        returned = policy.act(batch) if self._min_rows else self._first_call(batch)
+        if self._memory is not None:
+            kept = self._numbers(batch.memory, (len(rows), *self._memory.shape[2:]), "leave memory")
+            self._memory[places[0][:size], places[1][:size]] = kept[:size]
+        if policy.step_seconds:
+            return self._numbers(returned, masks.shape, "return each row's scores")[:size]
+        return self._numbers(returned, (len(rows),), "return one action for each row")[:size]
+
+    def _first_call(self, batch: Batch) -> Any:
+        """Also find out whether the policy uses torch."""
+        self._min_rows = 1
+        if (torch := sys.modules.get("torch")) is None:
+            return self.policy.act(batch)
+
+        def note(
+            _: Any, function: Callable[..., Any], __: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            self._min_rows = TORCH_MIN_ROWS
+            return function(*args, **(kwargs or {}))
+
+        with type("Watch", (torch.overrides.TorchFunctionMode,), {"__torch_function__": note})():
+            return self.policy.act(batch)
+
+    def _numbers(self, values: Any, shape: tuple[int, ...], duty: str) -> NDArray[Any]:
+        try:
+            array = as_array(values)
+        except (ValueError, TypeError, RuntimeError):  # parts of unequal shapes
+            array = np.array(None)
+        if array.dtype.kind not in "iuf":
+            raise AgentError(f"{self.policy.name} must {duty} as numbers, not {_brief(values)}")
+        if array.shape != shape:
+            raise AgentError(
+                f"{self.policy.name} must {duty} in the shape {shape}, not {array.shape}"
+            )
+        return array
+
+    def _draw(self, runs: Ints, repeated: Ints | None, shape: tuple[int, ...]) -> Floats:
+        episodes, size = self.episodes, shape or None
+        draws = np.array([episodes[run].world.rng.random(size) for run in runs.tolist()])
+        return draws if repeated is None else draws[repeated]
+
+    def _state(self, runs: Ints) -> Floats32:
+        each_once, places = np.unique(runs, return_inverse=True)
+        for run in each_once.tolist():
+            if run not in self._viewers or self._viewers[run].episode is not self.episodes[run]:
+                everyone = range(self.episodes[run].scenario.n_stations)
+                interface = interface_of(self._state_layout, everyone)
+                self._viewers[run] = Stepper(self.episodes[run], interface)
+        states = [self._viewers[run].observe_stations()[0].ravel() for run in each_once.tolist()]
+        return np.array(states)[places]
+
+
+class Actors:
+    """The policies at the stations of some runs, each called once for all its rows.
+
+    Args:
+        episodes: Those of the runs. The caller may replace one, and `forget` it.
+        layout: Of the rows that will be given.
+        numbers: By which the policies know the runs.
+    """
+
+    def __init__(
+        self,
+        agents: Sequence[Agent | None],
+        episodes: Sequence[Episode],
+        layout: ObservationLayout,
+        numbers: Sequence[int],
+    ) -> None:
+        policies = policies_in(agents)
+        self._actors = [Actor(policy, episodes, layout, numbers) for policy in policies]
+        owners = [policies.index(agent) if isinstance(agent, Policy) else -1 for agent in agents]
+        self._owners, self._refuse = np.array(owners), layout.refuse
+        self.stations = np.flatnonzero(self._owners >= 0)
+
+    def forget(self, runs: Sequence[int]) -> None:
+        """These runs begin anew."""
+        for actor in self._actors:
+            actor.forget(runs)
+
+    def act(
+        self, rows: Floats32, masks: Masks, callers: Ints, runs: Ints
+    ) -> tuple[NDArray[Any], dict[int, AgentError]]:
+        """From a `Lockstep`'s observations, its actions, and the errors by place in `runs`."""
+        if rows.ndim == 3:
+            return self._score(rows, runs)
+        actions = self._ask(rows, masks, callers, runs)
+        listed = actions.tolist()  # for a few rows, Python's checks are quicker than numpy's
+        if actions.dtype.kind != "f" and 0 <= min(listed) <= max(listed) <= self._refuse:
+            return actions.astype(np.int64), {}
+        is_valid = (actions >= 0) & (actions <= self._refuse) & (np.floor(actions) == actions)
+        faults = {row: self._fault(callers[row], actions[row]) for row in _rows(~is_valid)}
+        return np.where(is_valid, actions, self._refuse).astype(np.int64), faults
+
+    def act_or_raise(self, rows: Floats32, masks: Masks, callers: Ints, runs: Ints) -> NDArray[Any]:
+        """As `act`, where no run can go on without the others."""
+        actions, faults = self.act(rows, masks, callers, runs)
+        for error in faults.values():
+            raise error
+        return actions
+
+    def choose(self, station: int, row: Floats32, mask: Masks) -> int:
+        """The action for one call in the first run."""
+        return int(self.act_or_raise(row[None], mask[None], np.array([station]), FIRST_RUN)[0])
+
+    def _score(self, rows: Floats32, runs: Ints) -> tuple[Floats32, dict[int, AgentError]]:
+        n_runs, n_stations, size = rows.shape
+        stations = np.tile(self.stations, n_runs)
+        masks = np.ones((len(stations), self._refuse), np.int8)
+        scores = self._ask(rows.reshape(-1, size), masks, stations, runs.repeat(n_stations))
+        bad_rows = _rows(np.isnan(scores).any(axis=1))[::-1] if np.isnan(scores.min()) else []
+        faults = {row // n_stations: self._fault(stations[row], scores[row]) for row in bad_rows}
+        return np.array(scores, np.float32, order="C").reshape(n_runs, n_stations, -1), faults
+
+    def _ask(self, rows: Floats32, masks: Masks, stations: Ints, runs: Ints) -> NDArray[Any]:
+        if len(self._actors) == 1:
+            return self._actors[0].act(rows, masks, stations, runs)
+        is_timed = self._actors[0].policy.step_seconds
+        actions, owners = np.zeros(masks.shape if is_timed else len(rows)), self._owners[stations]
+        for owner in np.unique(owners).tolist():
+            own = owners == owner
+            actions[own] = self._actors[owner].act(rows[own], masks[own], stations[own], runs[own])
+        return actions
+
+    def _fault(self, station: int, action: Any) -> AgentError:
+        name = self._actors[self._owners[station] if len(self._actors) > 1 else 0].policy.name
+        if action.ndim:
+            return AgentError(f"{name} gave station {station} a score that is NaN")
+        return AgentError(
+            f"{name} chose {'NaN' if np.isnan(action) else f'{action:g}'} at station {station}, "
+            f"but an action is a whole number from 0 to {self._refuse}"
+        )
+
+
+def policies_in(agents: Sequence[Agent | None]) -> list[Policy]:
+    """Each policy once."""
+    return list(dict.fromkeys(agent for agent in agents if isinstance(agent, Policy)))
+
+
+def without_policies(agents: Sequence[Agent | None]) -> list[Agent | None]:
+    """The agents of which each station gets a copy."""
+    return [None if isinstance(agent, Policy) else agent for agent in agents]
+
+
+def with_stations(array: NDArray[Any], n_stations: int) -> NDArray[Any]:
+    """An array by run and station, widened with zeros if it has too few stations."""
+    if (missing := n_stations - array.shape[1]) <= 0:
+        return array
+    more = np.zeros((len(array), missing, *array.shape[2:]), array.dtype)
+    return np.concatenate([array, more], axis=1, dtype=array.dtype)
+
+
+def _rows(chosen: NDArray[np.bool_]) -> list[int]:
+    return list(np.flatnonzero(chosen).tolist())
+
+
+def _brief(value: Any) -> str:
+    return " ".join(repr(value).split())[:60]

@@ -1,0 +1,191 @@
+"""Many episodes that take their steps together, in one compiled call."""
+
+import functools
+import itertools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
+from cellular_dsa_env.engine import loop
+from cellular_dsa_env.engine.rewards import FEEDBACK, TOTALS
+from cellular_dsa_env.engine.stepping import ALL_AS_ONE, Interface, report_feedback
+from cellular_dsa_env.engine.timed import Timing, run_timed_steps
+from cellular_dsa_env.engine.worlds import Worlds, observe_worlds, report_world, step_worlds
+from cellular_dsa_env.jit.compiling import bind
+from cellular_dsa_env.running.episode import Episode
+
+
+class Step(NamedTuple):
+    """Fresh arrays, by episode. In timed steps they are then by station, and masks are empty."""
+
+    rows: Floats32
+    masks: Masks
+    feedback: Records
+    ended: list[int]  # the episodes that this step has ended
+
+
+class Lockstep:
+    """In a step, each episode decides one call.
+
+    Attributes:
+        resting: For each episode, whether it sits out steps.
+        callers: For each episode, the station of its last observation.
+    """
+
+    def __init__(self, episodes: Sequence[Episode], interface: Interface, threads: int = 1) -> None:
+        self.episodes, self.interface, size = list(episodes), interface, len(episodes)
+        self.resting, self.callers = np.zeros(size, np.bool_), np.zeros(size, np.int64)
+        self.worlds = Worlds(
+            worlds=tuple(episode.world for episode in episodes),
+            interface=interface,
+            resting=self.resting,
+            status=np.zeros(size, np.int64),
+            callers=self.callers,
+        )
+        self._row_shape: tuple[int, ...] = size, interface.scale.size
+        self._mask_shape = size, episodes[0].layout.n_actions
+        edges = np.linspace(0, size, min(threads, size) + 1).astype(int).tolist()
+        self._shares = list(itertools.pairwise(edges))
+        self._bound: Callable[..., int] | None = None
+
+    def replace(self, episodes: Mapping[int, Episode]) -> None:
+        """Put new episodes in some places."""
+        for index, episode in episodes.items():
+            self.episodes[index], self.resting[index] = episode, False
+        self.worlds.worlds = tuple(episode.world for episode in self.episodes)
+
+    def blanks(self) -> tuple[Floats32, Masks]:
+        """Room for every episode's observation and mask."""
+        return np.empty(self._row_shape, np.float32), np.empty(self._mask_shape, np.int8)
+
+    def observe(self, indices: Sequence[int], rows: Floats32, masks: Masks) -> None:
+        """Write the observations of some episodes."""
+        for index in indices:
+            report_world(self.worlds, index, rows, masks)
+
+    def observe_stations(self, interface: Interface, indices: Sequence[int] | Ints) -> Floats32:
+        """In some episodes, what each station of an interface observes."""
+        shape = len(indices), len(interface.stations), interface.scale.size
+        rows = np.empty(shape, np.float32)
+        observe_worlds(self.worlds, interface, np.array(indices, np.int64), rows)
+        return rows
+
+    def step(self, actions: Any) -> Step:
+        """Takes a writable, contiguous int64 for each episode. A bad one changes nothing."""
+        rows, masks = self.blanks()
+        feedback, ended = np.empty(len(rows), FEEDBACK), []
+        if self._run(step_worlds, actions, rows, masks, feedback):
+            for index, status in self._interrupted():
+                episode = self.episodes[index]
+                episode.run_to_decision(status)
+                report_world(self.worlds, index, rows, masks)
+                report_feedback(episode.world, self.interface, ALL_AS_ONE, feedback[index:])
+                if episode.ended:
+                    ended.append(index)
+        return Step(rows, masks, feedback, ended)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_bound": None}
+
+    def _interrupted(self) -> list[tuple[int, int]]:
+        indices = np.flatnonzero(self.worlds.status)
+        return list(zip(indices.tolist(), self.worlds.status[indices].tolist(), strict=True))
+
+    def _run(self, function: Any, *arguments: Any) -> int:
+        """Each thread runs the function on its share of the worlds."""
+        run = self._bound = self._bound or bind(function, (self.worlds,), (0, 0, *arguments))
+        if len(self._shares) == 1:
+            return run(0, len(self.episodes), *arguments)
+        own, *others = self._shares
+        pool = _thread_pool(len(others), os.getpid())
+        futures = [pool.submit(run, *share, *arguments) for share in others]
+        try:
+            count = run(*own, *arguments)
+        finally:  # no world may be running once Python has control
+            for future in futures:
+                future.exception()
+        return count + sum(future.result() for future in futures)
+
+
+class TimedLockstep(Lockstep):
+    """In a step, each episode runs for `step_seconds`, with its stations' scores deciding."""
+
+    def __init__(
+        self,
+        episodes: Sequence[Episode],
+        interface: Interface,
+        threads: int = 1,
+        *,
+        step_seconds: float,
+    ) -> None:
+        super().__init__(episodes, interface, threads)
+        size, stations = len(episodes), interface.stations
+        everyone = np.arange(episodes[0].scenario.n_stations)
+        self._timing = Timing(
+            end_s=np.zeros(size),
+            slots=np.searchsorted(stations, everyone),
+            masks=np.zeros(self._mask_shape, np.int8),
+        )
+        self._row_shape, self._mask_shape = (size, len(stations), interface.scale.size), (size, 0)
+        self._step_s = float(step_seconds)
+        self._n_steps = np.rint([episode.world.now_s / self._step_s for episode in episodes])
+        self._nothing_earned = np.zeros((size, len(everyone)), TOTALS)
+        self._nothing_earned["station"] = everyone
+
+    def replace(self, episodes: Mapping[int, Episode]) -> None:
+        super().replace(episodes)
+        self._n_steps[list(episodes)] = 0
+
+    def observe(self, indices: Sequence[int], rows: Floats32, masks: Masks) -> None:
+        rows[indices] = self.observe_stations(self.interface, indices)
+
+    def step(self, actions: Any) -> Step:
+        """Takes writable, contiguous float32 scores, by episode, station and action."""
+        self._n_steps += 1
+        np.multiply(self._n_steps, self._step_s, out=self._timing.end_s)
+        rows, masks = self.blanks()
+        totals, ended = self._nothing_earned.view(np.uint8).copy().view(TOTALS), []
+        arguments = self._timing, actions, rows, totals
+        if self._run(run_timed_steps, *arguments):
+            for index, status in self._interrupted():
+                self._finish_step(index, status, arguments)
+                self.observe([index], rows, masks)
+                if self.episodes[index].ended:
+                    ended.append(index)
+        if rows.shape[1] < totals.shape[1]:
+            totals = totals.take(self.interface.stations, axis=1)
+        return Step(rows, masks, totals, ended)
+
+    def _finish_step(self, index: int, status: int, arguments: tuple[Any, ...]) -> None:
+        """Evictions at the very end of a step are left to the next, as arrivals are."""
+        episode, end_s = self.episodes[index], self._timing.end_s[index]
+        world = episode.world
+        while status != loop.WAITING:
+            episode.do_chore(status)
+            if episode.ended or (status == loop.OUT_OF_TIME and world.now_s >= end_s):
+                return
+            if episode.on_progress is not None:
+                episode.on_progress(
+                    max(world.now_s / episode.end_s, world.steps / world.step_limit)
+                )
+            run_timed_steps(self.worlds, index, index + 1, *arguments)
+            status = self.worlds.status[index]
+
+
+def in_lockstep(
+    episodes: Sequence[Episode], interface: Interface, step_seconds: float | None, threads: int = 1
+) -> Lockstep:
+    """Call by call or, with `step_seconds`, in timed steps."""
+    if step_seconds is None:
+        return Lockstep(episodes, interface, threads)
+    return TimedLockstep(episodes, interface, threads, step_seconds=step_seconds)
+
+
+@functools.cache
+def _thread_pool(n_threads: int, process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork leaves its threads behind."""
+    return ThreadPoolExecutor(n_threads, "cellular-dsa")
