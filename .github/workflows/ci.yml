@@ -24,3 +24,29 @@ jobs:
       - run: make test
       - run: make lint
       - run: make docs
+
+  bounds:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+          cache: pip
+      - run: make test-bounds
+
+  # The package relies on numba's internals. This tells whether the cap on its version can be raised.
+  newest-numba:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    continue-on-error: true
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+          cache: pip
+      - run: make .venv/.dev-installed
+      - run: .venv/bin/pip install --upgrade numba
+      - run: make test

@@ -71,7 +71,7 @@ def _parts(value: Any, follows: Callable[[str], bool]) -> Iterable[Any]:
     if isinstance(value, enum.EnumType):
         return value.__members__.items()
     if isinstance(value, Dispatcher):
-        fixed = () if value._can_compile else value.nopython_signatures
+        fixed = () if getattr(value, "_can_compile", True) else value.nopython_signatures
         return value.py_func, value.targetoptions, str(value.locals), str(fixed)
     if isinstance(value, types.FunctionType) and follows(value.__module__):
         return _function_parts(value)

@@ -105,10 +105,9 @@ class _Rewriter:
         kind = self.kinds.get(value.name) if isinstance(value, ir.Var) else None
         if isinstance(statement, ir.SetAttr) and kind in (np.int64, np.float64):
             struct = self._type(statement.target)
-            if isinstance(struct, StructType) and not self._is_array(value):
-                field = struct.fields.get(statement.attr, [None])[0]
-                if field and not isinstance(field, types.Array) and not _is_numpy(field):
-                    raise NarrowFieldError(statement.attr, kind)
+            is_field = isinstance(struct, StructType) and statement.attr in struct.fields
+            if is_field and not self._is_array(value) and not struct.holds_numpy(statement.attr):
+                raise NarrowFieldError(statement.attr, kind)
         elif isinstance(statement, ir.SetItem | ir.StaticSetItem) and kind is int:
             item = self.kinds.get(statement.target.name, int)
             if issubclass(item, np.integer) and item is not np.int64:
@@ -186,10 +185,6 @@ class _Rewriter:
 def _is_cell_index(kind: Any) -> bool:
     items = kind.types if isinstance(kind, types.BaseTuple) else ()
     return len(items) > 1 and all(isinstance(each, types.Integer) for each in items)
-
-
-def _is_numpy(field: Any) -> bool:
-    return bool(getattr(field, "is_numpy", False))
 
 
 class _Guarding(FunctionPass):

@@ -65,6 +65,11 @@ class StructType(types.Type):
         layout = repr([(name, str(kind)) for name, kind in fields])
         super().__init__(f"{label}_{hashlib.sha256(layout.encode()).hexdigest()[:12]}")
 
+    def holds_numpy(self, name: str) -> bool:
+        """Whether Python would see an array or one of numpy's numbers in a field."""
+        kind = self.fields[name][0]
+        return kind.is_numpy if isinstance(kind, CellType) else isinstance(kind, types.Array)
+
 
 class _StructModel(models.PrimitiveModel):
     def __init__(self, manager: Any, struct_type: StructType) -> None:
@@ -152,7 +157,7 @@ class _RefuseTruncation(rewrites.Rewrite):
     def match(self, function: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
         for store in block.find_insts(SetAttr):
             target, value = typemap[store.target.name], types.unliteral(typemap[store.value.name])
-            field = target.fields[store.attr][0] if isinstance(target, StructType) else None
+            field: Any = target.fields[store.attr][0] if isinstance(target, StructType) else None
             field = field.number if isinstance(field, CellType) else field
             value = value.dtype if isinstance(value, types.IntEnumMember) else value
             numbers = all(isinstance(each, types.Number | types.Boolean) for each in (field, value))

@@ -12,6 +12,8 @@ from numba import types
 from numba.core import ir
 from numba.np.numpy_support import as_dtype
 
+from cellular_dsa_env.jit.lowering import StructType
+
 PYTHON_KINDS = (bool, int, float)
 _UNPACKING = ("pair_first", "iternext", "exhaust_iter", "static_getitem")
 
@@ -66,7 +68,7 @@ class NumberKinds(dict[str, type]):
             raise TypeError
         kind = as_dtype(item).type
         if is_array or kind not in (np.bool_, np.int64, np.float64) or self._is_numpy(value):
-            return kind  # type: ignore[no-any-return]
+            return kind
         return type(kind(1).item())
 
     def _result(self, function: Any, *operands: Any) -> type:
@@ -80,8 +82,8 @@ class NumberKinds(dict[str, type]):
         """Whether a 64-bit number comes from numpy. A helper's arguments and result do not."""
         op = value.op if isinstance(value, ir.Expr) else None
         if op == "getattr":
-            field = getattr(self._types[value.value.name], "fields", {}).get(value.attr, [None])
-            return bool(getattr(field[0], "is_numpy", False))
+            holder = self._types[value.value.name]
+            return isinstance(holder, StructType) and holder.holds_numpy(value.attr)
         if op == "call":
             callee = self._types[value.func.name]
             if isinstance(callee, types.BoundFunction):

@@ -4,9 +4,10 @@ import contextlib
 import random
 import sys
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
-from numba import _helperlib as numba_random
+from numba import _helperlib
 
 from cellular_dsa_env.agent import Agent
 from cellular_dsa_env.parameters import is_class_variable
@@ -26,6 +27,7 @@ def isolated(seed: int, agents: Iterable[Agent | None] = ()) -> Iterator[None]:
         random.seed(seeds[0])
         np.random.seed(seeds[1])  # noqa: NPY002
         # Compiled code has a twin of each, which must give the same numbers.
+        numba_random: Any = _helperlib
         *python_words, python_index = random.getstate()[1]
         _, numpy_words, numpy_index, *_ = np.random.get_state()  # noqa: NPY002
         for twin, state in (

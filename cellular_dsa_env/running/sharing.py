@@ -52,7 +52,9 @@ def station_copies(originals: Sequence[Agent | None]) -> tuple[list[Agent | None
     copies = [agent and copy.deepcopy(templates[id(agent)], dict(common)) for agent in originals]
     peers: dict[Any, tuple[str, list[Agent]]] = {}
     for original, own in zip(originals, copies, strict=True):
-        for name in own.shared if original and own else ():
+        if original is None or own is None:
+            continue
+        for name in own.shared:
             value = getattr(original, name)
             team = (original._past.team, type(own), value) if original._past else id(original)
             key = name, team if isinstance(value, ATOMS) else id(value)
@@ -114,7 +116,7 @@ def _template(agent: Agent) -> Agent:
                 copy.deepcopy(value)
                 state[name] = value
     for name, value in scalar_parameters(own).items():
-        if name in state and not np.array_equal(value, own._checked.get(name)):
+        if name in state and not np.array_equal(value, own._checked.get(name, ())):
             state[name] = validated(cls, name, value)
     if state.keys() & {"needs", "shared"}:
         state |= {"needs": declared_needs(own), "shared": names_in(own.shared)}

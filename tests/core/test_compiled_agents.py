@@ -1,5 +1,6 @@
 """A compiled agent gives the counts of its class in Python, or is refused with the cause."""
 
+import collections
 import copy
 import gc
 import importlib
@@ -17,6 +18,7 @@ import cellular_dsa_env as dsa
 SMALL = dsa.load_scenario("grid4", n_channels=4, load_erlangs=10, layout_seed=0)
 BONUS = np.zeros(4)
 PENALTY = -4.0
+LIMITS = collections.namedtuple("Limits", "low high")(0.5, 2)
 
 
 def run(agent, scenario=SMALL):
@@ -88,7 +90,7 @@ def test_arithmetic_is_pythons():
 
         def choose(self, call, rng):
             self.flag += self._step
-            self.whole += 0.5
+            self.whole += LIMITS.low
             self.small += 1
             self.salt = (self.salt ^ (self.salt >> 7)) * 31 + 1
             self.ratio = 1 / self.zeros[0]

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numba
 import pytest
 
 import cellular_dsa_env as dsa
@@ -54,6 +55,11 @@ def test_processes_that_compile_at_once_leave_a_cache_that_works(tmp_path, expec
     assert written
     assert output(start(RUN, NUMBA_CACHE_DIR=str(tmp_path))) == expected
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")} == written
+    smallest = min(written, key=lambda path: path.stat().st_size)
+    smallest.write_bytes(b"")
+    assert output(start(RUN, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DISABLE_JIT="1")) == expected
+    assert smallest.stat().st_size
+    assert f"numba-{numba.__version__}" in smallest.parent.name
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file sizes")

@@ -3,18 +3,17 @@
 import contextlib
 import hashlib
 import json
-import random
 import sys
 import traceback
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env import Agent, CompiledAgent, Scenario, Tally, compiled, simulate
+from cellular_dsa_env import Agent, Scenario, Tally, simulate
 from cellular_dsa_env.scenario import ScoringWindow
 
 FORMAT_VERSION = 2
@@ -98,7 +97,7 @@ class Workload(NamedTuple):
         try:
             if run.load is not None:
                 scenario = scenario.with_changes(**{LOAD: run.load})
-            with _isolated(self.agents[run.agent], run.seed):
+            with contextlib.redirect_stdout(sys.stderr):  # a user's agent may print
                 result = simulate(
                     scenario,
                     self.agents[run.agent],
@@ -127,28 +126,3 @@ def difference(outcome: Record | Failure, digest: str) -> str | None:
     if isinstance(outcome, Failure):
         return f"fails with {outcome.error}"
     return None if outcome.digest == digest else "gives other counts"
-
-
-@contextlib.contextmanager
-def _isolated(agent: Agent, seed: int) -> Iterator[None]:
-    """A user's agent may print, or draw from the global generators, whichever worker runs it."""
-    if type(agent).__module__.startswith("cellular_dsa_"):
-        yield
-        return
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    if isinstance(agent, CompiledAgent):
-        _seed_numba(seed % 2**32)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
-
-
-@compiled
-def _seed_numba(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
