@@ -17,8 +17,9 @@ from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.jit.compiling import compiled
 from cellular_dsa_env.observation import DB_PER_UNIT, Call, ObservationLayout
 from cellular_dsa_env.policy import Batch, Policy
+from cellular_dsa_env.results.distribution import Distribution
 from cellular_dsa_env.results.result import WORST_SERVED_SHARE, Result
-from cellular_dsa_env.results.tally import Tally
+from cellular_dsa_env.results.tally import FileTally, Tally
 from cellular_dsa_env.running.sharing import needs_of
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario
 from cellular_dsa_env.simulation import simulate, simulate_many
@@ -40,6 +41,8 @@ __all__ = [
     "Batch",
     "Call",
     "CompiledAgent",
+    "Distribution",
+    "FileTally",
     "InvalidActionError",
     "ObservationLayout",
     "Outcome",

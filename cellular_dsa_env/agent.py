@@ -32,6 +32,9 @@ NEEDS = (
     "would_drop",
     "drops_caused",
     "site_plan",
+    "neighbours",
+    "incumbents",
+    "icic_flags",
     "shared_memory",
     "global_state",
 )
@@ -68,6 +71,10 @@ class Station:
         n_patterns: The number of on/off patterns in the scenario.
         admission_sinr_db: The least SINR at which a call is accepted.
         site_plan: Needs `site_plan`; otherwise None.
+        drop_sinr_db: A call drops below this SINR.
+        link: `uplink` or `downlink`.
+        power_levels_db: The offsets from the call's power among which `sets_power` may choose.
+        has_files: Whether the traffic is files, not calls.
     """
 
     index: int
@@ -76,6 +83,10 @@ class Station:
     n_patterns: int
     admission_sinr_db: float
     site_plan: SitePlan | None = None
+    drop_sinr_db: float = 1.8
+    link: str = "uplink"
+    power_levels_db: tuple[float, ...] = (0.0,)
+    has_files: bool = False
 
 
 def names_in(names: str | Sequence[str]) -> tuple[str, ...]:
@@ -111,18 +122,21 @@ class _AgentClass(abc.ABCMeta):
 class Agent(metaclass=_AgentClass):
     """The rule by which one station assigns channels. Each station runs a copy of its own.
 
-    Write `choose`, and any of `start`, `learn` and `on_drop`. Class attributes with a default
-    are parameters: the constructor takes them by keyword and checks them against their types.
+    Write `choose`, and any of `start`, `learn`, `on_drop` and `on_complete`. Class attributes with
+    a default are parameters: the constructor takes them by keyword and checks their types.
 
     Attributes:
         name: What tables call the agent. By default, the name of its class.
         needs: What it must see beyond the default observation. Results record this.
         shared: Attributes of which all the stations in a run use one copy.
+        sets_power: Whether its actions are `level * n_channels + channel`. Otherwise they are
+            channels, at the first level of power.
     """
 
     name: ClassVar[str] = "Agent"
     needs: ClassVar[tuple[str, ...]] = ()
     shared: ClassVar[tuple[str, ...]] = ()
+    sets_power: ClassVar[bool] = False
 
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
     _as_made: Mapping[str, str] = MappingProxyType({})  # the digest of each attribute
@@ -168,6 +182,9 @@ class Agent(metaclass=_AgentClass):
 
         def on_drop(self, channel: int) -> None:
             """Hear that interference has dropped this station's call on `channel`."""
+
+        def on_complete(self, channel: int, bits: float, seconds: float) -> None:
+            """Hear that a file is complete: its size, and its time since it arrived."""
 
     @property
     def parameters(self) -> dict[str, Any]:

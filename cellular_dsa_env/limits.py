@@ -12,3 +12,6 @@ MAX_FILTERED_BYTES = 500_000_000  # text that is filtered while it is read, once
 MAX_SITE_ROWS = 300_000  # after filtering
 MAX_SERIES_VALUES = 5_000_000  # times x stations
 MAX_COORDINATE_M = 1e8
+MAX_INCUMBENTS = 100
+MAX_POWER_LEVELS = 16
+MAX_WAITING_FILES = 10_000_000  # were every attempt to fail: 1.5 GB

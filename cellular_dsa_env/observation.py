@@ -1,5 +1,6 @@
 """What a station observes. `Call` is the one table of it, from which all else follows."""
 
+import copy
 import functools
 import math
 from collections.abc import Collection
@@ -15,7 +16,9 @@ from cellular_dsa_env.scenario import Scenario, Timetable
 
 MAX_DB = 256.0  # levels are clipped, so that observation spaces have finite bounds
 DB_PER_UNIT = 32.0  # keeps levels near 1 for networks; a power of two, so nothing is rounded
-CHANNELS, STATIONS = ("n_channels",), ("n_stations",)
+DECIBELS = -MAX_DB, MAX_DB, DB_PER_UNIT
+CHANNELS, STATIONS, NEIGHBOURS = ("n_channels",), ("n_stations",), ("n_neighbours",)
+ASSIGNMENTS = ("refuse",)  # every action but the refusal: each channel at each level of power
 
 Value = TypeVar("Value")
 
@@ -56,6 +59,8 @@ class Field(Generic[Value]):
         values = call._row[call._layout.slices[self.slice_name]]
         if not self.axes:
             return self.kind(values.item() * self.unit)
+        if len(self.axes) > 1:
+            values = values.reshape(-1, call.n_channels)
         return values if self.unit == 1 else values * np.float32(self.unit)
 
 
@@ -64,7 +69,8 @@ class Call:
 
     Attributes:
         n_channels: The number of channels.
-        refuse: The action that refuses the call.
+        refuse: The action that refuses the call. It equals `n_channels`, unless the agent sets
+            the power: then an action is `level * n_channels + channel`, and this follows them.
     """
 
     __slots__ = ("_drops_caused", "_layout", "_needs", "_row", "n_channels", "refuse")
@@ -81,25 +87,41 @@ class Call:
     """Whether this station is switched on."""
     handover = Field(bool)
     """Whether the call comes from another station."""
-    snr_db = Field(float, -MAX_DB, MAX_DB, DB_PER_UNIT, slice_name="snr")
+    snr_db = Field(float, *DECIBELS, slice_name="snr")
     """The caller's signal-to-noise ratio."""
     recent_blocking = Field(float)
     """A fading average of 1 blocked and 0 accepted, over new calls here."""
     interference_db = Field[Floats32](CHANNELS, 0, MAX_DB, DB_PER_UNIT, "sensing", "sensing")
     """Needs `sensing`. For each channel, interference plus noise over noise, so that the call's
     SINR would be `snr_db - interference_db[channel]`."""
-    would_drop = Field[Floats32](CHANNELS, high="n_stations", need="would_drop")
-    """Needs `would_drop`. For each free channel, how many calls would drop."""
+    would_drop = Field[Floats32](ASSIGNMENTS, high="n_stations", need="would_drop")
+    """Needs `would_drop`. For each action on a free channel, how many calls would drop."""
     station_id = Field[Floats32](STATIONS, need="station_id")
     """Needs `station_id`. For each station, 1 if it is this one."""
     stations_on = Field[Floats32](STATIONS, need="topology")
     """Needs `topology`. For each station, 1 if it is on."""
     pattern = Field(int, high="n_patterns", need="topology")
     """Needs `topology`. The number of the on/off pattern."""
+    neighbours = Field[Floats32](NEIGHBOURS, -1, "n_stations", need="neighbours")
+    """Needs `neighbours`. The numbers of the other stations that the caller hears best, strongest
+    first, and -1 where there are no more."""
+    neighbour_snr_db = Field[Floats32](NEIGHBOURS, *DECIBELS, "neighbours", "neighbour_snr")
+    """Needs `neighbours`. The caller's SNR to each of them, as reported with an error."""
+    neighbour_busy = Field[Floats32](NEIGHBOURS + CHANNELS, need="neighbours")
+    """Needs `neighbours`. By neighbour and channel, 1 if it is in use there."""
+    neighbour_headroom_db = Field[Floats32](
+        NEIGHBOURS + CHANNELS, *DECIBELS, "neighbours", "neighbour_headroom"
+    )
+    """Needs `neighbours`. By neighbour and channel, how much more interference, over the noise,
+    the call there can bear. 0 where there is no call."""
+    would_harm = Field[Floats32](ASSIGNMENTS, need="incumbents", slice_name="incumbents")
+    """Needs `incumbents`. For each action, 1 if the database says that it would harm one."""
+    flagged = Field[Floats32](CHANNELS, need="icic_flags", slice_name="icic_flags")
+    """Needs `icic_flags`. For each channel, 1 if a station within hearing flags high power."""
 
     def __init__(self, row: Floats32, layout: "ObservationLayout", needs: Collection[str]) -> None:
         self._row, self._layout, self._needs, self._drops_caused = row, layout, needs, 0
-        self.n_channels = self.refuse = layout.n_channels
+        self.n_channels, self.refuse = layout.n_channels, layout.refuse
 
     @property
     def drops_caused(self) -> int:
@@ -112,7 +134,7 @@ class Call:
 FIELDS = [field for field in vars(Call).values() if isinstance(field, Field)]
 BLOCKS = tuple(dict.fromkeys(field.need for field in FIELDS if field.need))
 FIELD_NEEDS = {f.name: f.need for f in FIELDS if f.need} | {"drops_caused": "drops_caused"}
-_SIZES = ("n_channels", "refuse", "n_stations")
+_SIZES = ("n_channels", "refuse", "n_stations", "n_neighbours")
 _FLAGS = {f"with_{need}": need for need in (*BLOCKS, "drops_caused")}
 
 
@@ -134,12 +156,14 @@ class ObservationLayout:
             hint = suggestion(str(block), BLOCKS) or f"; the blocks are {', '.join(BLOCKS)}"
             raise ValueError(f"there is no block {block!r} to observe{hint}")
         self.blocks = tuple(block for block in BLOCKS if block in observe)
-        self.n_channels = self.refuse = scenario.n_channels
+        self.n_channels = scenario.n_channels
+        self.refuse = scenario.n_channels * len(scenario.radio.power_levels_db)
         self.n_actions = self.refuse + 1
         self._sizes = sizes = {
             "n_channels": scenario.n_channels,
             "refuse": self.refuse,
             "n_stations": scenario.n_stations,
+            "n_neighbours": scenario.reports.n_neighbours,
             "n_patterns": len(Timetable(scenario).patterns) if "topology" in observe else 0,
         }
         fields = [field for field in FIELDS if field.need in (None, *self.blocks)]
@@ -156,6 +180,19 @@ class ObservationLayout:
 
     def __getitem__(self, name: str) -> slice:
         return self.slices[name]
+
+    def for_agent(self, sets_power: bool) -> "ObservationLayout":
+        """An agent that does not set the power sees only the actions of the first level."""
+        if sets_power or self.refuse == self.n_channels:
+            return self
+        plain = copy.copy(self)
+        plain.refuse, plain._sizes = self.n_channels, self._sizes | {"refuse": self.n_channels}
+        by_action = {field.slice_name for field in FIELDS if field.axes == ASSIGNMENTS}
+        plain.slices = {
+            name: slice(part.start, part.start + self.n_channels) if name in by_action else part
+            for name, part in self.slices.items()
+        }
+        return plain
 
     def offsets(self, needs: Collection[str]) -> Ints:
         """For a view in which the blocks of `needs` are filled. `drops_caused` follows the row."""

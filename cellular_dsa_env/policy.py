@@ -147,8 +147,8 @@ def check_step_seconds(step_seconds: Any, observe: Collection[str]) -> None:
             f"step_seconds must be a number from {MIN_STEP_S:g} to {MAX_STEP_S:g}, "
             f"not {step_seconds!r}"
         )
-    if "would_drop" in observe:
-        raise ValueError("would_drop describes a waiting call, and none waits at a timed step")
+    for block in {"would_drop", "incumbents"}.intersection(observe):
+        raise ValueError(f"{block} describes a waiting call, and none waits at a timed step")
 
 
 def as_array(values: Any) -> NDArray[Any]:

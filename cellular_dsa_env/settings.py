@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
 from cellular_dsa_env import limits
 from cellular_dsa_env.errors import ScenarioError, suggestion
+from cellular_dsa_env.files.antennas import Cells as ListedCells
 from cellular_dsa_env.files.load_series import LoadSeries
 from cellular_dsa_env.files.own_loss import LossFunction, LossMatrix
 from cellular_dsa_env.files.places import Sites, Users
@@ -37,15 +38,25 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+class Ring(Section):
+    """Stations spaced evenly round a circle about the origin, the first of them due east."""
+
+    stations: StationCount
+    radius_m: Length
+
+
 class Layout(Section):
     """Where stations and users are."""
 
-    kind: Literal["grid", "hex", "random", "sites", "schematic"] = "grid"
+    kind: Literal["grid", "hex", "random", "sites", "rings", "schematic"] = "grid"
     rows: StationCount = 1
     columns: StationCount = 1
     n_stations: StationCount | None = None
     spacing_m: Length = 2000.0
     wrap_around: bool = False
+    sectors: Annotated[Whole, Field(ge=1, le=12)] | Literal["listed"] = 1
+    rings: Annotated[tuple[Ring, ...], Field(min_length=1)] | None = None
+    user_ring_m: tuple[Annotated[Real, Field(ge=0, le=1e6)], Length] | None = None
     sites: Sites | None = None
     margin_m: Length | None = None
     users: Users | None = None
@@ -54,8 +65,12 @@ class Layout(Section):
 
 
 class Radio(Section):
-    """The uplink's budget and thresholds."""
+    """The link's direction, powers and thresholds."""
 
+    link: Literal["uplink", "downlink"] = "uplink"
+    p0_dbm: Annotated[Real, Field(ge=-200, le=70)] | None = None
+    alpha: Share = 1.0
+    power_levels_db: tuple[Annotated[Real, Field(ge=-100, le=0)], ...] = (0.0,)
     tx_power_dbm: Real = Field(default=23.0, ge=-100, le=70)
     noise_dbm: Real = Field(default=-100.0, ge=-300, le=70)
     frequency_ghz: Real = Field(default=2.6, ge=0.01, le=300)
@@ -63,14 +78,26 @@ class Radio(Section):
     drop_sinr_db: Real = Field(default=1.8, ge=-300, le=300)
 
 
+class Antenna(Section):
+    """The stations' antennas, where a site list does not describe them."""
+
+    gain_dbi: Annotated[Real, Field(ge=-30, le=60)] | None = None
+    azimuth_deg: Real = Field(default=30.0, ge=-360, le=360)
+    beamwidth_deg: Real = Field(default=70.0, ge=1, le=360)
+    tilt_deg: Real = Field(default=15.0, ge=-90, le=90)
+    vertical_beamwidth_deg: Real = Field(default=10.0, ge=1, le=360)
+
+
 class Propagation(Section):
     """The loss between a user and a station. None stands for the model's own value."""
 
-    model: Literal["papers", "winner-d1", "uma", "function", "matrix"] = "papers"
+    model: Literal["papers", "winner-d1", "winner-b3", "uma", "umi", "function", "matrix"] = (
+        "papers"
+    )
     shadowing_db: Annotated[Real, Field(ge=0, le=30)] | None = None
     shadowing_correlation_m: Real = Field(default=0.0, ge=0, le=1e6)
     line_of_sight: Literal["random", "always", "never"] = "random"
-    station_height_m: Annotated[Real, Field(ge=10, le=150)] | None = None
+    station_height_m: Annotated[Real, Field(ge=2, le=150)] | None = None
     user_height_m: Real = Field(default=1.5, ge=1.5, le=10)
     function: LossFunction | None = None
     loss_matrix_db: LossMatrix | None = None
@@ -95,6 +122,43 @@ class Traffic(Section):
     load_series: LoadSeries | None = None
     hotspots: tuple[Hotspot, ...] = ()
     trace: Trace | None = None
+
+
+class FileTraffic(Section):
+    """The files that `offered_mbps` brings in place of calls, and the rates at which they go."""
+
+    file_mbit: Real = Field(default=4.2, ge=1e-6, le=1e6)
+    channel_khz: Real = Field(default=720.0, ge=0.1, le=1e7)
+    efficiency: Real = Field(default=0.6, ge=0.01, le=1)
+    max_sinr_db: Real = Field(default=22.0, ge=-20, le=100)
+    max_backoff_s: Real = Field(default=0.96, ge=1e-6, le=3600)
+    max_attempts: Whole = Field(default=100, ge=1, le=10_000)
+
+
+class Reports(Section):
+    """What a caller reports of other stations, for the `neighbours` block."""
+
+    n_neighbours: Whole = Field(default=8, ge=1, le=64)
+    report_error_db: Real = Field(default=2.0, ge=0, le=30)
+
+
+class Incumbent(Section):
+    """Another user of some channels, such as a radar. Without the two times, it is always on."""
+
+    position_m: tuple[Coordinate, Coordinate]
+    channels: tuple[Annotated[Whole, Field(ge=0)], ...] = Field(min_length=1)
+    power_dbm: Real = Field(default=30.0, ge=-100, le=120)
+    height_m: Real = Field(default=10.0, ge=2, le=10)
+    protection_db: Real = Field(default=-6.0, ge=-60, le=100)
+    mean_on_s: Annotated[Real, Field(ge=1, le=1e9)] | None = None
+    mean_off_s: Annotated[Real, Field(ge=1, le=1e9)] | None = None
+
+
+class Sharing(Section):
+    """Who else uses the band, and whether calls make way for them."""
+
+    incumbents: tuple[Incumbent, ...] = Field(default=(), max_length=limits.MAX_INCUMBENTS)
+    vacate: bool = False
 
 
 class Mobility(Section):
@@ -136,6 +200,8 @@ class Service(Section):
 
     max_blocking: Share = 0.05
     max_dropping: Share = 0.005
+    max_retransmission: Share = 0.05
+    max_harm: Share = 0.05
 
 
 class ScenarioSettings(Section):
@@ -146,22 +212,64 @@ class ScenarioSettings(Section):
     n_channels: Whole = Field(default=20, ge=1, le=limits.MAX_CHANNELS)
     n_users: Whole = Field(default=200, ge=1, le=limits.MAX_USERS)
     load_erlangs: Real = Field(default=10.0, ge=0, le=limits.MAX_LOAD_ERLANGS)
+    offered_mbps: Annotated[Real, Field(ge=0, le=1e7)] | None = None
     episode_hours: Hours = 24.0
     scoring_hours: Hours | Literal["auto"] = "auto"
     warmup_calls: Whole = Field(default=6000, ge=0, le=10**9)
     layout_seed: Annotated[Whole, Field(ge=0)] | None = None
     layout: Layout = Field(default_factory=Layout)
     radio: Radio = Field(default_factory=Radio)
+    antenna: Antenna = Field(default_factory=Antenna)
     propagation: Propagation = Field(default_factory=Propagation)
     traffic: Traffic = Field(default_factory=Traffic)
+    files: FileTraffic = Field(default_factory=FileTraffic)
+    reports: Reports = Field(default_factory=Reports)
+    sharing: Sharing = Field(default_factory=Sharing)
     mobility: Mobility = Field(default_factory=Mobility)
     schedule: Schedule = Field(default_factory=Schedule)
     service: Service = Field(default_factory=Service)
 
     @property
+    def has_files(self) -> bool:
+        """Whether the traffic is files, not calls."""
+        return self.offered_mbps is not None
+
+    @property
+    def load_key(self) -> str:
+        """The setting that gives the offered load: `load_erlangs`, or `offered_mbps` for files."""
+        return "offered_mbps" if self.has_files else "load_erlangs"
+
+    @property
+    def load(self) -> float:
+        """The offered load, in `load_unit`."""
+        return float(getattr(self, self.load_key))
+
+    @property
+    def load_unit(self) -> str:
+        """`E` or `Mbit/s`."""
+        return "Mbit/s" if self.has_files else "E"
+
+    @property
     def n_stations(self) -> int:
-        """How many stations there are, on or off."""
+        """How many stations there are, on or off. Each cell of a site is one."""
+        if (cells := self.listed_cells) is not None:
+            return len(cells.site)
+        return self.n_sites * (1 if self.layout.sectors == "listed" else self.layout.sectors)
+
+    @property
+    def listed_cells(self) -> ListedCells | None:
+        """The site list's own cells, if sectors are asked for and it describes them."""
+        layout = self.layout
+        cells = layout.sites.cells if layout.sites and layout.sectors != 1 else None
+        is_aimed = cells is not None and not np.isnan(cells.azimuth_deg).all()
+        return cells if is_aimed or layout.sectors == "listed" else None
+
+    @property
+    def n_sites(self) -> int:
+        """How many masts there are."""
         layout, matrix = self.layout, self.propagation.loss_matrix_db
+        if layout.rings is not None:
+            return sum(ring.stations for ring in layout.rings)
         if layout.kind == "schematic" and matrix is not None:
             return int(matrix.loss_db.shape[1])
         return (
@@ -171,7 +279,14 @@ class ScenarioSettings(Section):
     @property
     def station_names(self) -> tuple[str, ...]:
         """The names in the site list or over the loss matrix, or else `bs_0`, `bs_1`, ..."""
-        for data in (self.layout.sites, self.propagation.loss_matrix_db):
+        sites, sectors = self.layout.sites, self.n_stations // self.n_sites
+        if (cells := self.listed_cells) is not None and cells.names:
+            return cells.names
+        if sites is not None and sites.names and sectors > 1:
+            return tuple(
+                f"{name}/{sector + 1}" for name in sites.names for sector in range(sectors)
+            )
+        for data in (sites, self.propagation.loss_matrix_db):
             if data is not None and data.names:
                 return data.names
         return tuple(f"bs_{station}" for station in range(self.n_stations))

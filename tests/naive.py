@@ -1,7 +1,8 @@
 """The model of docs/model.md, done the slow and obvious way, as a check on the engine.
 
-It shares the drawn network and the offered calls with the engine, and nothing else. It keeps a
-plain list of calls, and works out every SINR, attachment and phase afresh whenever it needs one.
+It shares the drawn network, the offered calls and the random streams with the engine, and nothing
+else. It keeps a plain list of calls, and works out every SINR, power, rate, attachment and phase
+afresh whenever it needs one.
 """
 
 import math
@@ -10,7 +11,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from cellular_dsa_env.scenario import CallSource, draw_network
+from cellular_dsa_env.generation.icic import flag_rules
+from cellular_dsa_env.scenario import CallSource, Stream, draw_network, random_stream
 
 SEVERITY = ["finish", "hand-over", "drop"]
 
@@ -26,7 +28,7 @@ class Event(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What the deciding station could know."""
+    """What the deciding station could know. The last six are worked out only `in_full`."""
 
     station: int
     handover: bool
@@ -34,6 +36,12 @@ class Request(NamedTuple):
     busy: list[bool]
     interference_db: list[float]
     would_drop: list[int]
+    neighbours: list[int] = ()
+    neighbour_snr_db: list[float] = ()
+    neighbour_busy: list[bool] = ()
+    neighbour_headroom_db: list[float] = ()
+    would_harm: list[bool] = ()
+    flagged: list[bool] = ()
 
 
 @dataclass(eq=False)
@@ -46,25 +54,61 @@ class Call:
     move_s: float = math.inf
     station: int | None = None
     channel: int | None = None
+    level_db: float = 0.0
+    # Only for a file
+    arrived_s: float = 0.0
+    left_mbit: float = 0.0
+    failures: int = 0
+    retry_s: float = math.inf
+
+
+@dataclass(eq=False)
+class Incumbent:
+    settings: object
+    position: int  # its row of the gains
+    station: int  # and its column
+    switch_s: float = 0.0
+    on: bool = False
+    on_s: float = 0.0
+    harmed_s: float = 0.0
 
 
 def decibels(ratio):
-    return 10 * math.log10(ratio)
+    return 10 * math.log10(ratio) if ratio > 1e-25 else -256.0
+
+
+def linear(level_db):
+    return 10 ** (level_db / 10)
 
 
 class NaiveSimulator:
-    """`choose(request)` gives a channel, or None to refuse."""
+    """`choose(request)` gives an action, or None to refuse."""
 
-    def __init__(self, scenario, seed, choose):
-        self.scenario, self.choose = scenario, choose
+    def __init__(self, scenario, seed, choose, in_full=False):
+        self.scenario, self.choose, self.in_full = scenario, choose, in_full
         self.network = draw_network(scenario, seed)
         self.source = CallSource(scenario, self.network, seed)
-        self.snr = self.network.snr.tolist()
+        self.snr = self.network.gains.tolist()
         self.now_s = 0.0
         self.calls = []
+        self.backing_off = []
         self.off = {}  # station: what becomes of its calls
         self.events = []
+        self.powers_dbm = []  # of the attempts on a free channel
+        self.files_ended = []  # (user, whether complete, seconds)
         self.rules_applied = Counter()
+        self.report_rng = random_stream(seed, Stream.REPORTS)
+        self.backoff_key = int(random_stream(seed, Stream.BACKOFF).integers(2**63))
+        self.incumbent_rng = random_stream(seed, Stream.INCUMBENTS)
+        self.incumbents = [
+            Incumbent(each, scenario.n_users + index, scenario.n_stations + index)
+            for index, each in enumerate(scenario.sharing.incumbents)
+        ]
+        for incumbent in self.incumbents:
+            on_s, off_s = incumbent.settings.mean_on_s or 1, incumbent.settings.mean_off_s or 0
+            if self.incumbent_rng.random() < off_s / (on_s + off_s):
+                incumbent.switch_s = self.exponential_s(off_s)
+        self.hears_flags = flag_rules(scenario, self.network)[1] if in_full else None
 
     def run(self, hours):
         end_s = 3600 * hours
@@ -72,15 +116,28 @@ class NaiveSimulator:
         switches_s = switching_times_s(self.scenario.schedule, end_s)
         while True:
             # The second number settles what comes first at one instant.
-            due = [(call.end_s, 0, self.finish, call) for call in self.calls]
+            due = [(self.end_s(call), 0, self.finish, call) for call in self.calls]
             due += [(call.move_s, 1, self.move, call) for call in self.calls]
+            due += [(call.retry_s, 1, self.retry, call) for call in self.backing_off]
+            due += [(each.switch_s, 1, self.switch_incumbent, each) for each in self.incumbents]
             due += [(time_s, 2, self.switch, switches_s) for time_s in switches_s[:1]]
             due += [(time_s, 3, self.arrive, arrivals) for time_s, _ in arrivals[:1]]
             due += [(end_s, 4, None, None)]
-            self.now_s, _, happen, subject = min(due, key=lambda entry: entry[:2])
+            time_s, _, happen, subject = min(due, key=lambda entry: entry[:2])
+            self.pass_time(time_s - self.now_s)
+            self.now_s = time_s
             if happen is None:
                 return self.events
             happen(subject)
+
+    def pass_time(self, seconds):
+        for call in self.calls if self.scenario.has_files else ():
+            call.left_mbit -= seconds * self.rate_mbps(call)
+        for each in self.incumbents:
+            each.on_s += seconds * each.on
+            each.harmed_s += seconds * bool(self.harmed_channels(each, self.calls))
+
+    # Calls
 
     def arrivals_before(self, end_s):
         arrivals = []
@@ -93,16 +150,25 @@ class NaiveSimulator:
 
     def arrive(self, arrivals):
         _, call = arrivals.pop(0)
+        call.arrived_s, call.left_mbit = self.now_s, self.scenario.files.file_mbit
+        self.seek_station(call)
+
+    def seek_station(self, call):
         self.start_leg(call, call.leg)
         station = self.best_station(call)
         if station is None:
             self.log(call, "no_station", None, None)
-        else:
-            self.request(call, station, handover=False)
+        if station is None or not self.request(call, station, handover=False):
+            self.back_off(call)
 
     def finish(self, call):
         self.calls.remove(call)
         self.log(call, "finished", call.station, call.channel)
+        self.files_ended.append((call.user, True, self.now_s - call.arrived_s))
+
+    def drop(self, call, channel=None):
+        self.log(call, "dropped", call.station, channel)
+        self.back_off(call)
 
     def move(self, call):
         call.position = self.network.leg_end_user[call.leg]
@@ -111,9 +177,13 @@ class NaiveSimulator:
         gain_db = -math.inf if best is None else decibels(snr[best] / snr[call.station])
         if gain_db > self.scenario.mobility.hysteresis_db:
             self.hand_over(call, best, "move")
-        else:
-            self.rules_applied["held by hysteresis"] += gain_db > 0
-            self.drop_weak_calls("move")
+            return
+        self.rules_applied["held by hysteresis"] += gain_db > 0
+        self.drop_weak_calls(call.channel, "move")
+        for each in [
+            e for e in self.incumbents if call.channel in self.harmed_channels(e, self.calls)
+        ]:
+            self.vacate(each)
 
     def switch(self, switches_s):
         self.off = stations_off(self.scenario, switches_s.pop(0))
@@ -128,74 +198,60 @@ class NaiveSimulator:
                 self.hand_over(call, best, "outage")
             else:
                 self.calls.remove(call)
-                self.log(call, "dropped", call.station, None)
+                self.drop(call)
                 self.rules_applied["dropped in an outage"] += 1
 
     def hand_over(self, call, station, reason):
         self.calls.remove(call)
-        accepted = self.request(call, station, handover=True)
+        accepted = station is not None and self.request(call, station, handover=True)
         self.rules_applied[f"{reason}: {'handed over' if accepted else 'handover failed'}"] += 1
         if not accepted:
-            self.log(call, "dropped", call.station, None)
+            self.drop(call)
 
     def request(self, call, station, handover):
         view = self.view(call, station, handover)
-        channel, sinr_db = self.choose(view), math.nan
-        if channel is None:
+        action, channel, sinr_db = self.choose(view), None, math.nan
+        if action is None:
             outcome = "busy" if all(view.busy) else "refused"
-        elif view.busy[channel]:
+        elif view.busy[channel := action % self.scenario.n_channels]:
             outcome = "busy"
         else:
-            sinr_db = view.snr_db - view.interference_db[channel]
+            trial = self.trial(call, station, action)
+            sinr_db = self.sinr_db(trial, self.calls)
+            self.powers_dbm.append(self.power_dbm(trial))
             outcome = "accepted" if sinr_db >= self.scenario.radio.admission_sinr_db else "low_sinr"
         accepted = outcome == "accepted"
         if handover:
             outcome = "handed_over" if accepted else "handover_failed"
         self.log(call, outcome, station, channel, sinr_db)
         if accepted:
-            call.station, call.channel = station, channel
+            call.station, call.channel, call.level_db = station, channel, trial.level_db
             self.calls.append(call)
-            self.drop_weak_calls("admission")
+            self.drop_weak_calls(channel, "admission")
         return accepted
 
-    def view(self, call, station, handover):
-        channels = range(self.scenario.n_channels)
-        in_use = {other.channel for other in self.calls if other.station == station}
-        return Request(
-            station,
-            handover,
-            decibels(self.snr[call.position][station]),
-            [channel in in_use for channel in channels],
-            [self.interference_db(station, channel, self.calls) for channel in channels],
-            [0 if channel in in_use else self.victims(call, channel) for channel in channels],
+    def trial(self, call, station, action):
+        """The call as it would be after this action."""
+        level, channel = divmod(action, self.scenario.n_channels)
+        level_db = self.scenario.radio.power_levels_db[level]
+        return Call(
+            -1, call.user, call.position, math.inf, -1, math.inf, station, channel, level_db
         )
 
-    def victims(self, call, channel):
-        newcomer = Call(-1, call.user, call.position, math.inf, -1, channel=channel)
-        return sum(self.is_weak(other, [*self.calls, newcomer]) for other in self.calls)
-
-    def drop_weak_calls(self, cause):
-        weak = [call for call in self.calls if self.is_weak(call, self.calls)]
+    def drop_weak_calls(self, channel, cause):
+        weak = self.weak_calls(channel, self.calls)
         for call in weak:
             self.calls.remove(call)
-            self.log(call, "dropped", call.station, call.channel)
+            self.drop(call, channel)
         self.rules_applied[f"{cause}: dropped"] += len(weak)
         self.rules_applied["dropped together"] += len(weak) > 1
 
-    def is_weak(self, call, calls):
-        others = [other for other in calls if other is not call]
-        snr_db = decibels(self.snr[call.position][call.station])
-        sinr_db = snr_db - self.interference_db(call.station, call.channel, others)
-        return sinr_db < self.scenario.radio.drop_sinr_db
-
-    def interference_db(self, station, channel, calls):
-        """Noise and interference, over the noise."""
-        powers = [self.snr[call.position][station] for call in calls if call.channel == channel]
-        return decibels(1 + sum(powers))
-
     def best_station(self, call):
+        return next(iter(self.stations_by_strength(call)), None)
+
+    def stations_by_strength(self, call):
         on = [station for station in range(self.scenario.n_stations) if station not in self.off]
-        return max(on, key=lambda station: self.snr[call.position][station], default=None)
+        return sorted(on, key=lambda station: -self.snr[call.position][station])
 
     def start_leg(self, call, leg):
         call.leg = leg
@@ -205,6 +261,184 @@ class NaiveSimulator:
         self.events.append(
             Event(self.now_s, call.number, call.user, station, channel, event, sinr_db)
         )
+
+    # Radio
+
+    def full_power_dbm(self, source):
+        if isinstance(source, Incumbent):
+            return self.scenario.radio.tx_power_dbm  # at which its gains were drawn
+        return self.network.cells.power_dbm[source.station]
+
+    def power_dbm(self, source):
+        if isinstance(source, Incumbent):
+            return source.settings.power_dbm
+        radio, power_dbm = self.scenario.radio, self.full_power_dbm(source)
+        if radio.p0_dbm is not None:
+            snr_db = decibels(self.snr[source.position][source.station])
+            loss_db = power_dbm - radio.noise_dbm - snr_db
+            power_dbm = min(power_dbm, radio.p0_dbm + radio.alpha * loss_db)
+        return power_dbm + source.level_db
+
+    def received(self, source, target):
+        """What the receiver of one call or incumbent gets from another's transmitter."""
+        if self.scenario.radio.link == "uplink":
+            at_full_power = self.snr[source.position][target.station]
+        else:
+            at_full_power = self.snr[target.position][source.station]
+        return at_full_power * linear(self.power_dbm(source) - self.full_power_dbm(source))
+
+    def interference(self, call, calls):
+        sources = [other for other in calls if other.channel == call.channel and other is not call]
+        sources += [e for e in self.incumbents if e.on and call.channel in e.settings.channels]
+        return sum(self.received(source, call) for source in sources)
+
+    def sinr_db(self, call, calls):
+        return decibels(self.received(call, call) / (1 + self.interference(call, calls)))
+
+    def weak_calls(self, channel, calls):
+        on_channel = [call for call in self.calls if call.channel == channel]
+        return [c for c in on_channel if self.sinr_db(c, calls) < self.scenario.radio.drop_sinr_db]
+
+    # What a station is shown
+
+    def view(self, call, station, handover):
+        channels = range(self.scenario.n_channels)
+        busy = [self.call_at(station, channel) is not None for channel in channels]
+        actions = range(len(channels) * len(self.scenario.radio.power_levels_db))
+        trials = [self.trial(call, station, action) for action in actions]
+        free = [None if busy[trial.channel] else trial for trial in trials]
+        view = Request(
+            station,
+            handover,
+            decibels(self.received(trials[0], trials[0])),
+            busy,
+            [decibels(1 + self.interference(trials[channel], self.calls)) for channel in channels],
+            [len(self.weak_calls(t.channel, [*self.calls, t])) if t else 0 for t in free],
+        )
+        if not self.in_full:
+            return view
+        return view._replace(
+            **self.neighbours_block(trials[0]),
+            would_harm=[bool(trial) and self.would_harm(trial) for trial in free],
+            flagged=[self.hears_flag(station, channel) for channel in channels],
+        )
+
+    def call_at(self, station, channel):
+        return next((c for c in self.calls if (c.station, c.channel) == (station, channel)), None)
+
+    def neighbours_block(self, trial):
+        reports, channels = self.scenario.reports, range(self.scenario.n_channels)
+        others = [other for other in self.stations_by_strength(trial) if other != trial.station]
+        others = (others + [-1] * reports.n_neighbours)[: reports.n_neighbours]
+        errors_db = reports.report_error_db * self.report_rng.standard_normal(len(others))
+        cut_db = self.power_dbm(trial) - self.full_power_dbm(trial)
+        their_calls = [self.call_at(other, channel) for other in others for channel in channels]
+        return {
+            "neighbours": others,
+            "neighbour_snr_db": [
+                0 if other < 0 else decibels(self.snr[trial.position][other]) + cut_db + error_db
+                for other, error_db in zip(others, errors_db, strict=True)
+            ],
+            "neighbour_busy": [call is not None for call in their_calls],
+            "neighbour_headroom_db": [
+                self.headroom_db(call) if call else 0 for call in their_calls
+            ],
+        }
+
+    def headroom_db(self, call):
+        bearable = self.received(call, call) / linear(self.scenario.radio.drop_sinr_db) - 1
+        return decibels(bearable - self.interference(call, self.calls))
+
+    def hears_flag(self, station, channel):
+        heard = [
+            c for c in self.calls if c.channel == channel and self.hears_flags[c.station, station]
+        ]
+        return any(linear(self.power_dbm(c)) >= self.mean_power_mw(c.station) / 2 for c in heard)
+
+    def mean_power_mw(self, station):
+        users = (self.network.snr.argmax(axis=1) == station).nonzero()[0]
+        powers_dbm = [
+            self.power_dbm(Call(-1, user, user, 0, -1, station=station)) for user in users
+        ]
+        powers_dbm = powers_dbm or [self.network.cells.power_dbm[station]]
+        return sum(map(linear, powers_dbm)) / len(powers_dbm)
+
+    # Incumbents
+
+    def exponential_s(self, mean_s):
+        return -mean_s * math.log(1 - self.incumbent_rng.random()) if mean_s else math.inf
+
+    def switch_incumbent(self, incumbent):
+        settings, incumbent.on = incumbent.settings, not incumbent.on
+        mean_s = settings.mean_on_s if incumbent.on else settings.mean_off_s
+        incumbent.switch_s = self.now_s + self.exponential_s(mean_s)
+        if incumbent.on:
+            self.vacate(incumbent)
+            for channel in sorted(set(settings.channels)):
+                self.drop_weak_calls(channel, "incumbent")
+
+    def harmed_channels(self, incumbent, calls):
+        return {
+            channel
+            for channel in incumbent.settings.channels
+            if incumbent.on
+            and sum(self.received(call, incumbent) for call in calls if call.channel == channel)
+            > linear(incumbent.settings.protection_db)
+        }
+
+    def would_harm(self, trial):
+        calls = [*self.calls, trial]
+        return any(trial.channel in self.harmed_channels(each, calls) for each in self.incumbents)
+
+    def vacate(self, incumbent):
+        asked = []
+        while self.scenario.sharing.vacate:
+            harmed = self.harmed_channels(incumbent, self.calls)
+            culprits = [call for call in self.calls if call.channel in harmed and call not in asked]
+            if not culprits:
+                return
+            call = max(culprits, key=lambda call: (self.received(call, incumbent), -call.number))
+            asked.append(call)
+            station = self.best_station(call) if call.station in self.off else call.station
+            self.hand_over(call, station, "vacating")
+
+    # Files
+
+    def rate_mbps(self, call):
+        files = self.scenario.files
+        sinr_db = min(self.sinr_db(call, self.calls), files.max_sinr_db)
+        return files.efficiency * files.channel_khz / 1000 * math.log2(1 + linear(sinr_db))
+
+    def end_s(self, call):
+        if not self.scenario.has_files:
+            return call.end_s
+        return self.now_s + call.left_mbit / self.rate_mbps(call)
+
+    def back_off(self, call):
+        """A call that fails is lost. A file tries again, until it has failed too often."""
+        if not self.scenario.has_files:
+            return
+        call.failures += 1
+        if call.failures == self.scenario.files.max_attempts:
+            self.files_ended.append((call.user, False, self.now_s - call.arrived_s))
+            self.rules_applied["gave up"] += 1
+            return
+        draw = split_mix(split_mix(self.backoff_key, call.number), call.failures) // 2**11 / 2**53
+        call.retry_s = self.now_s + draw * self.scenario.files.max_backoff_s
+        self.backing_off.append(call)
+
+    def retry(self, call):
+        self.backing_off.remove(call)
+        self.rules_applied["resumed"] += call.left_mbit < self.scenario.files.file_mbit
+        self.seek_station(call)
+
+
+def split_mix(state, steps):
+    """SplitMix64's output after so many steps, from which the back-offs are drawn."""
+    bits = (state + steps * 0x9E3779B97F4A7C15) % 2**64
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+    return bits ^ bits >> 31
 
 
 def phases_in_turn(schedule):

@@ -109,3 +109,39 @@ def traces(draw, n_users, moving):
     # Calls that set off together could move at one instant, in an order that the model leaves open.
     start = (lambda call: call[0]) if moving else None
     return {"trace": draw(st.lists(call, min_size=15, max_size=30, unique_by=start))}
+
+
+@st.composite
+def radio_scenarios(draw):
+    """The same networks, with any mix of link, power, sectors, incumbents and file traffic."""
+    scenario = draw(scenarios())
+    changes = {"link": draw(st.sampled_from(["uplink", "downlink"]))}
+    changes |= {"n_neighbours": draw(st.sampled_from([3, 1, 10]))}
+    if draw(st.booleans()):
+        changes |= draw(st.sampled_from([{"p0_dbm": -60, "alpha": 0.8}, {"p0_dbm": -82}]))
+    if draw(st.booleans()):
+        changes["power_levels_db"] = [0, -6, -12]
+    if scenario.n_stations <= 4 and draw(st.booleans()):
+        changes |= {"sectors": 3, "tilt_deg": 3}
+    if scenario.propagation.model == "uma" and draw(st.booleans()):
+        changes |= {"model": "umi", "station_height_m": 5, "noise_dbm": -125}
+    if draw(st.booleans()):
+        listed = st.lists(incumbents(scenario), min_size=1, max_size=2)
+        changes |= {"incumbents": draw(listed), "vacate": draw(st.sampled_from([True, False]))}
+    if scenario.traffic.trace is None and draw(st.booleans()):
+        # About as many files as calls, each taking about as long
+        changes |= {"offered_mbps": 1.5 * scenario.load_erlangs, "file_mbit": 100}
+        changes |= {"max_backoff_s": 20, "max_attempts": draw(st.sampled_from([3, 6]))}
+    return scenario.with_changes(**changes)
+
+
+def incumbents(scenario):
+    place_m = st.floats(0, 2 * scenario.layout.spacing_m)
+    always = {
+        "position_m": st.tuples(place_m, place_m),
+        "channels": st.lists(st.integers(0, scenario.n_channels - 1), min_size=1, max_size=2),
+        "power_dbm": st.sampled_from([20, 0]),
+        "protection_db": st.sampled_from([-6, 15]),
+    }
+    switching = always | {"mean_on_s": st.just(40), "mean_off_s": st.just(60)}
+    return st.one_of(st.fixed_dictionaries(switching), st.fixed_dictionaries(always))

@@ -2,9 +2,12 @@
 
 from cellular_dsa_agents.all_knowing import AllKnowing
 from cellular_dsa_agents.case_based import CaseBasedQ
+from cellular_dsa_agents.completion_q import CompletionQ
+from cellular_dsa_agents.diaq import DIAQ
 from cellular_dsa_agents.first_free import FirstFree
 from cellular_dsa_agents.fixed_reuse import FixedReuse
 from cellular_dsa_agents.guard_channel import GuardChannel
+from cellular_dsa_agents.icic import ICIC
 from cellular_dsa_agents.link_aware import LinkAware, SensingLinkAware
 from cellular_dsa_agents.partitioning import ReusePartitioning
 from cellular_dsa_agents.qcac import QCAC
@@ -22,15 +25,18 @@ AGENTS: dict[str, type[Agent]] = {
     for agent in (
         *(WoLFQ, QCAC, CaseBasedQ, Sensing, RandomChoice),
         *(FirstFree, FixedReuse, GuardChannel, Segregation, DiscountedUCB, ThompsonSampling),
-        *(ReusePartitioning, AllKnowing),
+        *(ReusePartitioning, AllKnowing, ICIC, CompletionQ, DIAQ),
     )
 }
 
 __all__ = [
     "AGENTS",
+    "DIAQ",
+    "ICIC",
     "QCAC",
     "AllKnowing",
     "CaseBasedQ",
+    "CompletionQ",
     "DiscountedUCB",
     "FirstFree",
     "FixedReuse",

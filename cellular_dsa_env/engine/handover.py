@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from cellular_dsa_env.engine.lifecycle import (
-    drop,
-    drop_weak_calls,
-    request_channel,
-    schedule_end_or_move,
-)
-from cellular_dsa_env.engine.radio import interference_at, join_channel, leave_channel, snr_at
+from cellular_dsa_env.engine.channels import join_channel, leave_channel
+from cellular_dsa_env.engine.incumbents import vacate_if_harmed
+from cellular_dsa_env.engine.lifecycle import drop_weak_calls, hand_over
+from cellular_dsa_env.engine.radio import controlled_power, interference_at, snr_at
+from cellular_dsa_env.engine.timers import schedule_end_or_move
 from cellular_dsa_env.engine.world import NONE, World
 from cellular_dsa_env.generation.timetable import Fate
 from cellular_dsa_env.jit.compiling import outlined
@@ -27,9 +25,14 @@ def move(world: World, index: int) -> None:
     position, best = call.position, world.serving_station[call.position]
     own_snr = snr_at(world, position, call.station)
     if best != NONE and snr_at(world, position, best) > own_snr * world.hysteresis:
-        request_channel(world, index, best, True)
-    elif join_channel(world, index, interference_at(world, position, call.station, call.channel)):
-        drop_weak_calls(world, call.channel)
+        hand_over(world, index, best)
+        return
+    call.power = controlled_power(world, position, call.station)
+    call.power *= call.level
+    channel = call.channel
+    if join_channel(world, index, interference_at(world, position, call.station, channel)):
+        drop_weak_calls(world, channel)
+        vacate_if_harmed(world, channel)
 
 
 @outlined
@@ -48,9 +51,5 @@ def evict_oldest(world: World) -> None:
 
     call = calls[oldest]
     leave_channel(world, oldest)
-    best = world.serving_station[call.position]
-    if world.fate[call.station] == Fate.HAND_OVER.value and best != NONE:
-        request_channel(world, oldest, best, True)
-    else:
-        call.channel = NONE
-        drop(world, oldest)
+    may_go = world.fate[call.station] == Fate.HAND_OVER.value
+    hand_over(world, oldest, world.serving_station[call.position] if may_go else NONE)

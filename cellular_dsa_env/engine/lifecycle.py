@@ -1,19 +1,24 @@
-"""The life of a call: it arrives, is admitted or blocked, may move, and finishes or drops."""
+"""The life of a call: it arrives, is admitted or blocked, may move, and finishes or drops.
+
+A file lives the same life, but tries again where a call would be lost.
+"""
 
 import numpy as np
 
-from cellular_dsa_env.engine.counting import count_event
+from cellular_dsa_env.engine.channels import join_channel, leave_channel
+from cellular_dsa_env.engine.counting import count_attempt, count_event
+from cellular_dsa_env.engine.neighbours import take_report
 from cellular_dsa_env.engine.observing import note_drop, note_outcome, note_request
 from cellular_dsa_env.engine.prefetching import prefetch_user
 from cellular_dsa_env.engine.radio import (
+    controlled_power,
     count_victims,
     interference_at,
-    join_channel,
-    leave_channel,
     reaches,
     snr_at,
 )
-from cellular_dsa_env.engine.timers import set_timer
+from cellular_dsa_env.engine.timers import schedule_end_or_move, set_timer
+from cellular_dsa_env.engine.transfers import back_off, begin_file, end_attempt
 from cellular_dsa_env.engine.world import NONE, Event, Outcome, Timer, World, known_at
 from cellular_dsa_env.jit.compiling import inlined, outlined
 from cellular_dsa_env.jit.lowering import invoke
@@ -32,15 +37,34 @@ def arrive(world: World) -> None:
     call.user = call.position = world.arrival_user[arrival]
     call.end_s = world.now_s + world.arrival_duration_s[arrival]
     call.leg = world.arrival_leg[arrival]
-    call.move_s = np.inf if call.leg == NONE else world.now_s + world.leg_duration_s[call.leg]
-    station = world.serving_station[call.user]
-    if station == NONE:
-        count_event(world, Event.NO_STATION.value, call, NONE, NONE)
-        _spare_record(world, index)
-    else:
-        request_channel(world, index, station, False)
+    if world.has_files:
+        begin_file(world, index, world.serving_station[call.user])
+    seek_station(world, index)
     if world.next_arrival < world.arrival_user.size:
         prefetch_user(world, world.arrival_user[world.next_arrival])
+
+
+@inlined
+def seek_station(world: World, index: int) -> None:
+    """A new call, or a file that tries again, asks the best station that is on."""
+    call = world.connections[index]
+    call.move_s = np.inf if call.leg == NONE else world.now_s + world.leg_duration_s[call.leg]
+    station = world.serving_station[call.position]
+    if station == NONE:
+        count_event(world, Event.NO_STATION.value, call, NONE, NONE)
+        _fail(world, index, NONE)
+    else:
+        request_channel(world, index, station, False)
+
+
+@outlined
+def hand_over(world: World, index: int, station: int) -> None:
+    """A call that has left its channel asks `station` for one, or drops if that is NONE."""
+    if station == NONE:
+        world.connections[index].channel = NONE
+        drop(world, index)
+    else:
+        request_channel(world, index, station, True)
 
 
 @inlined
@@ -50,48 +74,65 @@ def request_channel(world: World, index: int, station: int, handover: bool) -> N
     world.waiting_station = station
     world.waiting_handover = handover
     call = world.connections[index]
-    call.power = 1.0
+    call.power = controlled_power(world, call.position, station)
     world.tried_signal = call.power * snr_at(world, call.position, station)
     world.tried_interference = np.nan  # until a channel is tried
     note_request(world, station, world.tried_signal, handover)
+    if world.has_reports:
+        take_report(world, call.position, station, call.power)
 
 
 @inlined
-def attempt(world: World, action: int) -> Outcome:
+def take_action(world: World, action: int, refuse: int) -> int:
+    """Give the waiting call the action's level of power. Returns its channel, or NONE."""
+    call, n_channels = world.connections[world.waiting_connection], world.n_transmissions.size
+    call.level = 1.0
+    if action < n_channels:
+        return action
+    if action == refuse:
+        return NONE
+    call.level = world.power_levels[action // n_channels]
+    call.power *= call.level
+    world.tried_signal = call.power * snr_at(world, call.position, world.waiting_station)
+    return action % n_channels
+
+
+@inlined
+def attempt(world: World, channel: int) -> Outcome:
     """Admission: the channel is free at the waiting station, and the SINR is high enough.
 
-    `action` is a channel, or the refusal. Nothing changes until `conclude`.
+    NONE refuses the call. The network does not change until `conclude`.
     """
     station = world.waiting_station
     known = known_at(world, station)
-    if action == known.refuse:
+    if channel == NONE:
         for busy in known.busy:
             if not busy:
                 return Outcome.REFUSED
         return Outcome.BUSY
-    if known.busy[action]:
+    if known.busy[channel]:
         return Outcome.BUSY
-    position = world.connections[world.waiting_connection].position
-    world.tried_interference = interference_at(world, position, station, action)
+    call = world.connections[world.waiting_connection]
+    world.tried_interference = interference_at(world, call.position, station, channel)
+    count_attempt(world, call, station)
     admitted = reaches(world.tried_signal, world.tried_interference, world.admission_sinr)
     return Outcome.ACCEPTED if admitted else Outcome.LOW_SINR
 
 
 @outlined
-def drops_to_come(world: World, action: int, outcome: Outcome) -> int:
-    """How many calls `conclude` will drop: an admission's victims, or a failed handover."""
+def victims_to_come(world: World, channel: int, outcome: Outcome) -> tuple[int, int]:
+    """The calls that `conclude` will drop, a failed handover included, and incumbents it harms."""
     if outcome == Outcome.ACCEPTED:
-        return count_victims(world, action)
-    return int(world.waiting_handover)
+        return count_victims(world, channel, world.connections[world.waiting_connection].power)
+    return int(world.waiting_handover), 0
 
 
 @inlined
-def conclude(world: World, action: int, outcome: Outcome) -> None:
+def conclude(world: World, channel: int, outcome: Outcome) -> None:
     """Carry out what `attempt` found."""
     index, station = world.waiting_connection, world.waiting_station
     call, handover = world.connections[index], world.waiting_handover
     world.waiting_connection = world.waiting_station = NONE
-    channel = action if action < world.n_transmissions.size else NONE
     note_outcome(world, station, channel, outcome)
 
     accepted = outcome == Outcome.ACCEPTED
@@ -109,23 +150,17 @@ def conclude(world: World, action: int, outcome: Outcome) -> None:
         call.channel = NONE
         drop(world, index)
     else:
-        _spare_record(world, index)
-
-
-@inlined
-def schedule_end_or_move(world: World, index: int) -> None:
-    """At one instant, a call ends rather than moves."""
-    call = world.connections[index]
-    kind = Timer.END.value if call.end_s <= call.move_s else Timer.MOVE.value
-    set_timer(world, index, min(call.end_s, call.move_s), kind)
+        _fail(world, index, station)
 
 
 @inlined
 def finish(world: World, index: int) -> None:
-    """A call reaches the end of its holding time."""
+    """A call reaches the end of its holding time, or a file its last bit."""
     call = world.connections[index]
     leave_channel(world, index)
     count_event(world, Event.FINISHED.value, call, call.station, call.channel)
+    if world.has_files:
+        end_attempt(world, index, True)
     set_timer(world, index, np.inf, Timer.END.value)
     _spare_record(world, index)
 
@@ -136,7 +171,9 @@ def drop_weak_calls(world: World, channel: int) -> None:
     everyone = world.transmissions[channel, : world.n_transmissions[channel]]
     for each in everyone:
         is_weak = not reaches(each.signal, each.interference, world.drop_sinr)
-        world.connections[each.connection].doomed = is_weak
+        world.connections[each.connection].doomed = (
+            is_weak and each.connection >= world.n_incumbents
+        )
     for slot in range(len(everyone) - 1, -1, -1):  # backwards, since the last one fills a gap
         index = everyone[slot].connection
         if world.connections[index].doomed:
@@ -161,8 +198,17 @@ def drop(world: World, index: int) -> None:
         note_drop(world, call.station, call.channel)
         if decider.on_drop:
             invoke(decider.on_drop, (decider.memory, np.int64(call.channel)))
+    if world.has_files:
+        end_attempt(world, index, False)
     set_timer(world, index, np.inf, Timer.END.value)
-    _spare_record(world, index)
+    _fail(world, index, call.station)
+
+
+@inlined
+def _fail(world: World, index: int, station: int) -> None:
+    """A call that is blocked or dropped is lost. A file backs off."""
+    if not (world.has_files and back_off(world, index, station)):
+        _spare_record(world, index)
 
 
 @inlined

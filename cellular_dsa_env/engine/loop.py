@@ -1,18 +1,23 @@
 """The event loop that every interface shares."""
 
+import numpy as np
+
 from cellular_dsa_env.engine.counting import LOG_FLUSH_ENTRIES
 from cellular_dsa_env.engine.handover import evict_oldest, move
+from cellular_dsa_env.engine.incumbents import switch_incumbent, vacate_next
 from cellular_dsa_env.engine.lifecycle import (
     arrive,
     attempt,
     conclude,
-    drops_to_come,
     finish,
+    seek_station,
+    take_action,
+    victims_to_come,
 )
 from cellular_dsa_env.engine.observing import copy_into, fill_blocks
-from cellular_dsa_env.engine.timers import ROOT
+from cellular_dsa_env.engine.timers import ROOT, set_timer
 from cellular_dsa_env.engine.world import NONE, Decider, Outcome, Timer, World, call_view, known_at
-from cellular_dsa_env.jit.compiling import checked, entry_point, inlined
+from cellular_dsa_env.jit.compiling import checked, entry_point, inlined, outlined
 from cellular_dsa_env.jit.lowering import invoke
 
 # Why the loop returned. Plain ints, which cost less than an enum on the way to Python.
@@ -39,8 +44,11 @@ class InvalidActionError(ValueError):
 
 
 @entry_point
-def advance(world: World) -> int:
-    """Run events, with the compiled agents deciding, until something else is needed."""
+def run_events(world: World, action: int) -> int:
+    """Carry out an outside action, unless it is NONE. Then run events, with the compiled agents
+    deciding, until something else is needed."""
+    if action != NONE:
+        _carry_out(world, action)
     for _ in range(EVENTS_PER_CALL):
         if world.waiting_connection == NONE:
             status = _run_next_event(world)
@@ -58,36 +66,51 @@ def advance(world: World) -> int:
 
 
 @entry_point
+def advance(world: World) -> int:
+    """`run_events`, by its address, so that the loop is compiled once for all its callers."""
+    return invoke(world.run_events, (world, np.int64(NONE)))
+
+
+@entry_point
 def decide(world: World, action: int) -> int:
     """Decide the request that waits outside, if there is one, and `advance`."""
     check_action(world, action)
     pass_turn(world)
-    if world.waiting_connection != NONE and world.deciders[world.waiting_station].external:
-        outcome = attempt(world, action)
-        world.decided_station = world.waiting_station
-        world.decided_outcome = outcome.value
-        world.decided_handover = world.waiting_handover
-        world.decided_snr_db = known_at(world, world.waiting_station).snr_db
-        world.drops_caused = drops_to_come(world, action, outcome)
-        conclude(world, action, outcome)
-        world.steps += 1
-    return advance(world)
+    is_awaited = world.waiting_connection != NONE and world.deciders[world.waiting_station].external
+    return invoke(world.run_events, (world, np.int64(action if is_awaited else NONE)))
+
+
+@inlined
+def _carry_out(world: World, action: int) -> None:
+    known = known_at(world, world.waiting_station)
+    channel = take_action(world, action, known.refuse)
+    outcome = attempt(world, channel)
+    world.decided_station = world.waiting_station
+    world.decided_outcome = outcome.value
+    world.decided_handover = world.waiting_handover
+    world.decided_snr_db = known.snr_db
+    world.drops_caused, world.harm_caused = victims_to_come(world, channel, outcome)
+    conclude(world, channel, outcome)
+    world.steps += 1
 
 
 @inlined
 def pass_turn(world: World) -> None:
     """Forget the last step's feedback."""
     world.decided_outcome = Outcome.IDLE.value
-    world.drops_caused = world.n_reported_drops = 0
+    world.drops_caused = world.harm_caused = world.n_reported_drops = world.n_deliveries = 0
 
 
 @inlined
 def _run_next_event(world: World) -> int:
-    """At one instant, ends and moves come first, then the pause, evictions and arrivals."""
+    """At one instant, timers come first, then the pause, evictions and arrivals."""
     if world.n_logged >= LOG_FLUSH_ENTRIES:
         return LOG_FULL
     if world.needs_room:
         return OUT_OF_ROOM
+    if world.vacating:
+        vacate_next(world)
+        return RUNNING
     if world.evicting:
         evict_oldest(world)
         return RUNNING
@@ -96,11 +119,7 @@ def _run_next_event(world: World) -> int:
     arrival_s, due_s = world.arrival_s[world.next_arrival], world.due_s[ROOT]
     if due_s <= min(arrival_s, world.pause_s):
         world.now_s = due_s
-        index = world.due_connection[ROOT]
-        if world.connections[index].timer == Timer.END.value:
-            finish(world, index)
-        else:
-            move(world, index)
+        _fire_timer(world, world.due_connection[ROOT])
         return RUNNING
     if arrival_s >= world.pause_s:
         world.now_s = world.pause_s
@@ -108,6 +127,26 @@ def _run_next_event(world: World) -> int:
     world.now_s = arrival_s
     arrive(world)
     return RUNNING
+
+
+@inlined
+def _fire_timer(world: World, index: int) -> None:
+    kind = world.connections[index].timer
+    if kind == Timer.END.value:
+        finish(world, index)
+    elif kind == Timer.MOVE.value:
+        move(world, index)
+    elif kind == Timer.RETRY.value:
+        _retry(world, index)
+    else:
+        switch_incumbent(world, index)
+
+
+@outlined
+def _retry(world: World, index: int) -> None:
+    set_timer(world, index, np.inf, Timer.END.value)
+    world.connections[index].end_s = np.inf
+    seek_station(world, index)
 
 
 @inlined
@@ -120,24 +159,26 @@ def _serve(world: World, decider: Decider) -> None:
         fill_blocks(world, world.waiting_station, call_view(decider.offsets, row))
     call = call_view(decider.offsets, row)
     action = invoke(decider.choose, (decider.memory, call, world.rng))
-    check_action(world, action)
-    outcome = attempt(world, action)
+    if not 0 <= action <= call.refuse:
+        _refuse_action(world.waiting_station, action, call.refuse)
+    channel = take_action(world, action, call.refuse)
+    outcome = attempt(world, channel)
     if decider.learn:  # before `conclude`, so that `call` still shows what `choose` saw
         if call.with_drops_caused:
-            call.drops_caused = drops_to_come(world, action, outcome)
+            call.drops_caused = victims_to_come(world, channel, outcome)[0]
         invoke(decider.learn, (decider.memory, call, action, outcome))
-    conclude(world, action, outcome)
+    conclude(world, channel, outcome)
     world.steps += world.every_request_is_a_step
 
 
 @inlined
 def check_action(world: World, action: int) -> None:
     """Compiled code checks no bounds, so no action is used before it has passed here."""
-    n_channels = world.n_transmissions.size
-    if not 0 <= action <= n_channels:
-        _refuse_action(world.waiting_station, action, n_channels)
+    refuse = known_at(world, 0).refuse
+    if not 0 <= action <= refuse:
+        _refuse_action(world.waiting_station, action, refuse)
 
 
 @checked
-def _refuse_action(station: int, action: int, n_channels: int) -> None:
-    raise InvalidActionError(station, action, n_channels)
+def _refuse_action(station: int, action: int, refuse: int) -> None:
+    raise InvalidActionError(station, action, refuse)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_env.arrays import Floats32, Ints, Masks
-from cellular_dsa_env.engine.radio import count_victims
+from cellular_dsa_env.engine.neighbours import fill_neighbours
+from cellular_dsa_env.engine.radio import count_victims, decibels, interference_at
 from cellular_dsa_env.engine.world import Outcome, World, call_view, known_at
 from cellular_dsa_env.jit.compiling import inlined, outlined
-from cellular_dsa_env.observation import MAX_DB
 
 # The weight of the newest event in each fading average. Bad news counts for more, as in WoLF.
 ACCEPTANCE_WEIGHT = 0.01
@@ -21,7 +21,7 @@ BLOCKING_WEIGHT = 0.01
 def note_request(world: World, station: int, snr: float, handover: bool) -> None:
     """Show the station that it has a call."""
     known = known_at(world, station)
-    known.call_waiting, known.handover, known.snr_db = True, handover, _decibels(np.float32(snr))
+    known.call_waiting, known.handover, known.snr_db = True, handover, decibels(np.float32(snr))
 
 
 @inlined
@@ -71,24 +71,31 @@ def write_mask(world: World, station: int, mask: Masks) -> None:
     busy, calling = known_at(world, station).busy, station == world.waiting_station
     for channel in range(busy.size):
         mask[channel] = calling & (busy[channel] == 0)
-    mask[busy.size] = 1
+    for action in range(busy.size, mask.size - 1):  # the same again at each lower power
+        mask[action] = mask[action - busy.size]
+    mask[mask.size - 1] = 1
 
 
 @outlined
 def fill_blocks(world: World, station: int, call: Any) -> None:
     """Write the optional fields that this view of a row has."""
-    calling = station == world.waiting_station
     if call.with_sensing:
         _sense(world, station, call.interference_db)
     if call.with_would_drop:
-        for channel, busy in enumerate(call.busy):
-            call.would_drop[channel] = count_victims(world, channel) if calling and not busy else 0
+        _foresee(world, station, call.would_drop, False)
     if call.with_station_id:
         call.station_id[:] = 0
         call.station_id[station] = 1
     if call.with_topology:
         copy_into(world.stations_on, call.stations_on)
         call.pattern = world.pattern
+    if call.with_neighbours:
+        fill_neighbours(world, station, call)
+    if call.with_incumbents:
+        _foresee(world, station, call.would_harm, True)
+    if call.with_icic_flags:
+        for channel in range(call.n_channels):
+            call.flagged[channel] = world.flags.flagged[channel, station] > 0
     if call.with_drops_caused:
         call.drops_caused = 0
 
@@ -102,23 +109,33 @@ def copy_into(source: Floats32, target: Floats32) -> None:
 
 @inlined
 def _sense(world: World, station: int, interference_db: Floats32) -> None:
-    """Measure interference plus noise, over noise, on every channel."""
-    sensed = world.sensed
-    for channel in range(interference_db.size):
-        interference_db[channel] = 1.0 + max(sensed[channel, station], 0.0)
+    """Interference plus noise, over noise, on every channel. On the downlink the user measures."""
+    if not world.downlink:
+        sensed = world.sensed
+        for channel in range(interference_db.size):
+            interference_db[channel] = 1.0 + max(sensed[channel, station], 0.0)
+    elif station == world.waiting_station:
+        position = world.connections[world.waiting_connection].position
+        for channel in range(interference_db.size):
+            interference_db[channel] = 1.0 + interference_at(world, position, station, channel)
+    else:
+        interference_db[:] = 1.0
     for channel in range(interference_db.size):  # a loop of its own, so that it is vectorised
-        interference_db[channel] = _decibels(interference_db[channel])
+        interference_db[channel] = decibels(interference_db[channel])
 
 
-@inlined
-def _decibels(ratio: np.float32) -> np.float32:
-    """10 log10(ratio), good to 0.0001 dB. Unlike the library's logarithm, it vectorises."""
-    f = np.float32
-    bits = f(ratio).view(np.int32)
-    exponent = f(np.int32((bits >> 23) - 127))
-    mantissa = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32)
-    z = (mantissa - f(1)) / (mantissa + f(1))  # ln(mantissa) = 2 atanh(z)
-    zz = z * z
-    atanh = z * (f(1) + zz * (f(1 / 3) + zz * (f(1 / 5) + zz * (f(1 / 7) + zz * f(1 / 9)))))
-    level_db = f(10 * np.log10(2)) * exponent + f(20 / np.log(10)) * atanh
-    return f(min(max(level_db, f(-MAX_DB)), f(MAX_DB)))
+@outlined
+def _foresee(world: World, station: int, by_action: Floats32, of_incumbents: bool) -> None:
+    """For each action on a free channel, the calls that it would drop, or whether it would harm."""
+    by_action[:] = 0
+    if station != world.waiting_station or (of_incumbents and not world.n_incumbents):
+        return
+    busy, incumbents = known_at(world, station).busy, world.incumbents
+    for level in range(by_action.size // busy.size):
+        power = world.connections[world.waiting_connection].power * world.power_levels[level]
+        for channel in range(busy.size):
+            if not busy[channel] and (not of_incumbents or incumbents.shared[channel]):
+                dropped, harmed = count_victims(world, channel, power)
+                by_action[level * busy.size + channel] = (
+                    min(harmed, 1) if of_incumbents else dropped
+                )

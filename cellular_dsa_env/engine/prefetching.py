@@ -36,6 +36,7 @@ def _prefetch_heads(world: World, action: int) -> None:
     prefetch(world.arrival_user, world.next_arrival)
     prefetch(world.arrival_duration_s, world.next_arrival)
     prefetch(world.arrival_leg, world.next_arrival)
+    prefetch(world.samples, world.n_samples)
     prefetch(world.due_s, ROOT)
     prefetch(world.due_connection, ROOT)
     prefetch(world.n_transmissions, action)

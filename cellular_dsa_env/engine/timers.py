@@ -7,7 +7,7 @@ costs less than the branches that a heap would mispredict.
 import numpy as np
 
 from cellular_dsa_env.arrays import Floats, Ints32
-from cellular_dsa_env.engine.world import NONE, World
+from cellular_dsa_env.engine.world import NONE, Timer, World
 from cellular_dsa_env.jit.compiling import inlined
 from cellular_dsa_env.jit.lowering import select
 
@@ -45,3 +45,11 @@ def set_timer(world: World, index: int, time_s: float, kind: int) -> None:
         earliest = select(rival < earliest, rival, earliest)
         node >>= one
         due[node], due_connection[node] = earliest, earliest_index
+
+
+@inlined
+def schedule_end_or_move(world: World, index: int) -> None:
+    """At one instant, a call ends rather than moves."""
+    call = world.connections[index]
+    kind = Timer.END.value if call.end_s <= call.move_s else Timer.MOVE.value
+    set_timer(world, index, min(call.end_s, call.move_s), kind)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats, Floats32, Ints, Ints32, Records
+from cellular_dsa_env.engine.extensions import Files, Flags, Incumbents, Reports
 from cellular_dsa_env.jit.compiling import inlined
 from cellular_dsa_env.jit.structs import Struct
 from cellular_dsa_env.jit.views import view_maker
@@ -47,9 +48,11 @@ class Timer(IntEnum):
 
     END = 0
     MOVE = 1
+    RETRY = 2  # a file that was blocked or interrupted tries again
+    SWITCH = 3  # an incumbent comes on, or goes off
 
 
-# A call, from its arrival until it ends
+# A call or a file, from its arrival until it ends
 CONNECTION = np.dtype(
     [
         ("number", np.int64),  # in order of arrival
@@ -58,13 +61,15 @@ CONNECTION = np.dtype(
         ("user", np.int32),  # who placed it
         ("position", np.int32),  # the user whose place it has moved to
         ("leg", np.int32),
-        ("station", np.int32),  # NONE in a spare record
+        ("station", np.int32),  # NONE unless it holds a channel, or is being handed over
         ("next_spare", np.int32),
-        ("power", np.float32),
+        ("power", np.float32),  # as a share of the full power
+        ("level", np.float32),  # the factor in that power which its station chose
         ("channel", np.int16),
         ("timer", np.int8),  # a `Timer`
         ("counted", np.bool_),  # it arrived after the warm-up
         ("doomed", np.bool_),  # its SINR has just fallen below the drop threshold
+        ("asked", np.bool_),  # to leave a channel, in the vacating that is under way
     ],
     align=True,
 )
@@ -86,6 +91,7 @@ LOG_ENTRY = np.dtype(
         ("time_s", np.float64),
         ("call", np.int64),
         ("sinr", np.float32),
+        ("power_mw", np.float32),  # NaN where it never varies
         ("user", np.int32),
         ("station", np.int32),
         ("channel", np.int16),
@@ -102,6 +108,7 @@ class Decider(Struct):
     choose: Any  # the addresses of the agent's compiled methods; 0 for one that it lacks
     learn: Any
     on_drop: Any
+    on_complete: Any
     memory: Any  # the address of their `self`
     offsets: Ints  # of the `Call` that it is shown
     needs_more: bool  # than the default observation
@@ -110,6 +117,7 @@ class Decider(Struct):
 class World(Struct):
     """Everything that the event loop reads and writes."""
 
+    run_events: Any  # the address of the loop
     now_s: float = 0.0
     pause_s: float = 0.0  # the loop returns to Python at this time
     steps: int = 0
@@ -129,15 +137,21 @@ class World(Struct):
     decided_handover: bool = False
     decided_snr_db: float = 0.0
     drops_caused: int = 0
+    harm_caused: int = 0
 
     # Radio
     admission_sinr: float
     drop_sinr: float
     gains: Floats32  # the SNR of each link at full power: a table by user and station, flattened
     n_columns: int  # of that table
+    downlink: bool
+    power_levels: Floats32  # (level,) factors of the power
+    power_control: Floats  # (station,) the share of the full power is this times SNR ** -alpha
+    alpha: float
+    full_power_mw: Floats32  # (station,) empty where every transmission has the same power
     transmissions: Records  # TRANSMISSION (channel, slot); the first of each row are in use
     n_transmissions: Ints32  # (channel,)
-    sensed: Floats  # (channel, station) total interference; empty unless someone senses
+    sensed: Floats  # (channel, station) total interference; empty unless someone senses an uplink
 
     # Calls in progress, and a tournament tree of their timers
     connections: Records  # CONNECTION
@@ -168,6 +182,7 @@ class World(Struct):
     rng: np.random.Generator
     drop_report: Records  # DROP, at external deciders since the last external decision
     n_reported_drops: int = 0
+    n_deliveries: int = 0
 
     # Counts by `Event`
     counting: bool = False  # the warm-up is over
@@ -177,6 +192,9 @@ class World(Struct):
     timeline_start_s: float = 0.0
     timeline_bin_s: float = 3600.0
     finished: int = 0
+    histograms: Ints  # (2, level) of the SINR and of the power of the attempts
+    samples: Floats32  # (2, sample) the same, linear, until they are binned
+    n_samples: int = 0
     log: Records  # LOG_ENTRY; empty unless asked for
     n_logged: int = 0
 
@@ -187,6 +205,18 @@ class World(Struct):
     leg_duration_s: Floats
     leg_end_user: Ints32
     leg_next: Ints32
+
+    # What a scenario may leave out
+    has_extensions: bool  # any of the four, each of which follows the changes on a channel
+    n_incumbents: int
+    vacating: bool = False  # some incumbent is vacating, or waking
+    incumbents: Incumbents
+    has_reports: bool
+    reports: Reports
+    has_flags: bool
+    flags: Flags
+    has_files: bool
+    files: Files
 
 
 call_view = view_maker(call_type())

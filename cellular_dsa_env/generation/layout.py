@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.errors import ScenarioError
+from cellular_dsa_env.generation.cells import cells_of
 from cellular_dsa_env.generation.crowding import cell_radii_m, home_stations
 from cellular_dsa_env.settings import Hotspot, Layout, ScenarioSettings
 
@@ -34,9 +36,9 @@ class Area(NamedTuple):
             return self.corner_m + offset_m % self.size_m
         return self.corner_m + self.size_m - np.abs(offset_m % (2 * self.size_m) - self.size_m)
 
-    def distances_m(self, from_xy_m: Points, to_xy_m: Points) -> NDArray[np.float32]:
-        """The distance from each point of one list (rows) to each of another (columns)."""
-        squares = []
+    def gaps_m(self, from_xy_m: Points, to_xy_m: Points) -> tuple[Floats32, Floats32]:
+        """How far east and north each point of one list (rows) is of each of another (columns)."""
+        gaps = []
         for axis in (0, 1):
             # Taken from the corner, so that float32 is exact enough for map coordinates too.
             start = (from_xy_m[:, axis] - self.corner_m[axis]).astype(np.float32)
@@ -45,17 +47,31 @@ class Area(NamedTuple):
             if self.wraps:
                 size = np.float32(self.size_m[axis])
                 gap -= size * np.rint(gap / size)
-            squares.append(np.square(gap, out=gap))
-        squares[0] += squares[1]
-        distance_m: NDArray[np.float32] = np.sqrt(squares[0], out=squares[0])
-        return distance_m
+            gaps.append(gap)
+        return gaps[0], gaps[1]
+
+    def distances_m(self, from_xy_m: Points, to_xy_m: Points) -> Floats32:
+        """The distance from each point of one list (rows) to each of another (columns)."""
+        squares, others = (np.square(gap, out=gap) for gap in self.gaps_m(from_xy_m, to_xy_m))
+        squares += others
+        return np.asarray(np.sqrt(squares, out=squares))
 
 
 def place_stations(scenario: ScenarioSettings, rng: np.random.Generator) -> tuple[Points, Area]:
-    """The stations' positions and the area that they serve."""
-    layout, count = scenario.layout, scenario.n_stations
+    """The stations' positions and the area that they serve. The cells of a site share a place."""
+    xy_m, area = _place_sites(scenario.layout, scenario.n_sites, rng)
+    return xy_m[cells_of(scenario).site], area
+
+
+def _place_sites(layout: Layout, count: int, rng: np.random.Generator) -> tuple[Points, Area]:
     if layout.sites is not None:
         return _with_margin(layout.sites.xy_m.copy(), layout)
+    if layout.rings is not None:
+        turns = np.concatenate([np.arange(ring.stations) / ring.stations for ring in layout.rings])
+        radii_m = np.concatenate([[ring.radius_m] * ring.stations for ring in layout.rings])
+        reach_m = max(radii_m.max(), *(layout.user_ring_m or ()), 0)
+        area = Area(np.full(2, -reach_m), np.full(2, 2 * reach_m), wraps=False)
+        return _in_disc(np.column_stack([radii_m**2, turns])), area
     if layout.kind == "random":
         size_m = np.full(2, layout.spacing_m * math.sqrt(count))
         return rng.random((count, 2)) * size_m, Area(np.zeros(2), size_m, layout.wrap_around)
@@ -101,6 +117,9 @@ def _draw_users(
         radius_m = 0.4 * math.sqrt(area.size_m.prod() / len(station_xy_m))
         return area.fold(station_xy_m[matrix.loss_db.argmin(axis=1)] + radius_m * _in_disc(unit))
     xy_m = area.corner_m + unit * area.size_m
+    if ring_m := scenario.layout.user_ring_m:
+        inner, outer = np.square(ring_m)
+        xy_m = _in_disc(np.column_stack([inner + (outer - inner) * unit[:, 0], unit[:, 1]]))
     start = 0
     for index, size in enumerate(hotspot_sizes(scenario)):
         hotspot = scenario.traffic.hotspots[index]

@@ -1,24 +1,39 @@
 """One drawn world: positions, the strength of every link, and the paths of moving calls."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.generation.layout import Area, Points, place_stations, place_users
+from cellular_dsa_env.arrays import Floats32, Ints, Ints32
+from cellular_dsa_env.generation.cells import Cells, cells_of
+from cellular_dsa_env.generation.layout import Points, place_stations, place_users
+from cellular_dsa_env.generation.links import Links, chunks, fill_incumbent_links
 from cellular_dsa_env.generation.movement import build_legs
-from cellular_dsa_env.generation.propagation import Loss, path_loss
-from cellular_dsa_env.generation.shadowing import CorrelatedField, IndependentField
 from cellular_dsa_env.generation.streams import Stream, random_stream
 from cellular_dsa_env.settings import ScenarioSettings
 
-CHUNK_VALUES = 2**14  # temporary arrays this small stay in the cache and are not paged in afresh
-CHUNK_MIN_USERS = 64
-SNR_RANGE_DB = 375  # float32 holds no more
+STATION_BITS = 14  # enough to number every station
+
+
+class StationGraph(NamedTuple):
+    """Each station's neighbours: the other stations that its users hear best, strongest first.
+
+    Attributes:
+        neighbours: By station and rank, a station's number, or -1 where there are no more.
+        margin_db: By station and rank, how much weaker its users hear that one, on average.
+    """
+
+    neighbours: Ints32
+    margin_db: Floats32
+
+    @property
+    def edge_index(self) -> Ints:
+        """Each edge as a column (neighbour, station), the form that PyTorch Geometric takes."""
+        station, rank = np.nonzero(self.neighbours >= 0)
+        return np.stack([self.neighbours[station, rank], station])
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,76 +47,86 @@ class Network:
     station_xy_m: Points  # (S, 2)
     user_xy_m: Points  # (U, 2)
     bounds_m: tuple[float, float, float, float]  # xmin, ymin, xmax, ymax
-    snr: Floats32  # (U, S): received power over noise, linear
+    cells: Cells  # each station's site, azimuth, height, gain and full power
+    gains: Floats32  # `snr`, and then a row and a column for each incumbent
     leg_duration_s: NDArray[np.float64]  # the three are empty when nothing moves
     leg_end_user: NDArray[np.int32]
     leg_next: NDArray[np.int32]
 
+    @property
+    def snr(self) -> Floats32:
+        """By user and station, the received power over the noise at full power, linear."""
+        return self.gains[: len(self.user_xy_m), : len(self.station_xy_m)]
+
+    @cached_property
+    def best_station(self) -> Ints:
+        """For each user, the station of its strongest link."""
+        return np.asarray(self.snr.argmax(axis=1))
+
     @cached_property
     def best_snr_db(self) -> Floats32:
         """For each user, the SNR of its strongest link at full power."""
-        return np.asarray(10 * np.log10(self.snr.max(axis=1)))
+        return np.asarray(10 * np.log10(self.snr[np.arange(len(self.snr)), self.best_station]))
 
     def serving_stations(self, on: NDArray[np.bool_]) -> NDArray[np.int32]:
         """For each user, the station with the least loss among those on; -1 if none is."""
         serving = np.full(len(self.snr), -1, np.int32)
         candidates = np.flatnonzero(on)
         if len(candidates) == self.snr.shape[1]:
-            serving[:] = self.snr.argmax(axis=1)
+            serving[:] = self.best_station
         elif len(candidates):
-            for users in _chunks(*self.snr.shape):
+            for users in chunks(*self.snr.shape):
                 serving[users] = candidates[self.snr[users].take(candidates, axis=1).argmax(axis=1)]
         return serving
+
+    def strongest_stations(self, on: NDArray[np.bool_], count: int) -> Ints32:
+        """For each user, so many stations that are on, strongest first, and -1 after the last."""
+        strongest = np.full((len(self.snr), count), -1, np.int32)
+        candidates = np.flatnonzero(on)
+        for users in chunks(*self.snr.shape):
+            snr = self.snr[users].take(candidates, axis=1)
+            strongest[users, : len(candidates)] = candidates[_highest(snr, count)]
+        return strongest
+
+    def station_graph(self, n_neighbours: int = 8) -> StationGraph:
+        """Who interferes with whom, for a graph network."""
+        n_stations, home = len(self.station_xy_m), self.best_station
+        neighbours = np.full((n_stations, n_neighbours), -1, np.int32)
+        margin_db = np.zeros(neighbours.shape, np.float32)
+        ends = np.bincount(home, minlength=n_stations).cumsum()
+        for station, users in enumerate(np.split(home.argsort(), ends[:-1])):
+            if not len(users):  # then the user who hears it best speaks for it
+                users = self.snr[:, station].argmax(axis=0, keepdims=True)
+            mean_db = 10 * np.log10(self.snr[users]).mean(axis=0)
+            others = np.argsort(-mean_db, kind="stable")
+            others = others[others != station][:n_neighbours]
+            neighbours[station, : len(others)] = others
+            margin_db[station, : len(others)] = mean_db[station] - mean_db[others]
+        return StationGraph(neighbours, margin_db)
+
+
+def _highest(snr: Floats32, count: int) -> Ints:
+    """In each row, the columns of the highest values, in order. Of equals, the first is first."""
+    # Positive floats order as their bits do, so one integer holds both the value and the column.
+    keys = np.arange(snr.shape[1]) - (snr.view(np.int32).astype(np.int64) << STATION_BITS)
+    if count < snr.shape[1]:
+        keys = np.partition(keys, count, axis=1)[:, :count]
+    return np.asarray(np.sort(keys, axis=1) % (1 << STATION_BITS))
 
 
 def draw_network(scenario: ScenarioSettings, seed: int) -> Network:
     """Draw the layout for a seed, or for the scenario's `layout_seed` if it has one."""
-    pinned = scenario.layout_seed
-    rng = random_stream(seed if pinned is None else pinned, Stream.LAYOUT)
+    layout_seed = seed if scenario.layout_seed is None else scenario.layout_seed
+    rng = random_stream(layout_seed, Stream.LAYOUT)
     station_xy_m, area = place_stations(scenario, rng)
     user_xy_m, area = place_users(scenario, station_xy_m, area, rng)
-    snr = _draw_snr(scenario, station_xy_m, user_xy_m, area, rng)
+    cells, n_incumbents = cells_of(scenario), len(scenario.sharing.incumbents)
+    n_users, n_stations = len(user_xy_m), len(station_xy_m)
+    gains = np.empty((n_users + n_incumbents, n_stations + n_incumbents), np.float32)
+    links = Links(scenario, cells, station_xy_m, area, rng)
+    links.fill(gains[:n_users, :n_stations], user_xy_m, scenario.propagation.user_height_m)
+    if n_incumbents:
+        rng = random_stream(layout_seed, Stream.INCUMBENT_LINKS)
+        fill_incumbent_links(gains, scenario, links, user_xy_m, area, rng)
     legs = build_legs(user_xy_m, area, scenario.mobility.speed_kmh)
-    return Network(station_xy_m, user_xy_m, area.bounds_m, snr, *legs)
-
-
-def _draw_snr(
-    scenario: ScenarioSettings,
-    station_xy_m: Points,
-    user_xy_m: Points,
-    area: Area,
-    rng: np.random.Generator,
-) -> Floats32:
-    radio, settings = scenario.radio, scenario.propagation
-    shadowing = _field(scenario, area, rng)
-    sight = _field(scenario, area, rng.spawn(1)[0])
-    snr = np.empty((len(user_xy_m), len(station_xy_m)), np.float32)
-    for users in _chunks(len(snr), shadowing.values_per_user):
-        xy_m = user_xy_m[users]
-        if settings.loss_matrix_db is not None:
-            loss = Loss(settings.loss_matrix_db.loss_db[users], 0.0)
-        else:
-            distance_m = area.distances_m(xy_m, station_xy_m)
-            loss = path_loss(
-                settings, distance_m, radio.frequency_ghz, partial(sight.uniform, xy_m)
-            )
-        snr_db = (radio.tx_power_dbm - radio.noise_dbm) - loss.median_db
-        spread_db = loss.spread_db if settings.shadowing_db is None else settings.shadowing_db
-        if isinstance(spread_db, np.ndarray) or spread_db:
-            snr_db -= spread_db * shadowing.normal(xy_m)
-        snr_db.clip(-SNR_RANGE_DB, SNR_RANGE_DB, out=snr_db)
-        np.exp(snr_db * (math.log(10) / 10), out=snr[users])
-    return snr
-
-
-def _field(
-    scenario: ScenarioSettings, area: Area, rng: np.random.Generator
-) -> IndependentField | CorrelatedField:
-    if correlation_m := scenario.propagation.shadowing_correlation_m:
-        return CorrelatedField(scenario.n_stations, rng, correlation_m, area)
-    return IndependentField(scenario.n_stations, rng)
-
-
-def _chunks(n_users: int, values_per_user: int) -> Iterator[slice]:
-    size = max(CHUNK_MIN_USERS, CHUNK_VALUES // values_per_user)
-    return (slice(start, start + size) for start in range(0, n_users, size))
+    return Network(station_xy_m, user_xy_m, area.bounds_m, cells, gains, *legs)

@@ -13,10 +13,19 @@ class Stream(IntEnum):
     MOVEMENT = 2
     AGENTS = 3
     EPISODES = 4
+    INCUMBENTS = 10
+    INCUMBENT_LINKS = 11
+    REPORTS = 12
+    BACKOFF = 13
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:
     """A fresh generator that depends on the seed and the stream alone."""
+    check_seed(seed)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(int(stream),)))
+
+
+def check_seed(seed: object) -> None:
+    """Refuse what cannot be a seed."""
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
         raise ValueError(f"seed must be a whole number, 0 or more, not {seed!r}")
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(int(stream),)))

@@ -1,6 +1,7 @@
 """How this project compiles functions."""
 
 import functools
+import pkgutil
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,6 +11,7 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import register_jitable
 
 from cellular_dsa_env.jit.cache import DiskCache
+from cellular_dsa_env.jit.pieces import PieceCompiler, widened
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +34,11 @@ class Dispatcher(CPUDispatcher):
                 numba.config.DISABLE_JIT = disabled
 
 
+class _Piece(Dispatcher):
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        return super().get_call_template(widened(arguments), keywords)
+
+
 def compiled(function: Function) -> Function:
     """Mark a helper, which is compiled into a compiled agent and stays Python for a plain one."""
     return cast(Function, register_jitable(boundscheck=True)(function))
@@ -44,12 +51,12 @@ def checked(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Function) -> Function:
     """Compile a hot piece of the engine into its callers, which must be compiled too."""
-    return _jit(function, forceinline=True, no_cpython_wrapper=True, **_ENGINE)
+    return _piece(function, forceinline=True)
 
 
 def outlined(function: Function) -> Function:
     """As `inlined`, for a rarer piece that is not worth a copy in each caller."""
-    return _jit(function, no_cpython_wrapper=True, **_ENGINE)
+    return _piece(function)
 
 
 def entry_point(function: Function, nogil: bool = False) -> Function:
@@ -73,5 +80,36 @@ def bind(function: Any, first: tuple[Any, ...], rest_like: tuple[Any, ...]) -> C
     return functools.partial(code, *first)
 
 
+@functools.cache
+def address_of(function: Any, *argument_types: Any) -> "_Address":
+    """For a struct's field, through which compiled code can `invoke` an entry point."""
+    return _Address(function, argument_types)
+
+
+class _Address:
+    """A pickle finds its own address."""
+
+    def __init__(self, function: Any, argument_types: tuple[Any, ...]) -> None:
+        function.compile(argument_types)
+        code = function.overloads[argument_types]
+        self.address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+        self._key = f"{function.__module__}:{function.__name__}", *argument_types
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _address_by_name, self._key
+
+    def __deepcopy__(self, memo: Any) -> "_Address":
+        return self
+
+
+def _address_by_name(name: str, *argument_types: Any) -> _Address:
+    return address_of(pkgutil.resolve_name(name), *argument_types)
+
+
 def _jit(function: Function, **options: Any) -> Function:
     return cast(Function, Dispatcher(function, targetoptions=options))
+
+
+def _piece(function: Function, **options: Any) -> Function:
+    options |= {"no_cpython_wrapper": True, **_ENGINE}
+    return cast(Function, _Piece(function, targetoptions=options, pipeline_class=PieceCompiler))

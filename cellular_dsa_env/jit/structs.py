@@ -46,7 +46,7 @@ class Struct:
         if declared and (odd := fields.keys() ^ declared.keys()):
             raise TypeError(f"{label} lacks or does not declare {', '.join(sorted(odd))}")
         own, words = vars(self), array.array("q")
-        names, kinds, owners = sorted(fields), [], {}  # one type, however they were passed
+        names, kinds, owners = [*declared] or sorted(fields), [], {}  # one type, however passed
         for name in names:
             value, demand = fields[name], declared.get(name)
             try:

@@ -38,8 +38,11 @@ def _position(xy_m: Floats) -> dict[str, Any]:
 
 
 def call_frame(log: Records) -> pd.DataFrame:
-    arrivals = log[log["event"] <= Event.NO_STATION]
+    is_attempt = log["event"] <= Event.NO_STATION
+    arrivals = log[is_attempt]
     row = log["call"] - arrivals["call"][:1].sum()  # logged calls are numbered consecutively
+    if len(row) and row.max() + 1 < len(arrivals):  # files: each event is of the latest attempt
+        row = pd.Series(is_attempt * (is_attempt.cumsum() - 1)).groupby(row).cummax().to_numpy()
     accepted = arrivals["event"] == Event.ACCEPTED
     ending = np.where(accepted, ENDINGS.index("active"), ENDINGS.index("blocked"))
     end_s = np.full(len(arrivals), np.nan)
@@ -57,7 +60,10 @@ def call_frame(log: Records) -> pd.DataFrame:
 
 def event_frame(log: Records) -> pd.DataFrame:
     station, channel = log["station"].copy(), log["channel"].copy()
-    sinr = np.where(np.isin(log["event"], TRIED_A_CHANNEL), log["sinr"], np.nan)
+    tried = np.isin(log["event"], TRIED_A_CHANNEL)
+    sinr, power = np.where(tried, log["sinr"], np.nan), {}
+    if not np.isnan(log["power_mw"]).all():
+        power = {"power_dbm": np.where(np.isnan(sinr), np.nan, 10 * np.log10(log["power_mw"]))}
     with np.errstate(divide="ignore"):
         sinr_db = 10 * np.log10(sinr)
     return pd.DataFrame(
@@ -68,6 +74,7 @@ def event_frame(log: Records) -> pd.DataFrame:
             "station": pd.arrays.IntegerArray(station, station == NONE),
             "channel": pd.arrays.IntegerArray(channel, channel == NONE),
             "sinr_db": sinr_db,
+            **power,
             "event": pd.Categorical.from_codes(log["event"], pd.Index(EVENT_NAMES)),
         }
     )

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.agent import Agent
-from cellular_dsa_env.arrays import Floats, Floats32, Records
-from cellular_dsa_env.results.tally import Tally
+from cellular_dsa_env.arrays import Floats, Floats32, Ints, Records
+from cellular_dsa_env.results.distribution import Distribution
+from cellular_dsa_env.results.tally import FileTally, Tally
+from cellular_dsa_env.results.throughput import THROUGHPUTS, mean_and_p5, user_throughputs_mbps
 from cellular_dsa_env.scenario import Scenario
 
 if TYPE_CHECKING:  # pandas takes longer to import than most runs take
@@ -24,6 +26,7 @@ class Result:
     """Everything here concerns the calls that arrived after the warm-up.
 
     So `accepted == finished + dropped + active`. A rate of no calls is NaN.
+    With file traffic, each attempt counts as a call, and the tallies are `FileTally`s.
 
     Attributes:
         hours: The simulated time, warm-up included.
@@ -33,7 +36,12 @@ class Result:
         by_user: The counts behind `users`.
         by_time: The counts behind `timeline`, in the bins between `bin_edges_hours`.
         best_snr_db: For each user, the SNR of its strongest link at full power.
-        finished: Calls that lasted their holding time.
+        best_station: For each user, the station of that link.
+        sinr_db: The SINR of each attempt on a free channel, whether it was admitted or not.
+        power_dbm: The transmit power of those attempts.
+        harm_by_incumbent: For each incumbent, the share of its time on in which it was harmed.
+        throughputs_by_time: For files, the users' mean and 5th-percentile throughput in each bin.
+        finished: Calls that lasted their holding time, or files that were completed.
         active: Calls still in progress.
         recorded: For each name in `record`, its values by snapshot and then by station.
         recorded_hours: When those snapshots were taken.
@@ -55,6 +63,11 @@ class Result:
     station_xy_m: Floats
     user_xy_m: Floats
     best_snr_db: Floats32
+    best_station: Ints
+    sinr_db: Distribution
+    power_dbm: Distribution
+    harm_by_incumbent: Floats
+    throughputs_by_time: Floats
     recorded: dict[str, NDArray[Any]]
     recorded_hours: Floats
     log: Records | None
@@ -110,8 +123,46 @@ class Result:
 
     @property
     def serviceable(self) -> bool:
-        """Whether the network had calls, with BP and DP within the scenario's limits."""
-        return bool(self._total.serviceable(self.scenario))
+        """Whether the network had calls, and kept within all the scenario's limits of service."""
+        harms = self.harm > self.scenario.service.max_harm
+        return bool(self._total.serviceable(self.scenario)) and not harms
+
+    @property
+    def harm(self) -> float:
+        """The harm to the incumbent that suffered most. NaN if none was ever on."""
+        return float(np.fmax.reduce(self.harm_by_incumbent, initial=math.nan))
+
+    @property
+    def retransmission(self) -> float:
+        """For files, failed attempts over failed and completed ones."""
+        return float(_of_files(self._total).retransmission)
+
+    @property
+    def gave_up(self) -> int:
+        """Files that failed `max_attempts` times, and were abandoned."""
+        return int(_of_files(self._total).gave_up)
+
+    @property
+    def carried_mbps(self) -> float:
+        """For files, the bits that were delivered, over the time since the warm-up."""
+        return float(self._per_second(_of_files(self._total).delivered_mbit))
+
+    @property
+    def throughput_mbps(self) -> float:
+        """For files, the mean of the users' throughputs."""
+        return mean_and_p5(self._user_throughputs_mbps)[0]
+
+    @property
+    def throughput_p5_mbps(self) -> float:
+        """For files, the 5th percentile of the users' throughputs."""
+        return mean_and_p5(self._user_throughputs_mbps)[1]
+
+    @cached_property
+    def _user_throughputs_mbps(self) -> Floats:
+        return user_throughputs_mbps(_of_files(self.by_user).sums, self.scenario.files.file_mbit)
+
+    def _per_second(self, amount: Floats) -> Floats:
+        return amount / (3600 * max(self.hours - self.warmup_hours, 0) or math.nan)
 
     @property
     def serviceable_share(self) -> float:
@@ -135,21 +186,33 @@ class Result:
         from cellular_dsa_env.results import frames
 
         agents = [agent.name if agent else "external" for agent in self.agents]
-        return frames.station_frame(self.scenario, agents, self.station_xy_m, self.by_station)
+        frame = frames.station_frame(self.scenario, agents, self.station_xy_m, self.by_station)
+        if isinstance(self.by_station, FileTally):
+            frame["carried_mbps"] = self._per_second(self.by_station.delivered_mbit)
+            own_users = (self.best_station == station for station in frame.index)
+            frame[[*THROUGHPUTS]] = [mean_and_p5(self._user_throughputs_mbps[u]) for u in own_users]
+        return frame
 
     @cached_property
     def users(self) -> "DataFrame":
         """One row for each user."""
         from cellular_dsa_env.results import frames
 
-        return frames.user_frame(self.user_xy_m, self.by_user)
+        frame = frames.user_frame(self.user_xy_m, self.by_user)
+        if self.scenario.has_files:
+            frame["throughput_mbps"] = self._user_throughputs_mbps
+        return frame
 
     @cached_property
     def timeline(self) -> "DataFrame":
         """One row for each bin of time. A drop is in the bin in which it happened."""
         from cellular_dsa_env.results import frames
 
-        return frames.time_frame(self.bin_edges_hours, self.by_time)
+        frame = frames.time_frame(self.bin_edges_hours, self.by_time)
+        if isinstance(self.by_time, FileTally):
+            frame["carried_mbps"] = frame["delivered_mbit"] / (3600 * np.diff(self.bin_edges_hours))
+            frame[[*THROUGHPUTS]] = self.throughputs_by_time
+        return frame
 
     @cached_property
     def events(self) -> "DataFrame":
@@ -160,7 +223,7 @@ class Result:
 
     @cached_property
     def calls(self) -> "DataFrame":
-        """One row for each call, with its outcome and how it ended. Needs `log_calls`."""
+        """One row for each call or attempt, with its outcome and its end. Needs `log_calls`."""
         from cellular_dsa_env.results import frames
 
         return frames.call_frame(self._kept_log())
@@ -172,15 +235,19 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The totals as plain values, ready for JSON. NaN becomes None."""
-        names = (
+        names: tuple[str, ...] = (
             *("seed", "hours", "warmup_hours", "offered", "accepted", "blocked", "dropped"),
             *("finished", "active", "handovers", "failed_handovers", "blocking", "dropping"),
             *("serviceable", "serviceable_share", "worst_users_blocking"),
         )
+        if self.scenario.sharing.incumbents:
+            names += ("harm",)
+        if self.scenario.has_files:
+            names += ("retransmission", "gave_up", "carried_mbps", *THROUGHPUTS)
         totals = {name: np.asarray(getattr(self, name)).item() for name in names}
         return {
             "scenario": self.scenario.name,
-            "load_erlangs": self.scenario.load_erlangs,
+            self.scenario.load_key: self.scenario.load,
             "agents": list(dict.fromkeys(agent.name for agent in self.agents if agent)),
             "needs": list(self.needs),
             **{name: None if value != value else value for name, value in totals.items()},
@@ -188,7 +255,20 @@ class Result:
         }
 
     def __repr__(self) -> str:
+        rates = f"calls, BP {self.blocking:.2%}, DP {self.dropping:.3%}"
+        if self.scenario.has_files:
+            rates = (
+                f"attempts, retransmission {self.retransmission:.2%}, "
+                f"user throughput {self.throughput_mbps:.3g} Mbit/s"
+            )
+        harm = f", harm {self.harm:.2%}" if self.scenario.sharing.incumbents else ""
         return (
-            f"<Result of {self.scenario.name}: {self.offered:,} calls, BP {self.blocking:.2%}, "
-            f"DP {self.dropping:.3%}, {self.serviceable_share:.0%} of stations serviceable>"
+            f"<Result of {self.scenario.name}: {self.offered:,} {rates}{harm}, "
+            f"{self.serviceable_share:.0%} of stations serviceable>"
         )
+
+
+def _of_files(tally: Tally) -> FileTally:
+    if not isinstance(tally, FileTally):
+        raise AttributeError("this measure is of file traffic: give the scenario an offered_mbps")
+    return tally

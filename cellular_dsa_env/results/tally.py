@@ -7,6 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats, Ints
+from cellular_dsa_env.engine.extensions import (
+    ARRIVED,
+    COMPLETED,
+    DELIVERED_MBIT,
+    GAVE_UP,
+    TRANSFER_S,
+)
 from cellular_dsa_env.engine.world import Event
 from cellular_dsa_env.scenario import Scenario
 
@@ -81,6 +88,54 @@ class Tally:
             | {f"blocked_{cause}": count for cause, count in self.blocked_by_cause.items()}
             | {"handovers": self.handovers, "failed_handovers": self.failed_handovers}
         )
+
+
+@dataclass(frozen=True, eq=False)
+class FileTally(Tally):
+    """A tally of file traffic, in which every attempt counts as a call that is offered."""
+
+    sums: Floats  # (..., sum) in the order of the next five properties
+
+    def total(self, rows: Any = slice(None)) -> "FileTally":
+        return FileTally(self.counts[rows].sum(axis=0), self.sums[rows].sum(axis=0))
+
+    @property
+    def files(self) -> Ints:
+        """Files that arrived."""
+        return self.sums[..., ARRIVED].astype(np.int64)
+
+    @property
+    def completed(self) -> Ints:
+        return self.sums[..., COMPLETED].astype(np.int64)
+
+    @property
+    def gave_up(self) -> Ints:
+        """Files that failed `max_attempts` times."""
+        return self.sums[..., GAVE_UP].astype(np.int64)
+
+    @property
+    def delivered_mbit(self) -> Floats:
+        """What the attempts that have ended delivered, interrupted ones included."""
+        return self.sums[..., DELIVERED_MBIT]
+
+    @property
+    def transfer_s(self) -> Floats:
+        """The time that files took to complete or to give up, waits included."""
+        return self.sums[..., TRANSFER_S]
+
+    @property
+    def retransmission(self) -> Floats:
+        """Failed attempts, blocked or interrupted, over failed and completed ones."""
+        failed = self.blocked + self.dropped
+        return _share(failed, failed + self.completed)
+
+    def serviceable(self, scenario: Scenario) -> NDArray[np.bool_]:
+        """Whether there were attempts, and few enough of them failed."""
+        return self.retransmission <= scenario.service.max_retransmission
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        names = ("files", "completed", "gave_up", "delivered_mbit", "retransmission")
+        return super().columns() | {name: getattr(self, name) for name in names}
 
 
 def _share(part: Ints, whole: Ints) -> Floats:

@@ -16,14 +16,17 @@ from cellular_dsa_env.running.station_agents import StationAgents
 def deciders_of(agents: StationAgents, layout: ObservationLayout) -> tuple[Decider, ...]:
     """One for each station. `layout` has every block that any of the agents needs."""
     everyone: list[Any] = agents.agents
-    deciders, offsets = [_outside()] * len(everyone), functools.cache(layout.offsets)
+    deciders, offsets = (
+        [_outside()] * len(everyone),
+        functools.cache(lambda needs, sets_power: layout.for_agent(sets_power).offsets(needs)),
+    )
     for station, memory in agents.memories.items():
         needs = frozenset(FIELD_NEEDS.values()).intersection(everyone[station].needs)
         methods: dict[str, Any] = agents.methods[station]
         deciders[station] = Decider(
             external=False,
             memory=Opaque(memory),
-            offsets=offsets(needs),
+            offsets=offsets(needs, everyone[station].sets_power),
             needs_more=bool(needs),
             **methods,
         )

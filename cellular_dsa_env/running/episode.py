@@ -12,22 +12,21 @@ from cellular_dsa_env.engine import loop
 from cellular_dsa_env.engine.building import build_world, make_room
 from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.errors import AgentIndexError
+from cellular_dsa_env.generation.streams import check_seed
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.results.result import Result
-from cellular_dsa_env.results.tally import Tally
-from cellular_dsa_env.running import timeline
+from cellular_dsa_env.running import measures
 from cellular_dsa_env.running.deciders import deciders_of
 from cellular_dsa_env.running.plan import HOUR_S, MAX_LOGGED_CALLS, MAX_STEPS, Plan
 from cellular_dsa_env.running.recorder import Recorder
 from cellular_dsa_env.running.station_agents import StationAgents, check_fit
+from cellular_dsa_env.running.timeline import Timeline
 from cellular_dsa_env.scenario import (
     CallSource,
     Network,
     Scenario,
-    Stream,
     Timetable,
     draw_network,
-    random_stream,
 )
 
 MAX_CHORES_WITHOUT_A_STEP = 5000  # some ten million calls
@@ -53,7 +52,7 @@ class Episode:
         network: Network | None = None,
     ) -> None:
         plan.check(scenario)
-        rng = random_stream(seed, Stream.AGENTS)
+        check_seed(seed)
         check_fit(agents, scenario, seed)
         self.scenario, self.plan, self.seed = scenario, plan, seed
         self.network = network or draw_network(scenario, seed)
@@ -67,7 +66,7 @@ class Episode:
             scenario,
             self.network,
             deciders_of(self.station_agents, self.layout),
-            rng,
+            seed,
             layout=self.layout,
             logging=plan.log_calls,
         )
@@ -75,11 +74,11 @@ class Episode:
         self.end_s = plan.end_hours(scenario) * HOUR_S
         self.ended = False
         self.on_progress: Callable[[float], None] | None = None
-        timeline.open_timeline(self.world, plan, self.end_s)
+        self._timeline = Timeline(self.world, plan, self.end_s)
         self._calls = CallSource(scenario, self.network, seed)
         self._recorder = recorder or Recorder()
         self._phases_begun, self._phase_end_s = 0, 0.0
-        self._serving_by_pattern: dict[int, Ints32] = {}
+        self._serving_by_pattern: dict[int, tuple[Ints32, Ints32 | None]] = {}
         self._log: list[Records] = []
         self._handle_pause()
 
@@ -105,12 +104,24 @@ class Episode:
                 )
             status = self._advance()
 
+    def completions(self) -> list[tuple[int, int, float, float]]:
+        """The station, channel, bits and seconds of each file that the last step completed."""
+        files = self.world.files
+        deliveries = files.deliveries[: self.world.n_deliveries].tolist()
+        return [
+            (station, channel, 1e6 * files.size_mbit, seconds)
+            for _, seconds, station, channel in deliveries
+            if channel != NONE
+        ]
+
     def result(self) -> Result:
         """The counts so far. Later steps do not change it."""
         world = self.world
         log = np.concatenate([*self._log, world.log[: world.n_logged]])
         in_progress = (world.connections["station"] != NONE) & world.connections["counted"]
-        edges_hours, bin_counts = timeline.read_timeline(world)
+        edges_hours, by_time, throughputs_by_time = self._timeline.read()
+        by_station, by_user = measures.station_and_user_tallies(world)
+        sinr_db, power_dbm = measures.sinr_and_power(world, self.network.cells.power_dbm)
         return Result(
             scenario=self.scenario,
             seed=self.seed,
@@ -122,15 +133,20 @@ class Episode:
                 else copy.deepcopy(self.station_agents.agents)
             ),
             needs=self.needs,
-            by_station=Tally(world.station_counts.copy()),
-            by_user=Tally(world.user_counts.copy()),
-            by_time=Tally(bin_counts),
+            by_station=by_station,
+            by_user=by_user,
+            by_time=by_time,
             bin_edges_hours=edges_hours,
             finished=world.finished,
             active=int(in_progress.sum()),
             station_xy_m=self.network.station_xy_m,
             user_xy_m=self.network.user_xy_m,
             best_snr_db=self.network.best_snr_db,
+            best_station=self.network.best_station,
+            sinr_db=sinr_db,
+            power_dbm=power_dbm,
+            harm_by_incumbent=measures.harm_by_incumbent(world),
+            throughputs_by_time=throughputs_by_time,
             recorded=self._recorder.stacked(),
             recorded_hours=np.array(self._recorder.hours),
             log=log if self.plan.log_calls else None,
@@ -168,10 +184,10 @@ class Episode:
             return
         if now_s >= self._phase_end_s:
             self._begin_phase()
-        if now_s >= timeline.timeline_end_s(world):
-            timeline.widen_timeline(world)
-        next_bins_s = timeline.timeline_end_s(world) if world.counting else world.timeline_start_s
-        world.pause_s = min(self.end_s, self._phase_end_s, self._recorder.next_s, next_bins_s)
+        self._timeline.update()
+        world.pause_s = min(
+            self.end_s, self._phase_end_s, self._recorder.next_s, self._timeline.next_s
+        )
 
     def _begin_phase(self) -> None:
         world, phase = self.world, self.timetable.phase(self._phases_begun)
@@ -181,8 +197,12 @@ class Episode:
         if phase.pattern not in self._serving_by_pattern:
             if len(self._serving_by_pattern) == MAX_KEPT_PATTERNS:
                 self._serving_by_pattern.popitem()
-            self._serving_by_pattern[phase.pattern] = self.network.serving_stations(on)
-        world.serving_station = self._serving_by_pattern[phase.pattern]
+            count = self.scenario.reports.n_neighbours + 1  # one of them is the station asked
+            strongest = self.network.strongest_stations(on, count) if world.has_reports else None
+            self._serving_by_pattern[phase.pattern] = self.network.serving_stations(on), strongest
+        world.serving_station, strongest = self._serving_by_pattern[phase.pattern]
+        if strongest is not None:
+            world.reports.strongest = strongest
         world.pattern, world.stations_on[:], world.fate[:] = phase.pattern, on, phase.fate
         world.observations[:, self.layout["station_on"]] = on[:, None]
         world.evicting = bool(phase.fate.any())

@@ -75,7 +75,7 @@ def compile_agents(agents: Sequence[Agent | None]) -> tuple[dict[int, Memory], d
 def _memory(agent: Agent, defaults: dict[str, Any], cells: dict[int, Cell]) -> Memory:
     """What compiled code cannot hold is left out, so that only a method that uses it fails."""
     numbers, arrays = {}, {}
-    for name in vars(agent).keys() & {"choose", "learn", "on_drop"}:
+    for name in vars(agent).keys() & {"choose", "learn", "on_drop", "on_complete"}:
         raise AgentError(f"{agent.name} is compiled, so {name} must be a method of its class")
     for name, value in (defaults | state_of(agent)).items():
         if type(value) in (np.ndarray, np.memmap) and value.dtype in _DTYPES:

@@ -37,20 +37,22 @@ class Player:
     ) -> None:
         self._agents: list[Any] = agents.agents
         self._deciders = [None if each.external else each for each in deciders_of(agents, layout)]
-        self._layout, self._rng = layout, rng
+        by_kind = {False: layout.for_agent(False), True: layout}
+        self._layouts = [by_kind[bool(agent and agent.sets_power)] for agent in self._agents]
+        self._refuse, self._rng = layout.refuse, rng
         self._shown = Shown(row=np.zeros(layout.size + 1, np.float32), scale=layout.scale, rng=rng)
 
     def choose(self, station: int, row: Floats32) -> int:
         """The action of the station that has the call."""
-        self._station = station
+        self._station, layout = station, self._layouts[station]
         if (decider := self._deciders[station]) is not None:
             action = _choose(decider, self._shown, row)
         else:
             agent = self._agents[station]
-            self._call = Call(row, self._layout, agent.needs)
+            self._call = Call(row, layout, agent.needs)
             action = agent.choose(self._call, self._rng)
-        self._action = checked_action(action, station, self._layout.refuse)
-        return self._action
+        self._action = checked_action(action, station, layout.refuse)
+        return self._refuse if self._action == layout.refuse else self._action
 
     def learn(self, outcome: int, drops_caused: int) -> None:
         """Tell the agent that chose last what came of it."""
@@ -66,6 +68,13 @@ class Player:
             _on_drop(decider, channel)
         elif on_drop := getattr(self._agents[station], "on_drop", None):
             on_drop(channel)
+
+    def on_complete(self, station: int, channel: int, bits: float, seconds: float) -> None:
+        """Tell a station's agent that one of its files is complete."""
+        if (decider := self._deciders[station]) is not None:
+            _on_complete(decider, channel, bits, seconds)
+        elif on_complete := getattr(self._agents[station], "on_complete", None):
+            on_complete(channel, bits, seconds)
 
 
 class Shown(Struct):
@@ -97,3 +106,9 @@ def _learn(decider: Decider, shown: Shown, action: int, outcome: int, drops_caus
 def _on_drop(decider: Decider, channel: int) -> None:
     if decider.on_drop:
         invoke(decider.on_drop, (decider.memory, channel))
+
+
+@entry_point
+def _on_complete(decider: Decider, channel: int, bits: float, seconds: float) -> None:
+    if decider.on_complete:
+        invoke(decider.on_complete, (decider.memory, channel, bits, seconds))

@@ -120,7 +120,7 @@ class Run:
     def _run_with_python_agents(self, episode: Episode, number: int) -> None:
         player = Player(episode.station_agents, episode.layout, episode.world.rng)
         actors = Actors(self.agents, [episode], episode.layout, [number])
-        at_policies = set(actors.stations.tolist())
+        at_policies, has_files = set(actors.stations.tolist()), self.scenario.has_files
         stepper = Stepper(episode, interface_of(episode.layout, range(len(self.agents))))
         row, mask, summary = stepper.observe_caller()
         while True:
@@ -129,6 +129,8 @@ class Run:
                 player.learn(outcome, drops_caused)
             for station, channel in stepper.drops(n_drops) if n_drops else ():
                 player.on_drop(station, channel)
+            for completion in episode.completions() if has_files else ():
+                player.on_complete(*completion)
             if episode.ended:
                 return
             if caller in at_policies:

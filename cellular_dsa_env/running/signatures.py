@@ -20,4 +20,5 @@ def signatures(needs: frozenset[str]) -> tuple[Signature, ...]:
         Signature("choose", (call, GENERATOR), returns_int=True, hints=hidden),
         Signature("learn", (call, types.int64, outcome), hints=hidden),
         Signature("on_drop", (types.int64,)),
+        Signature("on_complete", (types.int64, types.float64, types.float64)),
     )

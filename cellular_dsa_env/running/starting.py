@@ -28,6 +28,8 @@ def start(agent: Agent, now: Past) -> None:
         raise AgentError(f"{agent.name} has no method choose(self, call, rng)")
     station, past = now.station, agent._past
     sizes = {"channels": station.n_channels}
+    if agent.sets_power:
+        sizes["levels of power"] = len(station.power_levels_db)
     if "topology" in agent.needs:
         sizes |= {"stations": station.n_stations, "on/off patterns": station.n_patterns}
     if agent._started_with is None:

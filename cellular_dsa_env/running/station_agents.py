@@ -54,13 +54,17 @@ class StationAgents:
         self._needs = frozenset(sharing.needs_of(originals))
         plan = _site_plan(scenario, network) if "site_plan" in self._needs else None
         patterns = digest(Timetable(scenario).patterns) if "topology" in self._needs else None
-        facts = len(originals), scenario.n_channels, n_patterns, scenario.radio.admission_sinr_db
+        radio = scenario.radio
+        facts = len(originals), scenario.n_channels, n_patterns, radio.admission_sinr_db
+        more = radio.drop_sinr_db, radio.link, radio.power_levels_db, scenario.has_files
         self._agents, self._peers = sharing.station_copies(originals)
         sharing.link(self._peers)
         teams: dict[Any, int] = {}
         for index, agent in enumerate(self._agents):
             if agent is not None:
-                station = Station(index, *facts, plan if "site_plan" in agent.needs else None)
+                station = Station(
+                    index, *facts, plan if "site_plan" in agent.needs else None, *more
+                )
                 team = teams.setdefault(
                     agent._past.team if agent._past else id(originals[index]), index
                 )

@@ -19,6 +19,9 @@ def check_scenario(scenario: ScenarioSettings) -> None:
     _check_size(scenario)
     _check_layout(scenario)
     _check_radio(scenario)
+    _check_power_levels(scenario)
+    _check_incumbents(scenario)
+    _check_files(scenario)
     _check_matrix(scenario)
     _check_traffic(scenario)
     _check_hotspots(scenario)
@@ -55,6 +58,12 @@ def _check_layout(scenario: ScenarioSettings) -> None:
         raise ScenarioError("layout.rows must be even for a hexagonal grid to wrap around")
     if isinstance(layout.users_per_station, tuple) and layout.user_placement == "uniform":
         raise ScenarioError("a list in layout.users_per_station needs user_placement near-stations")
+    if layout.sectors == "listed" and scenario.listed_cells is None:
+        raise ScenarioError(
+            "layout.sectors 'listed' needs a site list with azimuths, heights, gains or powers"
+        )
+    if layout.user_ring_m and layout.user_ring_m[0] > layout.user_ring_m[1]:
+        raise ScenarioError("layout.user_ring_m is the inner radius and then the outer")
     if layout.users is None:
         return
     if layout.kind == "schematic":
@@ -79,6 +88,39 @@ def _check_radio(scenario: ScenarioSettings) -> None:
         )
     if propagation.function is not None:
         propagation.function(PROBE_DISTANCES_M.copy(), radio.frequency_ghz)
+
+
+def _check_power_levels(scenario: ScenarioSettings) -> None:
+    levels_db = scenario.radio.power_levels_db
+    if (
+        levels_db[:1] != (0,)
+        or not len(set(levels_db)) == len(levels_db) <= limits.MAX_POWER_LEVELS
+    ):
+        raise ScenarioError(
+            f"radio.power_levels_db must start with 0 and hold up to {limits.MAX_POWER_LEVELS} "
+            f"different levels, as in [0, -6, -12], not {list(levels_db)!r:.60}"
+        )
+
+
+def _check_incumbents(scenario: ScenarioSettings) -> None:
+    for index, each in enumerate(scenario.sharing.incumbents):
+        key, last = f"sharing.incumbents[{index}]", scenario.n_channels - 1
+        if max(each.channels) > last:
+            raise ScenarioError(
+                f"{key} uses channel {max(each.channels)}, but they are 0 to {last}"
+            )
+        if (each.mean_on_s is None) != (each.mean_off_s is None):
+            raise ScenarioError(f"{key} needs both mean_on_s and mean_off_s, or neither")
+
+
+def _check_files(scenario: ScenarioSettings) -> None:
+    files, files_per_s = scenario.files, (scenario.offered_mbps or 0) / scenario.files.file_mbit
+    waiting = files_per_s * files.max_attempts * files.max_backoff_s / 2
+    if waiting > limits.MAX_WAITING_FILES:
+        raise ScenarioError(
+            f"{waiting:,.0f} files could wait to try again, but the limit is "
+            f"{limits.MAX_WAITING_FILES:,}: lower offered_mbps, max_attempts or max_backoff_s"
+        )
 
 
 def _check_matrix(scenario: ScenarioSettings) -> None:

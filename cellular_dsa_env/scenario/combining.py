@@ -1,5 +1,7 @@
 """How settings bear on one another: which imply others, and which leave others without effect."""
 
+import math
+
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.limits import MAX_USERS
 from cellular_dsa_env.scenario.keys import DEFAULTS, Flat, validated
@@ -15,6 +17,9 @@ SERIES = "traffic.load_series"
 AUTO_USERS_PER_STATION = 50
 AUTO_LINKS = 50_000_000  # a larger network gets fewer users for each station, to spare memory
 
+WITH_HEIGHTS = ("winner-d1", "uma", "umi")
+FORMULAS = ("papers", "winner-b3", "function", *WITH_HEIGHTS)
+
 # A choice, and for each setting that depends on it, the values under which that has an effect.
 APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
     "layout.kind": {
@@ -24,13 +29,16 @@ APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
         "layout.spacing_m": ("grid", "hex", "random", "schematic"),
         "layout.sites": ("sites",),
         "layout.margin_m": ("sites",),
+        "layout.rings": ("rings",),
+        "layout.user_ring_m": ("rings",),
     },
     "propagation.model": {
-        "layout.wrap_around": ("papers", "winner-d1", "uma", "function"),
-        "radio.frequency_ghz": ("papers", "winner-d1", "uma", "function"),
-        "propagation.line_of_sight": ("winner-d1", "uma"),
-        "propagation.station_height_m": ("winner-d1", "uma"),
-        "propagation.user_height_m": ("winner-d1", "uma"),
+        "layout.wrap_around": FORMULAS,
+        "radio.frequency_ghz": FORMULAS,
+        "propagation.line_of_sight": WITH_HEIGHTS,
+        "layout.sectors": FORMULAS,
+        "antenna.gain_dbi": FORMULAS,
+        "sharing.incumbents": FORMULAS,
         "propagation.function": ("function",),
         MATRIX: ("matrix",),
     },
@@ -40,6 +48,7 @@ APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
 IMPLIES = {
     "layout.n_stations": ("layout.kind", "random"),
     "layout.sites": ("layout.kind", "sites"),
+    "layout.rings": ("layout.kind", "rings"),
     "propagation.function": ("propagation.model", "function"),
     MATRIX: ("propagation.model", "matrix"),
 }
@@ -71,6 +80,11 @@ def derived(values: Flat) -> Flat:
     if (trace := values[TRACE]) is not None:
         fixed["load_erlangs"] = trace.load_erlangs
         fixed["traffic.mean_holding_s"] = float(trace.duration_s.mean())
+    elif (offered_mbps := values["offered_mbps"]) is not None:  # as if all went at the top rate
+        top_bits_per_hz = math.log2(1 + 10 ** (values["files.max_sinr_db"] / 10))
+        top_mbps = values["files.efficiency"] * values["files.channel_khz"] / 1000 * top_bits_per_hz
+        fixed["load_erlangs"] = offered_mbps / top_mbps
+        fixed["traffic.mean_holding_s"] = values["files.file_mbit"] / top_mbps
     return fixed
 
 
@@ -102,6 +116,23 @@ def without_effect(values: Flat) -> dict[str, str]:
         unused |= dict.fromkeys(moving, "while mobility.speed_kmh is 0")
     if not values[PHASES]:
         unused["schedule.repeat"] = "without schedule.phases"
+    return _radio_without_effect(values) | _traffic_without_effect(values) | unused
+
+
+def _radio_without_effect(values: Flat) -> dict[str, str]:
+    unused = {}
+    if values["radio.p0_dbm"] is None:
+        unused["radio.alpha"] = "without radio.p0_dbm"
+    if values["layout.sectors"] == 1 or values["propagation.model"] == "matrix":
+        pattern = [key for key in values if key.startswith("antenna.") and "gain" not in key]
+        unused |= dict.fromkeys(pattern, "without layout.sectors")
+        if (model := values["propagation.model"]) not in WITH_HEIGHTS:
+            heights = ["propagation.station_height_m", "propagation.user_height_m"]
+            unused |= dict.fromkeys(heights, f"when propagation.model is {model!r}")
+    if not values["sharing.incumbents"] or values["propagation.model"] == "matrix":
+        unused |= dict.fromkeys(["sharing.vacate", "service.max_harm"], "without incumbents")
+    if values["layout.kind"] == "rings":
+        unused["layout.wrap_around"] = "when layout.kind is 'rings'"
     return unused
 
 
@@ -137,6 +168,18 @@ def _implied_users(inherited: Flat, changes: Flat, users_follow_sites: bool) -> 
     return implied
 
 
+def _traffic_without_effect(values: Flat) -> dict[str, str]:
+    if values["offered_mbps"] is not None and values[TRACE] is None:
+        of_calls = ["load_erlangs", "traffic.mean_holding_s", "traffic.holding"]
+        of_calls += ["traffic.holding_cv", "service.max_blocking", "service.max_dropping"]
+        return dict.fromkeys(of_calls, "while offered_mbps makes the traffic files")
+    of_files = ["service.max_retransmission", *(key for key in values if key.startswith("files."))]
+    unused = dict.fromkeys(of_files, "without offered_mbps")
+    return unused | (
+        {"offered_mbps": "when traffic.trace gives the calls"} if values[TRACE] else {}
+    )
+
+
 def _refuse_phases_of_another_grid(before: Flat, after: Flat) -> None:
     """On a larger network, they would switch off every station that they do not know of."""
     old_size, new_size = (
@@ -152,7 +195,7 @@ def _refuse_phases_of_another_grid(before: Flat, after: Flat) -> None:
 
 def _has_shadowing(values: Flat) -> bool:
     model, spread_db = values["propagation.model"], values["propagation.shadowing_db"]
-    if model in ("winner-d1", "uma") and values["propagation.line_of_sight"] == "random":
+    if model in WITH_HEIGHTS and values["propagation.line_of_sight"] == "random":
         return True  # line of sight is correlated in the same way
     return model not in ("function", "matrix") if spread_db is None else bool(spread_db)
 

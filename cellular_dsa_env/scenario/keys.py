@@ -11,7 +11,15 @@ from pydantic import ValidationError
 from cellular_dsa_env.errors import ScenarioError, suggestion
 from cellular_dsa_env.files.data import Data
 from cellular_dsa_env.files.source import SeriesSource, SiteSource, located
-from cellular_dsa_env.settings import Hotspot, Outage, ScenarioSettings, ScheduledPhase, Section
+from cellular_dsa_env.settings import (
+    Hotspot,
+    Incumbent,
+    Outage,
+    Ring,
+    ScenarioSettings,
+    ScheduledPhase,
+    Section,
+)
 
 Flat = dict[str, Any]
 Model = TypeVar("Model", bound=ScenarioSettings)
@@ -46,6 +54,8 @@ LIST_ITEMS: dict[str, type[Section]] = {
     "hotspots": Hotspot,
     "phases": ScheduledPhase,
     "outages": Outage,
+    "rings": Ring,
+    "incumbents": Incumbent,
 }
 
 

@@ -11,7 +11,10 @@ from cellular_dsa_env.scenario.combining import merge
 from cellular_dsa_env.scenario.keys import Flat, read_changes, validated
 from cellular_dsa_env.scenario.model import FORMAT_VERSION, Scenario
 
-PRESETS = ("grid4", "grid9", "grid9-dynamic", "grid49", "hex-city", "daily-cycle", "stadium")
+PRESETS = (
+    *("grid4", "grid9", "grid9-dynamic", "grid49", "hex-city", "daily-cycle", "stadium"),
+    *("macro", "shared-band", "arena"),
+)
 DATA_ENDINGS = (".csv", *WORKBOOKS, *MAPS, *COMPRESSED, *ZIPPED)
 PRESET_FOLDER = Path(__file__).parent / "presets"
 

@@ -74,7 +74,8 @@ def test_pettingzoo_aec(env_id, arguments):
     make = maker("aec", env_id, arguments)
     zoo.api_test(make(max_cycles=None), num_cycles=5)
     # To the end, at an hour when all are on: it warns of zeros from a station that never was.
-    zoo.api_test(make(max_cycles=None, hours=11, load_erlangs=0.03))
+    load_key = make().unwrapped.scenario.load_key
+    zoo.api_test(make(max_cycles=None, hours=11, **{load_key: 0.03}))
     zoo.seed_test(make)
 
 

@@ -42,7 +42,7 @@ def assert_refused(message, **settings):
         ({"n_users": "many"}, "n_users: should be a valid integer"),
         ({"layout_seed": -1}, "layout_seed: should be greater than or equal to 0"),
         ({"frequency_ghz": 2600}, "radio.frequency_ghz: should be less than or equal to 300"),
-        ({"model": "hata"}, "should be 'papers', 'winner-d1', 'uma', 'function' or 'matrix'"),
+        ({"model": "hata"}, "should be 'papers', 'winner-d1', 'winner-b3', 'uma', 'umi'"),
         ({"daily_profile": 3}, "traffic.daily_profile: should be a list"),
         ({"daily_profile": [1, -1]}, "traffic.daily_profile[1]: should be greater"),
         ({"hotspots": [{"radius": 5, "share": 1}]}, "did you mean 'radius_m'?"),

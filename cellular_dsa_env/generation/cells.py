@@ -1,0 +1,77 @@
+"""The cells on each site: their antennas, heights and powers. Each cell is a station."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellular_dsa_env.arrays import Floats, Floats32
+from cellular_dsa_env.generation.propagation import station_height_m
+from cellular_dsa_env.settings import Antenna, ScenarioSettings
+
+SECTOR_GAIN_DBI = 14.0
+MAX_ATTENUATION_DB = 25.0
+MAX_VERTICAL_ATTENUATION_DB = 20.0
+
+
+class Cells(NamedTuple):
+    """One entry for each station."""
+
+    site: NDArray[np.intp]
+    azimuth_deg: Floats  # clockwise from north; NaN for an omnidirectional antenna
+    height_m: Floats
+    gain_dbi: Floats
+    power_dbm: Floats  # the full power on its links: its own on the downlink, else its users'
+
+    @property
+    def differ_in_power(self) -> bool:
+        return bool(np.ptp(self.power_dbm))
+
+
+def cells_of(scenario: ScenarioSettings) -> Cells:
+    """What a site list says of each cell and, where it is silent, what the settings say."""
+    antenna, radio, count = scenario.antenna, scenario.radio, scenario.n_stations
+    unknown = np.full(count, np.nan)
+    if (listed := scenario.listed_cells) is not None:
+        site, azimuth_deg, height_m = listed.site, listed.azimuth_deg, listed.height_m
+        gain_dbi, power_dbm = listed.gain_dbi, listed.power_dbm
+    else:
+        sectors = count // scenario.n_sites
+        site, sector = np.divmod(np.arange(count), sectors)
+        azimuth_deg = (
+            (antenna.azimuth_deg + 360 / sectors * sector) % 360 if sectors > 1 else unknown
+        )
+        height_m = gain_dbi = power_dbm = unknown
+    usual_dbi = np.where(np.isnan(azimuth_deg), 0.0, SECTOR_GAIN_DBI)
+    return Cells(
+        site,
+        azimuth_deg,
+        _or_else(height_m, station_height_m(scenario.propagation)),
+        _or_else(gain_dbi, usual_dbi if antenna.gain_dbi is None else antenna.gain_dbi),
+        _or_else(power_dbm if radio.link == "downlink" else unknown, radio.tx_power_dbm),
+    )
+
+
+def antenna_gains_db(
+    antenna: Antenna, cells: Cells, gaps_m: tuple[Floats32, Floats32], height_m: Any
+) -> Floats32:
+    """TR 36.814's pattern, G - min(Ah + Av, 25), for each point (rows) and cell (columns).
+
+    `gaps_m` say how far east and north of each cell each point is, and `height_m` how high.
+    """
+    east_m, north_m = gaps_m
+    is_sector = ~np.isnan(cells.azimuth_deg)
+    bearing_deg = np.degrees(np.arctan2(east_m, north_m))
+    phi_deg = bearing_deg - np.nan_to_num(cells.azimuth_deg).astype(np.float32)
+    phi_deg -= 360 * np.rint(phi_deg / 360)
+    drop_m = (cells.height_m - height_m).astype(np.float32)
+    theta_deg = np.degrees(np.arctan2(drop_m, np.sqrt(east_m * east_m + north_m * north_m)))
+    horizontal_db = np.minimum(12 * (phi_deg / antenna.beamwidth_deg) ** 2, MAX_ATTENUATION_DB)
+    off_tilt = (theta_deg - antenna.tilt_deg) / antenna.vertical_beamwidth_deg
+    vertical_db = np.minimum(12 * off_tilt**2, MAX_VERTICAL_ATTENUATION_DB)
+    attenuation_db = np.minimum(horizontal_db + vertical_db, MAX_ATTENUATION_DB)
+    return np.asarray(cells.gain_dbi.astype(np.float32) - is_sector * attenuation_db)
+
+
+def _or_else(values: Floats, default: Any) -> Floats:
+    return np.where(np.isnan(values), default, values)
