@@ -1,10 +1,12 @@
 """`simulate`: a whole run in one call. `simulate_many`: many runs of one policy at once."""
 
 import contextlib
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cellular_dsa_env.errors import suggestion
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.run import Run
 from cellular_dsa_env.running.station_agents import Agents
@@ -64,6 +66,7 @@ def simulate_many(
         on_done: Called with a run's place in `runs` and its result or error, when it finishes.
         **options: Those of `simulate`, for every run.
     """
+    known = inspect.signature(simulate).parameters.keys() - {"scenario", "agent", "seed"}
     outcomes: dict[int, Result | Exception] = {}
     valid: dict[int, Run] = {}
 
@@ -78,6 +81,8 @@ def simulate_many(
                 f"a run is (scenario, seed) or (scenario, seed, options), not {run!r:.60}"
             )
         own_options = run[2] if len(run) == 3 else {}
+        for name in {*options, *own_options} - known:
+            raise TypeError(f"simulate_many has no option {name!r}{suggestion(name, known)}")
         try:
             valid[number] = Run(run[0], agent, seed=run[1], **{**options, **own_options})
         except ValueError as error:

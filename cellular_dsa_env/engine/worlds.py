@@ -48,14 +48,20 @@ def step_worlds(
             status = decide(world, actions[index])
         batch.status[index] = status
         n_interrupted += status != WAITING
-        report_world(batch, index, rows, masks)
+        _report_world(batch, index, rows, masks)
         write_feedback(world, batch.interface.prices, NONE, feedback[index])
     return n_interrupted
 
 
 @entry_point
-def report_world(batch: Worlds, index: int, rows: Floats32, masks: Masks) -> None:
-    """Observe one world's caller."""
+def report_worlds(batch: Worlds, chosen: Ints, rows: Floats32, masks: Masks) -> None:
+    """Observe the caller in each of the chosen worlds."""
+    for index in chosen:
+        _report_world(batch, index, rows, masks)
+
+
+@inlined
+def _report_world(batch: Worlds, index: int, rows: Floats32, masks: Masks) -> None:
     summary = report_caller(batch.worlds[index], batch.interface, rows[index], masks[index])
     batch.callers[index] = summary[0]
 

@@ -7,9 +7,11 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from cellular_dsa_env.arrays import Floats, Floats32, Records
+from cellular_dsa_env.envs.attributes import HasSetup
+from cellular_dsa_env.envs.control import Stations
 from cellular_dsa_env.envs.scenarios import Scenarios
 from cellular_dsa_env.envs.seeds import Seeds
-from cellular_dsa_env.envs.setup import Blocks, HasSetup, Options, RewardFunction, Setup, Stations
+from cellular_dsa_env.envs.setup import Blocks, Options, RewardFunction, Setup
 from cellular_dsa_env.rendering import Renderer
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.episode import Episode

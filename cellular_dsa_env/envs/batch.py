@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks
 from cellular_dsa_env.engine.loop import InvalidActionError
+from cellular_dsa_env.envs.attributes import HasSetup
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.playing import check_needs
 from cellular_dsa_env.envs.seeds import Seeds
-from cellular_dsa_env.envs.setup import HasSetup, Setup
+from cellular_dsa_env.envs.setup import Setup
 from cellular_dsa_env.envs.transitions import OpenTransitions
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.policy import Policy, as_array
@@ -66,8 +67,7 @@ class EnvBatch:
             self._require_episodes()
         _check_links(self.setup)
         self._begin(seeds)
-        rows, masks = self.lockstep.blanks()
-        self.lockstep.observe(range(self.num_envs), rows, masks)
+        rows, masks = self.lockstep.observe_all()
         self._note_beginnings(list(seeds), rows, masks)
         if self.transitions:
             self.transitions.forget_completed()
@@ -90,11 +90,11 @@ class EnvBatch:
             step = lockstep.step(actions := self._checked(given))
             if self.transitions:
                 self.transitions.follow(lockstep, actions, step)
-        self._masks = step.masks
+        rewards, self._masks = setup.rewards(step.feedback), step.masks
         for index in step.ended:
             lockstep.resting[index] = True
             self.last_results[index] = lockstep.episodes[index].result()
-        return step, setup.rewards(step.feedback)
+        return step, rewards
 
     def callers(self) -> Ints | None:
         """The stations of the last observations."""
@@ -117,10 +117,10 @@ class EnvBatch:
             check_needs(policy, setup)
             agents = [None if other else policy for other in setup.others]
             everyone = range(self.num_envs)
-            self._actors = {policy: Actors(agents, lockstep.episodes, setup.layout, everyone)}
-        rows, masks = lockstep.blanks()
+            self._actors = {other: kept for other, kept in self._actors.items() if other.memory}
+            self._actors[policy] = Actors(agents, lockstep.episodes, setup.layout, everyone)
+        rows, masks = lockstep.observe_all()
         live = np.flatnonzero([not episode.ended for episode in lockstep.episodes])
-        lockstep.observe(live.tolist(), rows, masks)
         shape = (*rows.shape[:2], setup.layout.refuse) if setup.step_seconds else len(rows)
         actions = np.zeros(shape, np.float32 if setup.step_seconds else np.int64)
         if len(live):

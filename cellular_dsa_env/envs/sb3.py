@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Masks
 from cellular_dsa_env.envs.batch import HasBatch
+from cellular_dsa_env.envs.control import Stations
 from cellular_dsa_env.envs.infos import NOT_LAST, Info, last_info
 from cellular_dsa_env.envs.scenarios import Scenarios
-from cellular_dsa_env.envs.setup import Blocks, RewardFunction, Stations
+from cellular_dsa_env.envs.setup import Blocks, RewardFunction
 from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.running.lockstep import Step

@@ -1,6 +1,5 @@
 """The arguments that every env takes, and what follows from them."""
 
-import dataclasses
 import difflib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
@@ -11,23 +10,20 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from cellular_dsa_env.agent import Agent, CompiledAgent
 from cellular_dsa_env.arrays import Floats, Floats32, Masks, Records
 from cellular_dsa_env.engine.stepping import Interface
+from cellular_dsa_env.envs.control import controlled_stations, other_agents
 from cellular_dsa_env.envs.infos import Infos
 from cellular_dsa_env.envs.scenarios import Scenarios, sources_of
-from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.policy import as_array, check_step_seconds
 from cellular_dsa_env.rendering.modes import RENDER_MODES
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.plan import Plan, is_within
-from cellular_dsa_env.running.station_agents import Agents, one_per_station
 from cellular_dsa_env.running.stepper import interface_of, state_layout
 from cellular_dsa_env.scenario import Scenario
 
 Blocks = str | Collection[str] | None
-Stations = Iterable[int | str] | int | str | None
 RewardFunction = Callable[[Records], ArrayLike]
 Options = Mapping[str, Any] | None
 ROW_KEYS = "observations", "observation"  # RLlib's, and PettingZoo's own
@@ -68,8 +64,8 @@ class Setup:
         self.layout = ObservationLayout(self.scenario, self.needs - {"drops_caused"})
         if penalty and blame == "culprit":
             self.needs.add("drops_caused")
-        self.stations = _controlled_stations(self.scenario, given["controlled"])
-        self.others = _other_agents(self.scenario, self.stations, given["others"])
+        self.stations = controlled_stations(self.scenario, given["controlled"])
+        self.others = other_agents(self.scenario, self.stations, given["others"])
         paid_for = "drop_caused" if blame == "culprit" else "drop_suffered"
         self.interface = interface_of(self.layout, self.stations, **{paid_for: float(penalty)})
         self.infos = Infos(
@@ -197,67 +193,6 @@ class Setup:
                 f"not {rewards!r:.80}"
             )
         return rewards.reshape(feedback.shape)
-
-
-class HasSetup:
-    """What every env shows of its arguments. Assigning one either takes effect or is refused."""
-
-    setup: Setup
-
-    @property
-    def scenario(self) -> Scenario:
-        """The first env's scenario, or the last drawn. A new one holds from the next reset."""
-        return self.setup.scenario
-
-    @scenario.setter
-    def scenario(self, source: Scenarios) -> None:
-        self.setup.change_scenario(source)
-
-    @property
-    def max_cycles(self) -> int | None:
-        """The most steps in an episode. A new value holds from the next reset."""
-        return self.setup.plan.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, steps: int | None) -> None:
-        self.setup.plan = dataclasses.replace(self.setup.plan, max_cycles=steps)
-
-    def _refuse(self, _: object) -> None:
-        raise AttributeError("an env's arguments are fixed, except for scenario and max_cycles")
-
-    hours = warmup_hours = controlled = others = property(fset=_refuse)
-    step_seconds = fixed_infos = threads = hours
-    drop_penalty = drop_blame = reward_fn = dict_observations = log_calls = load_erlangs = hours
-
-
-def _controlled_stations(scenario: Scenario, controlled: Stations) -> list[int]:
-    everyone = range(scenario.n_stations)
-    if controlled is None:
-        return list(everyone)
-    if isinstance(controlled, str) or not isinstance(controlled, Iterable):
-        controlled = [controlled]
-    by_agent_name = {f"bs_{station}": station for station in everyone}
-    stations = scenario.station_numbers(by_agent_name.get(str(each), each) for each in controlled)
-    if not stations or any(station not in everyone or station is True for station in stations):
-        raise ValueError(f"controlled must list one station or more, not {stations}")
-    return sorted({int(station) for station in stations})
-
-
-def _other_agents(
-    scenario: Scenario, controlled: list[int], others: Agents | None
-) -> list[Agent | None]:
-    agents = one_per_station(others, scenario.n_stations)
-    if others is not None and len(controlled) == len(agents):
-        raise AgentError("others has no station to run: name the learners' stations in controlled")
-    for station in controlled:
-        agents[station] = None
-    for station in sorted(set(range(len(agents))) - set(controlled)):
-        if not isinstance(agents[station], CompiledAgent):
-            raise AgentError(
-                f"station {station} is not controlled, so others must give it a CompiledAgent, "
-                f"such as cellular_dsa_agents.WoLFQ(), not {agents[station]!r}"
-            )
-    return agents
 
 
 def _check_choice(name: str, value: object, choices: list[Any]) -> None:

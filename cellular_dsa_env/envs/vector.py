@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from cellular_dsa_env.arrays import Floats
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.batch import HasBatch
+from cellular_dsa_env.envs.control import Stations
 from cellular_dsa_env.envs.infos import RATES
 from cellular_dsa_env.envs.scenarios import Scenarios
-from cellular_dsa_env.envs.setup import Blocks, RewardFunction, Stations
+from cellular_dsa_env.envs.setup import Blocks, RewardFunction
 from cellular_dsa_env.envs.transitions import Transitions
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.running.lockstep import Step

@@ -78,7 +78,7 @@ def _parts(value: Any, follows: Callable[[str], bool]) -> Iterable[Any]:
     if isinstance(value, np.random.Generator):
         return [value.bit_generator.state]
     if hasattr(type(value), "numpy"):  # a tensor
-        return [str(value.dtype), value.tolist()]
+        return [str(value.dtype), np.array(value.tolist())]
     if isinstance(name := getattr(value, "__name__", None), str):
         wrapped = getattr(value, "_defn", None) or getattr(value, "__wrapped__", None)
         return name, getattr(value, "__module__", None), getattr(value, "_fields", None), wrapped

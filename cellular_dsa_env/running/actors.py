@@ -85,7 +85,9 @@ class Actor:
         """Also find out whether the policy uses torch."""
         self._min_rows = 1
         if (torch := sys.modules.get("torch")) is None:
-            return self.policy.act(batch)
+            returned = self.policy.act(batch)
+            self._min_rows = TORCH_MIN_ROWS if "torch" in sys.modules else 1
+            return returned
 
         def note(
             _: Any, function: Callable[..., Any], __: Any, args: Any = (), kwargs: Any = None

@@ -14,7 +14,7 @@ from cellular_dsa_env.engine import loop
 from cellular_dsa_env.engine.rewards import FEEDBACK, TOTALS
 from cellular_dsa_env.engine.stepping import ALL_AS_ONE, Interface, report_feedback
 from cellular_dsa_env.engine.timed import Timing, run_timed_steps
-from cellular_dsa_env.engine.worlds import Worlds, observe_worlds, report_world, step_worlds
+from cellular_dsa_env.engine.worlds import Worlds, observe_worlds, report_worlds, step_worlds
 from cellular_dsa_env.jit.compiling import bind
 from cellular_dsa_env.running.episode import Episode
 
@@ -58,14 +58,15 @@ class Lockstep:
             self.episodes[index], self.resting[index] = episode, False
         self.worlds.worlds = tuple(episode.world for episode in self.episodes)
 
-    def blanks(self) -> tuple[Floats32, Masks]:
-        """Room for every episode's observation and mask."""
-        return np.empty(self._row_shape, np.float32), np.empty(self._mask_shape, np.int8)
-
-    def observe(self, indices: Sequence[int], rows: Floats32, masks: Masks) -> None:
+    def observe(self, indices: Sequence[int] | Ints, rows: Floats32, masks: Masks) -> None:
         """Write the observations of some episodes."""
-        for index in indices:
-            report_world(self.worlds, index, rows, masks)
+        report_worlds(self.worlds, np.array(indices, np.int64), rows, masks)
+
+    def observe_all(self) -> tuple[Floats32, Masks]:
+        """Every episode's observation and mask."""
+        rows, masks = self._blanks()
+        self.observe(np.arange(len(rows)), rows, masks)
+        return rows, masks
 
     def observe_stations(self, interface: Interface, indices: Sequence[int] | Ints) -> Floats32:
         """In some episodes, what each station of an interface observes."""
@@ -76,13 +77,13 @@ class Lockstep:
 
     def step(self, actions: Any) -> Step:
         """Takes a writable, contiguous int64 for each episode. A bad one changes nothing."""
-        rows, masks = self.blanks()
+        rows, masks = self._blanks()
         feedback, ended = np.empty(len(rows), FEEDBACK), []
         if self._run(step_worlds, actions, rows, masks, feedback):
             for index, status in self._interrupted():
                 episode = self.episodes[index]
                 episode.run_to_decision(status)
-                report_world(self.worlds, index, rows, masks)
+                self.observe([index], rows, masks)
                 report_feedback(episode.world, self.interface, ALL_AS_ONE, feedback[index:])
                 if episode.ended:
                     ended.append(index)
@@ -90,6 +91,9 @@ class Lockstep:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bound": None}
+
+    def _blanks(self) -> tuple[Floats32, Masks]:
+        return np.empty(self._row_shape, np.float32), np.empty(self._mask_shape, np.int8)
 
     def _interrupted(self) -> list[tuple[int, int]]:
         indices = np.flatnonzero(self.worlds.status)
@@ -140,14 +144,14 @@ class TimedLockstep(Lockstep):
         super().replace(episodes)
         self._n_steps[list(episodes)] = 0
 
-    def observe(self, indices: Sequence[int], rows: Floats32, masks: Masks) -> None:
+    def observe(self, indices: Sequence[int] | Ints, rows: Floats32, masks: Masks) -> None:
         rows[indices] = self.observe_stations(self.interface, indices)
 
     def step(self, actions: Any) -> Step:
         """Takes writable, contiguous float32 scores, by episode, station and action."""
         self._n_steps += 1
         np.multiply(self._n_steps, self._step_s, out=self._timing.end_s)
-        rows, masks = self.blanks()
+        rows, masks = self._blanks()
         totals, ended = self._nothing_earned.view(np.uint8).copy().view(TOTALS), []
         arguments = self._timing, actions, rows, totals
         if self._run(run_timed_steps, *arguments):

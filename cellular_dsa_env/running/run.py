@@ -104,8 +104,7 @@ class Run:
         yield {number: None for number, episode in episodes.items() if episode.ended}
         while len(live):
             lockstep = in_lockstep([everyone[run] for run in live], interface, self.step_seconds)
-            step = Step(*lockstep.blanks(), np.empty(0), [])
-            lockstep.observe(range(len(live)), step.rows, step.masks)
+            step = Step(*lockstep.observe_all(), np.empty(0), [])
             faults: dict[int, AgentError] = {}
             steps = 0
             while not (faults or step.ended):

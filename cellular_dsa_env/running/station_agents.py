@@ -28,7 +28,7 @@ def one_per_station(agents: Agents | None, n_stations: int) -> list[Agent | None
         if not isinstance(agent, Agent | None):
             raise AgentError(
                 f"{agent!r:.60} is not an agent: pass an instance of a subclass of Agent, "
-                "such as cellular_dsa_agents.QCAC()"
+                "such as cellular_dsa_agents.QCAC(), or wrap a function of a batch in Policy"
             )
     if len(agents) != n_stations:
         raise AgentError(f"there are {n_stations} stations, but {len(agents)} agents were given")

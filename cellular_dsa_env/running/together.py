@@ -7,7 +7,7 @@ from collections.abc import Generator
 from typing import Any
 
 import numpy as np
-from numba import _helperlib as numba_random
+from numba import _helperlib
 
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.results.result import Result
@@ -91,6 +91,7 @@ def _attempt(function: Any, argument: Any) -> Result | Exception:
 
 def _global_generators() -> list[Any]:
     """The state of each generator that `isolated` seeds."""
+    numba_random: Any = _helperlib
     twins = numba_random.rnd_get_py_state_ptr(), numba_random.rnd_get_np_state_ptr()
     states = [random.getstate(), pickle.dumps(np.random.get_state())]  # noqa: NPY002
     if torch := sys.modules.get("torch"):

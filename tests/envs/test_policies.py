@@ -205,6 +205,19 @@ def test_bad_arguments_are_refused(arguments, message):
         dsa.Policy(**{"act": first_free} | arguments)
 
 
+def test_a_misspelt_option_is_refused_before_any_run():
+    with pytest.raises(TypeError, match="did you mean 'hours'"):
+        dsa.simulate_many([(CROWDED, 0), (CROWDED, 1, {"hourz": 1})], dsa.Policy(fail))
+
+
+def test_a_policy_keeps_its_memory_while_another_acts():
+    envs = dsa.VectorEnv(CROWDED)
+    envs.reset(seed=0)
+    for expected in 1, 2, 3:
+        assert envs.act(POLICIES["recurrent"]).tolist() == [expected]
+        envs.act(dsa.Policy(first_free))
+
+
 def test_an_env_that_does_not_suit_the_policy_is_refused():
     for name, message in ("torch", "observe=..sensing"), ("timed", "step_seconds=20"):
         with pytest.raises(dsa.AgentError, match=message):
