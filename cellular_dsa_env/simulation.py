@@ -1,7 +1,6 @@
 """`simulate`: a whole run in one call. `simulate_many`: many runs of one policy at once."""
 
 import contextlib
-import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -48,7 +47,7 @@ def simulate(
         record_every_hours: The time between those snapshots.
         progress: Called now and then with the share of the run that is done.
     """
-    return Run(**locals()).alone()
+    return Run(locals()).alone()
 
 
 def simulate_many(
@@ -66,7 +65,8 @@ def simulate_many(
         on_done: Called with a run's place in `runs` and its result or error, when it finishes.
         **options: Those of `simulate`, for every run.
     """
-    known = inspect.signature(simulate).parameters.keys() - {"scenario", "agent", "seed"}
+    defaults = simulate.__kwdefaults__ or {}
+    known = defaults.keys() - {"seed"}
     outcomes: dict[int, Result | Exception] = {}
     valid: dict[int, Run] = {}
 
@@ -83,8 +83,9 @@ def simulate_many(
         own_options = run[2] if len(run) == 3 else {}
         for name in {*options, *own_options} - known:
             raise TypeError(f"simulate_many has no option {name!r}{suggestion(name, known)}")
+        given = {"scenario": run[0], "agent": agent, "seed": run[1], **options, **own_options}
         try:
-            valid[number] = Run(run[0], agent, seed=run[1], **{**options, **own_options})
+            valid[number] = Run(defaults | given)
         except ValueError as error:
             finish(number, error)
     with contextlib.closing(finish_all(valid)) as finished:

@@ -56,7 +56,8 @@ class Actor:
     def act(self, rows: Floats32, masks: Masks, stations: Ints, runs: Ints) -> NDArray[Any]:
         """Numbers of the right shape, as yet unchecked."""
         policy, size = self.policy, len(rows)
-        rows = rows if self._columns is None else rows.take(self._columns, axis=1)
+        if self._columns is not None:
+            rows = np.ascontiguousarray(rows[:, self._columns])
         own_runs, repeated = runs, None
         if size < (self._min_rows or 1):
             repeated = np.minimum(np.arange(self._min_rows or 1), size - 1)

@@ -1,8 +1,8 @@
 """One run of `simulate`, whoever decides in it."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,34 +19,20 @@ from cellular_dsa_env.running.plan import Plan
 from cellular_dsa_env.running.player import Player
 from cellular_dsa_env.running.recorder import Recorder
 from cellular_dsa_env.running.sharing import needs_of
-from cellular_dsa_env.running.station_agents import Agents, check_fit, one_per_station
+from cellular_dsa_env.running.station_agents import check_fit, one_per_station
 from cellular_dsa_env.running.stepper import Stepper, interface_of
-from cellular_dsa_env.scenario import Scenario, load_scenario
+from cellular_dsa_env.scenario import load_scenario
 
 STEPS_BETWEEN_REPORTS = 1024
 Ended = dict[int, AgentError | None]  # by run, with the error that ended it early
 
 
 class Run:
-    """Takes the arguments of `simulate`, and checks them."""
+    """Made from the arguments of `simulate`, by name."""
 
-    def __init__(
-        self,
-        scenario: Scenario | str | Path,
-        agent: Agents,
-        *,
-        hours: float | None = None,
-        warmup_hours: float = 0.0,
-        seed: int = 0,
-        max_cycles: int | None = None,
-        bin_hours: float | None = None,
-        log_calls: bool = False,
-        record: str | Sequence[str] = (),
-        record_every_hours: float = 1.0,
-        progress: Callable[[float], None] | None = None,
-    ) -> None:
-        self.scenario, self.seed, self.progress = load_scenario(scenario), seed, progress
-        self.agents = agents = one_per_station(agent, self.scenario.n_stations)
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.scenario, self.seed = load_scenario(given["scenario"]), given["seed"]
+        self.agents = agents = one_per_station(given["agent"], self.scenario.n_stations)
         if None in agents:
             raise AgentError(f"station {agents.index(None)} has no agent")
         self.policies = policies_in(agents)
@@ -58,9 +44,10 @@ class Run:
                 "and with policies of the same step_seconds"
             )
         self.step_seconds = next(iter(paces), None)
-        plan = Plan(hours, warmup_hours, max_cycles, bin_hours, log_calls)
+        plan = Plan(**{field.name: given[field.name] for field in dataclasses.fields(Plan)})
         self._plan = plan.in_timed_steps(self.step_seconds, self.scenario)
-        self._recording = record, record_every_hours
+        self._recording = given["record"], given["record_every_hours"]
+        self._progress = given["progress"]
 
     def begin(self) -> Episode:
         """A new episode, run up to the first decision of anyone who is not compiled."""
@@ -69,7 +56,7 @@ class Run:
         copied, recorder = without_policies(self.agents), Recorder(*self._recording)
         episode = Episode(self.scenario, self._plan, self.seed, copied, needs, recorder)
         episode.world.every_request_is_a_step = True
-        episode.on_progress = self.progress
+        episode.on_progress = self._progress
         if self.step_seconds is None:
             episode.run_to_decision()
         return episode
@@ -81,7 +68,7 @@ class Run:
             raise ValueError(f"the run ended before its warm-up of {hours:g} h did")
         result = episode.result()
         pairs = zip(result.agents, self.agents, strict=True)
-        return dataclasses.replace(result, agents=tuple(copy or given for copy, given in pairs))
+        return dataclasses.replace(result, agents=tuple(copy or own for copy, own in pairs))
 
     def alone(self, number: int = 0) -> Result:
         """Run from start to end. Policies know the run by its `number`."""
