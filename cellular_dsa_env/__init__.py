@@ -18,6 +18,7 @@ from cellular_dsa_env.jit.compiling import compiled
 from cellular_dsa_env.observation import DB_PER_UNIT, Call, ObservationLayout
 from cellular_dsa_env.policy import Batch, Policy
 from cellular_dsa_env.results.distribution import Distribution
+from cellular_dsa_env.results.geojson import write_geojson
 from cellular_dsa_env.results.result import WORST_SERVED_SHARE, Result
 from cellular_dsa_env.results.tally import FileTally, Tally
 from cellular_dsa_env.running.sharing import needs_of
@@ -69,4 +70,5 @@ __all__ = [
     "simulate",
     "simulate_many",
     "suggestion",
+    "write_geojson",
 ]

@@ -19,7 +19,7 @@ def station_frame(
     scenario: Scenario, agents: list[str], xy_m: Floats, tally: Tally
 ) -> pd.DataFrame:
     serviceable = pd.arrays.BooleanArray(tally.serviceable(scenario), tally.offered == 0)
-    names = {"name": scenario.station_names, "agent": agents}
+    names = scenario.station_columns | {"agent": agents}
     frame = pd.DataFrame(names | _position(xy_m) | tally.columns() | {"serviceable": serviceable})
     return frame.drop(columns="blocked_no_station").rename_axis("station")
 

@@ -11,6 +11,7 @@ from pydantic import model_validator
 
 from cellular_dsa_env.errors import listing
 from cellular_dsa_env.files.data import Data, digest_of
+from cellular_dsa_env.generation.cells import cells_of
 from cellular_dsa_env.scenario import checks
 from cellular_dsa_env.scenario.combining import merge, without_effect
 from cellular_dsa_env.scenario.keys import (
@@ -59,6 +60,18 @@ class Scenario(ScenarioSettings):
         if (series := self.traffic.load_series) is not None:
             notes += series.notes_on(self.series_columns)
         return tuple(dict.fromkeys(notes))
+
+    @property
+    def station_columns(self) -> dict[str, Any]:
+        """Each station's `name` and, where known, its `latitude`, `longitude` and `azimuth_deg`."""
+        cells, sites = cells_of(self), self.layout.sites
+        columns: dict[str, Any] = {"name": self.station_names}
+        if sites is not None and sites.in_degrees:
+            longitude, latitude = sites.coordinates[cells.site].T
+            columns |= {"latitude": latitude, "longitude": longitude}
+        if not np.isnan(cells.azimuth_deg).all():
+            columns["azimuth_deg"] = cells.azimuth_deg
+        return columns
 
     def with_changes(self, /, **overrides: Any) -> "Scenario":
         """A copy with other settings, written as for `load_scenario`."""
