@@ -292,10 +292,23 @@ class ScenarioSettings(Section):
         return tuple(f"bs_{station}" for station in range(self.n_stations))
 
     @property
+    def listed_quantities(self) -> tuple[str, ...]:
+        """Which of a site list's columns about antennas have an effect."""
+        if self.listed_cells is None and self.layout.sectors != "listed":
+            return () if self.layout.sectors == 1 else ("azimuth_deg",)
+        power = ("power_dbm",) if self.radio.link == "downlink" else ()
+        return "azimuth_deg", "height_m", "gain_dbi", *power
+
+    @property
     def series_columns(self) -> NDArray[np.intp]:
-        """For each station, its column of the load series, or -1 if it has none."""
-        assert self.traffic.load_series is not None
-        return self.traffic.load_series.columns_of(self.station_names)
+        """For each station, the load series' column for it or its mast, or -1 if there is none."""
+        series, sites, names = self.traffic.load_series, self.layout.sites, self.station_names
+        assert series is not None
+        if sites is None or not (sites.names or self.listed_cells):
+            return series.columns_of(names)
+        evenly = np.arange(len(names)) // (len(names) // len(sites))
+        masts = evenly if self.listed_cells is None else self.listed_cells.site
+        return series.columns_of(names, [sites.labels[mast] for mast in masts])
 
     def station_numbers(self, stations: Iterable[int | str]) -> list[int]:
         """The numbers of stations that are given by number or by name."""

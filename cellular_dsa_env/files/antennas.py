@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.errors import listing
+from cellular_dsa_env.errors import ScenarioError, listing
 from cellular_dsa_env.files.tables import Table, has_word
 
 Values = NDArray[np.float64]
@@ -59,7 +59,32 @@ CELL_KEYS = ("cell_name", *QUANTITIES)
 CELL_ROLES = (*CELL_KEYS, "height_ft", "gain_dbd", "power_w", "power_dbw")
 
 
-def antenna_columns(table: Table) -> dict[str, list[int]]:
+class Antennas(NamedTuple):
+    """By quantity, the headings that a list has for it, and why it cannot be read, if it cannot."""
+
+    cells: Cells | None
+    headings: dict[str, list[str]]
+    faults: dict[str, str]
+
+
+def read_antennas(
+    table: Table, site_of_row: NDArray[np.intp], site_names: Sequence[str]
+) -> Antennas:
+    """A bad column reads as NaN, for it matters only to a scenario that uses it."""
+    values = np.full((len(QUANTITIES), len(table)), np.nan)
+    headings, faults = {}, {}
+    for key, columns in _antenna_columns(table).items():
+        headings[key] = [table.headings[column] for column in columns]
+        try:
+            values[list(QUANTITIES).index(key)] = _read_quantity(table, key, columns)
+        except ScenarioError as error:
+            faults[key] = str(error)
+    if np.isnan(values).all() or "azimuth_deg" in faults:
+        return Antennas(None, headings, faults)
+    return Antennas(_distinct_cells(table, values, site_of_row, site_names), headings, faults)
+
+
+def _antenna_columns(table: Table) -> dict[str, list[int]]:
     """For each quantity that the table has, the columns that are likeliest to hold it."""
     headings = table.plain_headings
     found = {}
@@ -78,13 +103,10 @@ def antenna_columns(table: Table) -> dict[str, list[int]]:
     return found
 
 
-def read_cells(table: Table, site_of_row: NDArray[np.intp], site_names: Sequence[str]) -> Cells:
+def _distinct_cells(
+    table: Table, values: Values, site_of_row: NDArray[np.intp], site_names: Sequence[str]
+) -> Cells:
     """Rows of one mast with one azimuth are one cell, which has the first row's values."""
-    columns = antenna_columns(table)
-    values = np.full((len(QUANTITIES), len(table)), np.nan)
-    for place, key in enumerate(QUANTITIES):
-        if key in columns:
-            values[place] = _read_quantity(table, key, columns[key])
     values[0] %= 360
     identity = np.column_stack([site_of_row, np.nan_to_num(values[0], nan=-1)])
     rows = np.sort(np.unique(identity, axis=0, return_index=True)[1])

@@ -100,9 +100,9 @@ class LoadSeries(Data):
         if not self.shared_among(column_of_station).any():
             raise ScenarioError("traffic.load_series has no value above 0 for these stations")
 
-    def notes_on(self, column_of_station: NDArray[np.intp]) -> Iterator[str]:
+    def notes_on(self, column_of_station: NDArray[np.intp], load_key: str) -> Iterator[str]:
         peak = self.shared_among(column_of_station).sum(axis=1).max()
-        yield f"The load series peaks at {peak:.6g}, which stands for load_erlangs."
+        yield f"The load series peaks at {peak:.6g}, which stands for {load_key}."
         used = set(column_of_station.tolist())
         if unused := [name for column, name in enumerate(self.stations) if column not in used]:
             yield f"These names in the load series are no station's: {listing(unused)}."

@@ -86,7 +86,8 @@ class Users(Places):
 class Sites(Places):
     """Masts. Rows at one position are one mast, as the sectors and carriers of a site are.
 
-    `digest` covers the masts alone, and `cells_digest` their antennas.
+    `digest` covers the masts alone, and `cells_digest` their antennas. `labels` are the
+    `names`, or else `bs_0`, `bs_1`, ...
     """
 
     def __init__(self, source: Any) -> None:
@@ -107,17 +108,15 @@ class Sites(Places):
                 f"{len(self):,} stations are over the limit of {limits.MAX_STATIONS:,}; keep "
                 f"fewer by `where` or {near_setting(self.coordinates, self.in_degrees)}"
             )
-        self._read_cells(rows.table, site_of_row)
+        self.antennas = antennas.read_antennas(rows.table, site_of_row, self.labels)
         if options:
             self._remark(rows.table, options)
         self._seal()
 
     @property
     def cells(self) -> Cells | None:
-        """The cells, if the list describes antennas. A bad value there is refused only now."""
-        if self._cells_fault:
-            raise ScenarioError(self._cells_fault)
-        return self._cells
+        """The cells, if the list describes antennas."""
+        return self.antennas.cells
 
     @property
     def cells_digest(self) -> str:
@@ -127,9 +126,9 @@ class Sites(Places):
 
     def as_setting(self) -> list[dict[str, Any]]:
         masts = super().as_setting()
-        if self._cells is None:
+        if self.cells is None:
             return masts
-        cells = zip(self._cells.site, antennas.cell_rows(self._cells), strict=True)
+        cells = zip(self.cells.site, antennas.cell_rows(self.cells), strict=True)
         return [masts[site] | cell for site, cell in cells]
 
     def check_reach(self, places: Places, prefix: str = "") -> None:
@@ -164,30 +163,20 @@ class Sites(Places):
         return first_rows, site_of_row
 
     def _name(self, table: Table, first_rows: NDArray[np.intp]) -> None:
-        self._labels = tuple(f"bs_{site}" for site in range(len(self)))
+        self.labels = tuple(f"bs_{site}" for site in range(len(self)))
         if (column := table.find(*NAMES)) is not None:
             names = table.columns[column]
-            given = [names[row] or self._labels[site] for site, row in enumerate(first_rows)]
-            self.names = self._labels = _numbered_apart(given)
+            given = [names[row] or self.labels[site] for site, row in enumerate(first_rows)]
+            self.names = self.labels = _numbered_apart(given)
             if list(self.names) != given:
                 self.notes += ("Sites that share a name were numbered, as in 'Hill (2)'.",)
-
-    def _read_cells(self, table: Table, site_of_row: NDArray[np.intp]) -> None:
-        columns = antennas.antenna_columns(table).values()
-        self.antenna_headings = tuple(table.headings[each] for found in columns for each in found)
-        self._cells, self._cells_fault = None, ""
-        try:
-            if columns:
-                self._cells = antennas.read_cells(table, site_of_row, self._labels)
-        except ScenarioError as error:
-            self._cells_fault = str(error)
 
     def _remark(self, table: Table, options: SiteSource) -> None:
         filtered = {table.headed(heading, "where") for heading in options.where}
         self.notes += (
             *remarks.on_mixed_rows(table, filtered),
-            *(() if options.merge_m else remarks.on_twins(self.xy_m, self._labels)),
-            *remarks.on_strays(self.xy_m, self._labels, self.coordinates, self.in_degrees),
+            *(() if options.merge_m else remarks.on_twins(self.xy_m, self.labels)),
+            *remarks.on_strays(self.xy_m, self.labels, self.coordinates, self.in_degrees),
             *(() if self.names else remarks.on_missing_names(table)),
         )
 

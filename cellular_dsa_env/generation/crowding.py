@@ -3,10 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from cellular_dsa_env.generation.cells import Cells
 from cellular_dsa_env.settings import ScenarioSettings
 
 N_NEIGHBOURS = 6
 RADIUS_PER_SPACING = 0.55  # a disc of this radius has about the area of a square or hexagonal cell
+MIN_SECTORS = 3  # a mast's one or two sectors are no wider than one of three
 LONE_RADIUS_M = 1000.0
 # A remote site serves its own surroundings, not all the land up to the next town.
 MAX_RADIUS_OVER_MEDIAN = 3
@@ -20,6 +22,15 @@ def home_stations(scenario: ScenarioSettings, n_users: int) -> NDArray[np.intp]:
     return np.asarray(
         cumulative.searchsorted((np.arange(n_users) + 0.5) / n_users * cumulative[-1])
     )
+
+
+def turned_to_sectors(
+    unit: NDArray[np.float64], cells: Cells, home: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Narrow each point's second number, its turns anticlockwise from east, to its home's wedge."""
+    n_sectors = np.maximum(np.bincount(cells.site)[cells.site], MIN_SECTORS)
+    turns = (90 - cells.azimuth_deg[home]) / 360 + (unit[:, 1] - 0.5) / n_sectors[home]
+    return np.column_stack([unit[:, 0], np.where(np.isnan(turns), unit[:, 1], turns)])
 
 
 def cell_radii_m(station_xy_m: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.generation.cells import cells_of
-from cellular_dsa_env.generation.crowding import cell_radii_m, home_stations
+from cellular_dsa_env.generation.crowding import cell_radii_m, home_stations, turned_to_sectors
 from cellular_dsa_env.settings import Hotspot, Layout, ScenarioSettings
 
 Points = NDArray[np.float64]
@@ -131,7 +131,8 @@ def _draw_users(
         start += size
     if scenario.layout.user_placement == "near-stations":
         home = home_stations(scenario, scenario.n_users - start)
-        offset_m = cell_radii_m(station_xy_m)[home, None] * _in_disc(unit[start:])
+        aimed = turned_to_sectors(unit[start:], cells_of(scenario), home)
+        offset_m = cell_radii_m(station_xy_m)[home, None] * _in_disc(aimed)
         xy_m[start:] = area.fold(station_xy_m[home] + offset_m)
     return xy_m
 

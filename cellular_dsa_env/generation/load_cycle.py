@@ -62,7 +62,7 @@ class SeriesCallers:
         columns, first_station, group = np.unique(
             column_of_station, return_index=True, return_inverse=True
         )
-        group_of_user = group[network.snr.argmax(axis=1)]
+        group_of_user = group[network.best_station]
         # A station that is no user's strongest borrows the user that it hears best.
         deserted = np.setdiff1d(np.arange(len(columns)), group_of_user)
         borrowed = network.snr[:, first_station[deserted]].argmax(axis=0)

@@ -58,6 +58,9 @@ def _check_layout(scenario: ScenarioSettings) -> None:
         raise ScenarioError("layout.rows must be even for a hexagonal grid to wrap around")
     if isinstance(layout.users_per_station, tuple) and layout.user_placement == "uniform":
         raise ScenarioError("a list in layout.users_per_station needs user_placement near-stations")
+    for key in scenario.listed_quantities:
+        if layout.sites is not None and (fault := layout.sites.antennas.faults.get(key)):
+            raise ScenarioError(f"layout.sites: {fault}")
     if layout.sectors == "listed" and scenario.listed_cells is None:
         raise ScenarioError(
             "layout.sectors 'listed' needs a site list with azimuths, heights, gains or powers"

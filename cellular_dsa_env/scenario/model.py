@@ -52,13 +52,9 @@ class Scenario(ScenarioSettings):
         """What a run should tell the user about how the scenario's data was read."""
         files = (value for value in values_of(self).values() if isinstance(value, Data))
         notes = [note for file in files for note in file.notes]
-        if (sites := self.layout.sites) is not None and sites.antenna_headings:
-            notes.append(
-                f"The site list's columns {listing(sites.antenna_headings)} are not used. "
-                'To simulate each cell, give sectors = "listed".'
-            )
+        notes += self._notes_on_unused_columns()
         if (series := self.traffic.load_series) is not None:
-            notes += series.notes_on(self.series_columns)
+            notes += series.notes_on(self.series_columns, self.load_key)
         return tuple(dict.fromkeys(notes))
 
     @property
@@ -95,6 +91,8 @@ class Scenario(ScenarioSettings):
             for key, value in self._effective_values().items()
             if _is_hashed(key, value, DEFAULTS[key])
         }
+        if self.layout.sites is not None and self.listed_cells is not None:
+            values["cells"] = self.layout.sites.cells_digest
         if (function := self.propagation.function) is not None:
             # The source alone would miss a change in a constant that the function looks up.
             loss_db = function(checks.PROBE_DISTANCES_M.copy(), self.radio.frequency_ghz)
@@ -106,6 +104,14 @@ class Scenario(ScenarioSettings):
 
     def __hash__(self) -> int:
         return hash(self.fingerprint())
+
+    def _notes_on_unused_columns(self) -> list[str]:
+        found = self.layout.sites.antennas.headings if self.layout.sites else {}
+        unused = [text for key in found if key not in self.listed_quantities for text in found[key]]
+        mend = 'To simulate each cell, give sectors = "listed".'
+        if self.listed_cells is not None:
+            mend = 'A station transmits only with link = "downlink".'
+        return [f"The site list's columns {listing(unused)} are not used. {mend}"] if unused else []
 
     def _effective_values(self) -> Flat:
         values = values_of(self)

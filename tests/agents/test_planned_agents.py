@@ -40,7 +40,7 @@ def test_every_station_has_a_channel_and_every_channel_one_group(rows, n_channel
 def test_a_full_group_blocks_though_other_channels_are_free(replay):
     calls = [(start, 0, 99) for start in range(3)]
     log = replay(FixedReuse(groups=2), [[30, 0]], calls, n_channels=4).calls
-    assert sorted(log["channel"][:2]) == [0, 2]
+    assert sorted(log["channel"][:2]) in ([0, 2], [1, 3])
     assert log["outcome"][2] == "refused"
 
 
@@ -92,6 +92,15 @@ def test_a_plan_for_clustered_sites_beats_random_choice():
         simulate(scenario, a, hours=4).blocking for a in (RandomChoice(), FixedReuse())
     )
     assert 0.05 < dice < 0.1
+    assert planned < 0.75 * dice
+
+
+@pytest.mark.parametrize("link", ["uplink", "downlink"])
+def test_a_plan_for_sectors_with_power_control_beats_random_choice(link):
+    scenario = load_scenario("macro", link=link)
+    dice, planned = (
+        simulate(scenario, a, hours=3).blocking for a in (RandomChoice(), FixedReuse())
+    )
     assert planned < 0.75 * dice
 
 

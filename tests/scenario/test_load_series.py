@@ -86,6 +86,21 @@ def test_each_station_is_offered_its_own_series(write):
     np.testing.assert_allclose(erlangs, [[150, 0, 50], [0, 100, 0]], rtol=0.03)
 
 
+def test_the_sectors_of_a_mast_share_its_series(write):
+    scenario = load(write("long.csv", LONG)).with_changes(sectors=3)
+    erlangs = erlangs_by_hour_and_station(scenario).reshape(2, 3, 3)
+    np.testing.assert_allclose(erlangs.sum(axis=2), [[150, 0, 50], [0, 100, 0]], rtol=0.03)
+    assert erlangs[0, 0].min() > 20
+
+
+def test_a_series_shapes_file_traffic_too(write):
+    path = write("load.csv", "hour,load\n0,0\n0.1,5\n")
+    scenario = dsa.load_scenario("grid4", offered_mbps=1, load_series=path)
+    assert "stands for offered_mbps" in scenario.notes[-1]
+    idle, busy = (dsa.simulate(scenario, RandomChoice(), hours=h).offered for h in (0.1, 0.2))
+    assert idle == 0 < busy
+
+
 def test_an_omitted_station_gets_the_mean_and_a_stranger_is_left_out(write):
     scenario = load(write("load.csv", "time,C,A,Z\n08:00,1,3,50\n09:00,2,0,50\n"))
     erlangs = erlangs_by_hour_and_station(scenario)

@@ -290,12 +290,28 @@ def test_cells_are_read_and_survive_printing(write):
     assert load(write("plain.csv", CLEAN)).layout.sites.cells is None
 
 
+def test_antennas_count_only_with_sectors(write):
+    one, other = (
+        load(write("sites.csv", text)) for text in (SECTORS, SECTORS.replace(";100;", ";90;"))
+    )
+    assert one == other
+    uplink = one.with_changes(sectors="listed")
+    assert uplink != other.with_changes(sectors="listed")
+    assert uplink == load_scenario(write("again.toml", uplink.to_toml()))
+    assert "columns 'Power (W)' are" in note_on(uplink, "not used")
+    assert "not used" not in " ".join(uplink.with_changes(link="downlink").notes)
+
+
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [("120°", "east", "line 4: AZIMUT 'east' is not a number"), (" (W)", "", "has no unit")],
+    ("old", "new", "harmless", "using", "message"),
+    [
+        ("120°", "east", {}, {"sectors": 3}, "line 4: AZIMUT 'east' is not a number"),
+        (" (W)", "", {"sectors": "listed"}, {"link": "downlink"}, "'Power' has no unit"),
+    ],
 )
-def test_a_bad_antenna_value_matters_only_once_cells_are_used(write, old, new, message):
-    scenario = load(write("bad.csv", SECTORS.replace(old, new)))
-    assert scenario == load(write("good.csv", SECTORS))
+def test_a_bad_antenna_value_matters_only_once_it_is_used(
+    write, old, new, harmless, using, message
+):
+    scenario = load(write("bad.csv", SECTORS.replace(old, new))).with_changes(**harmless)
     with pytest.raises(ScenarioError, match=message):
-        _ = scenario.layout.sites.cells
+        scenario.with_changes(**using)

@@ -84,3 +84,12 @@ def test_a_file_of_version_1_reads_the_file_that_it_extends_as_version_1(write):
 def test_a_stored_study_that_sweeps_site_lists_keeps_its_users():
     study = rerun(DATA / "swept-sites-v1.json", workers=1)
     assert study.runs["blocked"].tolist() == [52, 48, 50, 49]
+
+
+def test_a_sectors_users_stand_in_front_of_it():
+    cells = [{"x_m": 0, "y_m": 0, "azimuth_deg": angle} for angle in (0, 100)]
+    scenario = load_scenario("grid9", sites=cells, sectors="listed", users_per_station=200)
+    east_m, north_m = draw_network(scenario, 0).user_xy_m.T
+    bearings_deg = np.degrees(np.arctan2(east_m, north_m)).reshape(2, -1)
+    assert bearings_deg.min(axis=1) == pytest.approx([-60, 40], abs=3)
+    assert bearings_deg.max(axis=1) == pytest.approx([60, 160], abs=3)
