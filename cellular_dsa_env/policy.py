@@ -14,6 +14,7 @@ from cellular_dsa_env.arrays import Floats, Floats32, Ints
 from cellular_dsa_env.errors import AgentError, suggestion
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.parameters import unknown_parameter
+from cellular_dsa_env.scenario import StationGraph
 
 MIN_STEP_S, MAX_STEP_S = 1e-3, 1e9
 
@@ -39,6 +40,7 @@ class Batch:
     memory: Any
     _draw: Callable[[tuple[int, ...]], Floats]
     _state: Callable[[], Floats32] | None
+    _graphs: Callable[[], dict[int, StationGraph]] | None
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -49,6 +51,13 @@ class Batch:
         if self._state is None:
             raise AgentError("batch.state is there only for a Policy with global_state=True")
         return self._state()
+
+    @cached_property
+    def graphs(self) -> dict[int, StationGraph]:
+        """For each of `runs`, its network's station graph. Needs the block `neighbours`."""
+        if self._graphs is None:
+            raise AgentError("batch.graphs is there only for a Policy that observes 'neighbours'")
+        return self._graphs()
 
     def random(self, *shape: int) -> Floats:
         """For each row, uniform numbers from 0 to 1 that follow from its own run's seed."""

@@ -94,6 +94,7 @@ class NaiveSimulator:
         self.backing_off = []
         self.off = {}  # station: what becomes of its calls
         self.events = []
+        self.blocked_out_of_reach = 0
         self.powers_dbm = []  # of the attempts on a free channel
         self.files_ended = []  # (user, whether complete, seconds)
         self.rules_applied = Counter()
@@ -221,6 +222,8 @@ class NaiveSimulator:
             self.powers_dbm.append(self.power_dbm(trial))
             outcome = "accepted" if sinr_db >= self.scenario.radio.admission_sinr_db else "low_sinr"
         accepted = outcome == "accepted"
+        is_in_reach = view.snr_db >= self.scenario.radio.admission_sinr_db
+        self.blocked_out_of_reach += not (accepted or handover or is_in_reach)
         if handover:
             outcome = "handed_over" if accepted else "handover_failed"
         self.log(call, outcome, station, channel, sinr_db)

@@ -22,10 +22,13 @@ def count_event(world: World, event: int, call: Any, station: int, channel: int)
     if event == Event.FINISHED.value:
         world.finished += 1
     else:
-        world.timeline_counts[time_bin(world), event] += 1
-        world.user_counts[call.user, event] += 1
+        column = event
+        if Event.LOW_SINR.value <= event <= Event.REFUSED.value and not world.waiting_in_reach:
+            column = Event.OUT_OF_REACH.value
+        world.timeline_counts[time_bin(world), column] += 1
+        world.user_counts[call.user, column] += 1
         if station != NONE:
-            world.station_counts[station, event] += 1
+            world.station_counts[station, column] += 1
     if world.log.size:
         entry = world.log[world.n_logged]
         world.n_logged += 1

@@ -76,6 +76,7 @@ def request_channel(world: World, index: int, station: int, handover: bool) -> N
     call = world.connections[index]
     call.power = controlled_power(world, call.position, station)
     world.tried_signal = call.power * snr_at(world, call.position, station)
+    world.waiting_in_reach = reaches(world.tried_signal, 0.0, world.admission_sinr)
     world.tried_interference = np.nan  # until a channel is tried
     note_request(world, station, world.tried_signal, handover)
     if world.has_reports:

@@ -17,7 +17,7 @@ from cellular_dsa_env.engine.lifecycle import (
 from cellular_dsa_env.engine.observing import copy_into, fill_blocks
 from cellular_dsa_env.engine.timers import ROOT, set_timer
 from cellular_dsa_env.engine.world import NONE, Decider, Outcome, Timer, World, call_view, known_at
-from cellular_dsa_env.jit.compiling import checked, entry_point, inlined, outlined
+from cellular_dsa_env.jit.compiling import checked, entry_point, inlined, long_entry_point, outlined
 from cellular_dsa_env.jit.lowering import invoke
 
 # Why the loop returned. Plain ints, which cost less than an enum on the way to Python.
@@ -65,7 +65,7 @@ def run_events(world: World, action: int) -> int:
     return RUNNING
 
 
-@entry_point
+@long_entry_point
 def advance(world: World) -> int:
     """`run_events`, by its address, so that the loop is compiled once for all its callers."""
     return invoke(world.run_events, (world, np.int64(NONE)))

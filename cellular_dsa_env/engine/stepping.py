@@ -5,7 +5,13 @@ import numpy as np
 from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
 from cellular_dsa_env.engine.loop import decide
 from cellular_dsa_env.engine.observing import write_mask, write_row
-from cellular_dsa_env.engine.rewards import Prices, reward, write_feedback
+from cellular_dsa_env.engine.rewards import (
+    Prices,
+    aftermath_reward,
+    decision_reward,
+    delivered_mbit,
+    write_feedback,
+)
 from cellular_dsa_env.engine.world import NONE, World
 from cellular_dsa_env.jit.compiling import entry_point, inlined
 from cellular_dsa_env.jit.structs import Struct
@@ -63,5 +69,6 @@ def report_feedback(world: World, interface: Interface, stations: Ints, feedback
 @inlined
 def _summary(world: World, interface: Interface, caller: int) -> Summary:
     outcome, caused, suffered = world.decided_outcome, world.drops_caused, world.n_reported_drops
-    earned = reward(interface.prices, outcome, caused, suffered)
+    earned = aftermath_reward(interface.prices, suffered, delivered_mbit(world, NONE))
+    earned += decision_reward(world, interface.prices)
     return caller, world.decided_station, outcome, earned, caused, suffered

@@ -37,10 +37,11 @@ class Event(IntEnum):
     DROPPED = 5
     HANDED_OVER = 6
     HANDOVER_FAILED = 7
-    FINISHED = 8
+    OUT_OF_REACH = 8  # blocked, and too weak to be admitted even on a silent channel
+    FINISHED = 9
 
 
-N_TALLIES = int(Event.FINISHED)  # finished calls are only totalled, so a tally is one cache line
+N_TALLIES = int(Event.FINISHED)  # finished calls are only totalled
 
 
 class Timer(IntEnum):
@@ -128,6 +129,7 @@ class World(Struct):
     waiting_connection: int = NONE
     waiting_station: int = NONE
     waiting_handover: bool = False
+    waiting_in_reach: bool = False  # a silent channel would admit it
     tried_interference: float = 0.0  # on the channel that was chosen for it
     tried_signal: float = 0.0
 

@@ -86,7 +86,8 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
         rewards, owed = self.rewards, self._cumulative_rewards
         for paid in self._paid:
             rewards[paid] = 0.0
-        if n_drops or self.setup.reward_fn:
+        has_files = self.setup.infos.has_files
+        if n_drops or has_files or self.setup.reward_fn:
             owed[name] = 0.0
             self._paid = step_rewards = self._rewards(name, reward, n_drops)
             for paid, reward in step_rewards.items():
@@ -108,6 +109,8 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
             infos[name] = self.setup.infos.fixed(infos[name])
         if n_drops:
             self._tell_of_drops(infos, n_drops)
+        if has_files:
+            self._tell_of_deliveries(infos)
         info = infos[selected] = infos[selected].copy()
         info["action_mask"] = mask
         if stepper.episode.ended:

@@ -35,4 +35,5 @@ class HasSetup:
 
     hours = warmup_hours = controlled = others = property(fset=_refuse)
     step_seconds = fixed_infos = threads = hours
+    harm_penalty = mbit_reward = hours
     drop_penalty = drop_blame = reward_fn = dict_observations = log_calls = load_erlangs = hours

@@ -18,6 +18,7 @@ from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.lockstep import Lockstep, in_lockstep
 from cellular_dsa_env.running.station_agents import Agents
 from cellular_dsa_env.running.stepper import Stepper
+from cellular_dsa_env.scenario import StationGraph
 
 
 class ResetNeededError(ResetNeeded, RuntimeError):
@@ -40,14 +41,16 @@ class BaseEnv(HasSetup):
             if `max_cycles` is given.
         max_cycles: End an episode after this many steps.
         warmup_hours: `result()` leaves out the calls that arrive before this time.
-        observe: Optional blocks: `sensing`, `would_drop`, `station_id`, `topology`. Also
-            `drops_caused`, which is added to the infos.
+        observe: Optional blocks: `sensing`, `would_drop`, `station_id`, `topology`, `neighbours`,
+            `incumbents`, `icic_flags`. Also `drops_caused`, which is added to the infos.
         controlled: The stations that take actions, by number, as `bs_3` or by their site's name.
             By default, all.
         others: A compiled agent for each other station to copy, afresh in every episode, or a
             list with one entry for every station.
         drop_penalty: What each dropped call takes off the reward.
         drop_blame: Who pays it: the `victim`'s station, or the `culprit` whose decision caused it.
+        harm_penalty: What an admission costs for each incumbent that it harms.
+        mbit_reward: With files, pay this for each Mbit delivered, in place of +1 and -1.
         reward_fn: Replaces the reward. It maps an array of feedback records to one of rewards.
         step_seconds: Take timed steps of this length, in which every station scores the channels.
         dict_observations: Observe a dict of `observations` and `action_mask`. With
@@ -75,6 +78,8 @@ class BaseEnv(HasSetup):
         others: Agents | None = None,
         drop_penalty: float = 0.0,
         drop_blame: Literal["victim", "culprit"] = "victim",
+        harm_penalty: float = 0.0,
+        mbit_reward: float = 0.0,
         reward_fn: RewardFunction | None = None,
         step_seconds: float | None = None,
         dict_observations: bool | str = False,
@@ -105,6 +110,10 @@ class BaseEnv(HasSetup):
     def result(self) -> Result:
         """The episode so far, as `simulate` would report it."""
         return self.episode.result()
+
+    def station_graph(self) -> StationGraph:
+        """Each station's neighbours in this episode's layout."""
+        return self.episode.station_graph
 
     @cached_property
     def state_space(self) -> spaces.Box:

@@ -23,6 +23,7 @@ from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running.actors import Actors
 from cellular_dsa_env.running.lockstep import Lockstep, Step, in_lockstep
 from cellular_dsa_env.running.plan import is_within
+from cellular_dsa_env.scenario import StationGraph
 
 MAX_ENVS = 16_384
 MAX_THREADS = 256
@@ -211,6 +212,10 @@ class HasBatch(HasSetup):
     def action_masks(self) -> NDArray[np.bool_]:
         """Each caller's free channels and the refusal."""
         return self._batch.action_masks()
+
+    def station_graphs(self) -> list[StationGraph]:
+        """For each env, each station's neighbours in its current layout."""
+        return [episode.station_graph for episode in self._batch.lockstep.episodes]
 
     def results(self) -> list[Result]:
         """Each env's current episode so far, as `simulate` would report it."""

@@ -8,10 +8,9 @@ from cellular_dsa_env.arrays import Records
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.results.result import Result
+from cellular_dsa_env.running.stepper import Delivery
 
 Info = dict[str, Any]
-RATES = "blocking", "dropping"
-NOT_LAST: Info = dict.fromkeys(RATES, 0.0) | {"TimeLimit.truncated": False}
 
 
 class Infos:
@@ -19,18 +18,47 @@ class Infos:
 
     Attributes:
         counts: The fields of a timed step's totals that its infos show.
+        rates: The measures of the result that the last step's infos show.
+        not_last: What stands for them before it, in fixed infos.
     """
 
     def __init__(
-        self, layout: ObservationLayout, are_fixed: bool, is_timed: bool, tells_drops_caused: bool
+        self,
+        layout: ObservationLayout,
+        are_fixed: bool,
+        is_timed: bool,
+        tells_drops_caused: bool,
+        has_files: bool,
+        has_incumbents: bool,
     ) -> None:
         self.are_fixed, self._n_channels = are_fixed, layout.n_channels
         caused = ("drops_caused",) * tells_drops_caused
-        self.counts = "accepted", "blocked", "drops_suffered", *caused
+        self.counts = (
+            "accepted",
+            "blocked",
+            "drops_suffered",
+            *caused,
+            *["delivered_mbit"] * has_files,
+        )
+        self.has_files = has_files
+        of_files = ["retransmission", "throughput_mbps"] * has_files
+        self.rates = "blocking", "dropping", *of_files, *["harm"] * has_incumbents
+        self.not_last: Info = dict.fromkeys(self.rates, 0.0) | {"TimeLimit.truncated": False}
         self._blank: Info = dict.fromkeys(self.counts if is_timed else caused, 0)
         if not is_timed:
             self._blank |= {"outcome": Outcome.IDLE, "dropped_channels": ()}
-        self._blank |= NOT_LAST
+        self._blank |= self.not_last | ({"delivered_mbit": 0.0} if has_files else {})
+
+    def last(self, result: Result) -> Info:
+        """What the last step of an episode adds."""
+        return {name: getattr(result, name) for name in self.rates} | {"TimeLimit.truncated": True}
+
+    def with_delivery(self, info: Info, delivery: Delivery) -> Info:
+        """A new info, with the bits of one more attempt that has ended."""
+        info = info | {"delivered_mbit": info.get("delivered_mbit", 0.0) + delivery.mbit}
+        if delivery.completion and not self.are_fixed:  # their number varies
+            info["completions"] = (*info.get("completions", ()), delivery.completion)
+        return info
 
     def fixed(self, info: Info) -> Info:
         """The info with every key, and with its dropped channels as a count for each channel."""
@@ -61,8 +89,3 @@ class Infos:
     def of_team(self, totals: Records) -> Info:
         """The counts of a timed step, summed over the stations."""
         return {name: totals[name].sum(axis=-1) for name in self.counts}
-
-
-def last_info(result: Result) -> Info:
-    """What the last step of an episode adds."""
-    return {name: getattr(result, name) for name in RATES} | {"TimeLimit.truncated": True}

@@ -69,6 +69,8 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
                 info["drops_caused"] = caused
         if n_drops:
             self._tell_of_drops(infos, n_drops)
+        if self.setup.infos.has_files:
+            self._tell_of_deliveries(infos)
         return observations, rewards, infos
 
     def _action_of(self, caller: str, actions: Mapping[str, Any]) -> int:

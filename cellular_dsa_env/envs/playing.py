@@ -92,6 +92,8 @@ def _play_by_call(env: Any, observations: ByAgent, actors: Actors, copies: Stati
         for name in listeners:
             for channel in setup.infos.dropped_channels(infos[name]):
                 player.on_drop(stations[name], channel)
+        if setup.infos.has_files:
+            player.tell_of_deliveries(viewer.deliveries())
 
 
 def _play_by_time(env: Any, observations: ByAgent, actors: Actors) -> None:

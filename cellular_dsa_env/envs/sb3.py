@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cellular_dsa_env.arrays import Masks
 from cellular_dsa_env.envs.batch import HasBatch
 from cellular_dsa_env.envs.control import Stations
-from cellular_dsa_env.envs.infos import NOT_LAST, Info, last_info
+from cellular_dsa_env.envs.infos import Info
 from cellular_dsa_env.envs.scenarios import Scenarios
 from cellular_dsa_env.envs.setup import Blocks, RewardFunction
 from cellular_dsa_env.extras import needs_extra
@@ -47,6 +47,8 @@ class SB3VecEnv(HasBatch, VecEnv):
         others: Agents | None = None,
         drop_penalty: float = 0.0,
         drop_blame: Literal["victim", "culprit"] = "victim",
+        harm_penalty: float = 0.0,
+        mbit_reward: float = 0.0,
         reward_fn: RewardFunction | None = None,
         step_seconds: float | None = None,
         dict_observations: bool | str = False,
@@ -88,12 +90,12 @@ class SB3VecEnv(HasBatch, VecEnv):
         for index in ended:
             last = setup.observation(rows[index].copy(), masks[index].copy())
             result: Any = self.last_results[index]
-            infos[index] |= {"terminal_observation": last, **last_info(result)}
+            infos[index] |= {"terminal_observation": last, **setup.infos.last(result)}
             self.reset_infos[index] = self._first_info(masks[index])
         if ended:
             batch.restart(ended, step)
         if setup.infos.are_fixed:
-            infos = [NOT_LAST | info for info in infos]
+            infos = [setup.infos.not_last | info for info in infos]
         if self.render_mode == "human":
             self.get_images()
         rewards = rewards.sum(axis=1) if setup.step_seconds else rewards
@@ -109,9 +111,9 @@ class SB3VecEnv(HasBatch, VecEnv):
             {"action_mask": mask, "outcome": OUTCOMES[outcome]}
             for mask, outcome in zip(step.masks, step.feedback["outcome"].tolist())
         ]
-        if self.setup.tells_drops_caused:
-            for info, drops_caused in zip(infos, step.feedback["drops_caused"].tolist()):
-                info["drops_caused"] = drops_caused
+        for name in {"drops_caused", "delivered_mbit"}.intersection(self.setup.infos.counts):
+            for info, value in zip(infos, step.feedback[name].tolist()):
+                info[name] = value
         return infos
 
     def get_images(self) -> list[Any]:

@@ -38,16 +38,12 @@ class Setup:
 
     def __init__(self, given: Mapping[str, Any], n_envs: int = 1, has_agents: bool = False) -> None:
         _refuse_misspelt_arguments(given["overrides"], given)
-        penalty, blame = given["drop_penalty"], given["drop_blame"]
         self.reward_fn: RewardFunction | None = given["reward_fn"]
         self.step_seconds: float | None = given["step_seconds"]
         as_dict = given["dict_observations"]
         _check_choice("dict_observations", as_dict, [False, True, None, *ROW_KEYS])
         self.row_key: str | None = as_dict if as_dict in ROW_KEYS else as_dict and ROW_KEYS[0]
-        _check_choice("drop_blame", blame, ["victim", "culprit"])
         _check_choice("render_mode", given["render_mode"], [*RENDER_MODES, None])
-        if not is_within(penalty, Real, 0, 1e30):
-            raise ValueError(f"drop_penalty must be a number, 0 or more, not {penalty!r}")
         if not (self.reward_fn is None or callable(self.reward_fn)):
             raise ValueError(f"reward_fn must be a function, not {self.reward_fn!r}")
         self.sources = sources_of(given["scenario"], n_envs, given["overrides"])
@@ -62,17 +58,22 @@ class Setup:
             raise ValueError("timed steps have no action mask for dict_observations to hold")
         self.tells_drops_caused = "drops_caused" in self.needs
         self.layout = ObservationLayout(self.scenario, self.needs - {"drops_caused"})
-        if penalty and blame == "culprit":
-            self.needs.add("drops_caused")
+        has_files = self.scenario.has_files
+        # A function may draw a scenario with incumbents later.
+        has_incumbents = any(source.scenario.sharing.incumbents for source in self.sources)
+        prices = _prices(given, has_files, has_incumbents or callable(given["scenario"]))
+        self.needs |= {"drops_caused"} if prices.get("drop_caused") else set()
+        self.needs |= {"incumbents"} if prices["harm"] else set()
         self.stations = controlled_stations(self.scenario, given["controlled"])
         self.others = other_agents(self.scenario, self.stations, given["others"])
-        paid_for = "drop_caused" if blame == "culprit" else "drop_suffered"
-        self.interface = interface_of(self.layout, self.stations, **{paid_for: float(penalty)})
+        self.interface = interface_of(self.layout, self.stations, **prices)
         self.infos = Infos(
             self.layout,
             bool(given["fixed_infos"]),
             bool(self.step_seconds),
             self.tells_drops_caused,
+            has_files,
+            has_incumbents,
         )
         self._counts_stations = has_agents or self.step_seconds or given["controlled"] is not None
         self._first_name = self.scenario.name
@@ -103,6 +104,8 @@ class Setup:
         self.plan.in_timed_steps(self.step_seconds, scenario).check(scenario)
         old, new = self.layout, ObservationLayout(scenario, self.layout.blocks)
         is_alike = (old.slices, old.n_actions) == (new.slices, new.n_actions)
+        if scenario.has_files != self.infos.has_files:
+            raise ValueError("one env cannot have both calls and files as its traffic")
         has_other_stations = self._counts_stations and scenario.n_stations != len(self.others)
         if has_other_stations or not (is_alike and np.array_equal(old.high, new.high)):
             raise ValueError(
@@ -207,3 +210,18 @@ def _refuse_misspelt_arguments(overrides: Iterable[str], arguments: Iterable[str
             raise ValueError("an env takes its seed at each reset(seed=...), not when it is made")
         for nearest in difflib.get_close_matches(name, list(arguments), n=1, cutoff=0.8):
             raise ValueError(f"there is no argument {name!r}; did you mean {nearest!r}?")
+
+
+def _prices(given: Mapping[str, Any], has_files: bool, has_incumbents: bool) -> dict[str, float]:
+    _check_choice("drop_blame", given["drop_blame"], ["victim", "culprit"])
+    drop = "drop_caused" if given["drop_blame"] == "culprit" else "drop_suffered"
+    names = {drop: "drop_penalty", "harm": "harm_penalty", "mbit": "mbit_reward"}
+    for name in names.values():
+        if not is_within(given[name], Real, 0, 1e30):
+            raise ValueError(f"{name} must be a number, 0 or more, not {given[name]!r}")
+    if given["mbit_reward"] and not has_files:
+        raise ValueError("mbit_reward has no effect on calls: give the scenario an offered_mbps")
+    if given["harm_penalty"] and not has_incumbents:
+        raise ValueError("harm_penalty has no effect without incumbents")
+    prices = {price: float(given[name]) for price, name in names.items()}
+    return prices | {"request": 0.0 if prices["mbit"] else 1.0}

@@ -1,5 +1,6 @@
 """The Gymnasium env, in which one shared policy decides every call."""
 
+import functools
 from typing import Any
 
 import gymnasium
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.engine.stepping import ALL_AS_ONE
 from cellular_dsa_env.envs.base import BaseEnv, ResetNeededError
-from cellular_dsa_env.envs.infos import Info, last_info
+from cellular_dsa_env.envs.infos import Info
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.running.player import OUTCOMES, checked_action
 
@@ -60,13 +61,15 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
                 info["dropped_channels"] = tuple(channel for _, channel in stepper.drops(n_drops))
             if setup.tells_drops_caused:
                 info["drops_caused"] = caused
+            if setup.infos.has_files:
+                info = functools.reduce(setup.infos.with_delivery, stepper.deliveries(), info)
             if setup.reward_fn is not None:
                 reward = setup.rewards(stepper.feedback(ALL_AS_ONE)).item()
             if setup.row_key:
                 row = setup.observation(row, mask)
         if is_last := stepper.episode.ended:
             self._is_running = False
-            info |= last_info(self.result())
+            info |= setup.infos.last(self.result())
         if self.render_mode == "human":
             self.render()
         return (

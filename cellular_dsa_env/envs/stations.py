@@ -5,7 +5,6 @@ from typing import Any
 from gymnasium import spaces
 
 from cellular_dsa_env.envs.base import BaseEnv
-from cellular_dsa_env.envs.infos import last_info
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 
 ByAgent = dict[str, Any]
@@ -48,7 +47,10 @@ class StationsEnv(BaseEnv):
     def _rewards(self, decider: str, reward: float, n_drops: int) -> dict[str, float]:
         """The last step's rewards. Most stations get 0, and may be left out."""
         setup = self.setup
-        if setup.reward_fn is None and not (n_drops and setup.interface.prices.drop_suffered):
+        others_are_paid = (
+            n_drops and setup.interface.prices.drop_suffered
+        ) or setup.infos.has_files
+        if setup.reward_fn is None and not others_are_paid:
             return {decider: reward}
         rewards = setup.rewards(self._stepper.feedback(setup.interface.stations))
         paid = rewards.nonzero()[0].tolist()
@@ -59,6 +61,11 @@ class StationsEnv(BaseEnv):
             name = self._names[station]
             infos[name] = self.setup.infos.with_drop(infos[name], channel)
 
+    def _tell_of_deliveries(self, infos: ByAgent) -> None:
+        for delivery in self._stepper.deliveries():
+            name = self._names[delivery.station]
+            infos[name] = self.setup.infos.with_delivery(infos[name], delivery)
+
     def _fix(self, infos: ByAgent) -> ByAgent:
         """As `fixed_infos` asks."""
         if self.setup.infos.are_fixed:
@@ -67,7 +74,7 @@ class StationsEnv(BaseEnv):
 
     def _end(self, truncations: dict[str, bool], infos: ByAgent) -> None:
         self._is_running, self.caller = False, None
-        ending = last_info(self.result())
+        ending = self.setup.infos.last(self.result())
         for name in self._stations:
             truncations[name] = True
             infos[name] = infos[name] | ending

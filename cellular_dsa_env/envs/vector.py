@@ -14,7 +14,6 @@ from cellular_dsa_env.arrays import Floats
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.batch import HasBatch
 from cellular_dsa_env.envs.control import Stations
-from cellular_dsa_env.envs.infos import RATES
 from cellular_dsa_env.envs.scenarios import Scenarios
 from cellular_dsa_env.envs.setup import Blocks, RewardFunction
 from cellular_dsa_env.envs.transitions import Transitions
@@ -62,6 +61,8 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         others: Agents | None = None,
         drop_penalty: float = 0.0,
         drop_blame: Literal["victim", "culprit"] = "victim",
+        harm_penalty: float = 0.0,
+        mbit_reward: float = 0.0,
         reward_fn: RewardFunction | None = None,
         step_seconds: float | None = None,
         dict_observations: bool | str = False,
@@ -144,6 +145,8 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
             }
             if setup.tells_drops_caused:
                 infos |= self._infos(drops_caused=feedback["drops_caused"])
+            if setup.infos.has_files:
+                infos |= self._infos(delivered_mbit=feedback["delivered_mbit"])
         if step.ended or setup.infos.are_fixed:
             truncations[step.ended] = True
             infos |= self._rates(step.ended, truncations)
@@ -177,7 +180,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def _rates(self, ended: list[int], has_ended: Flags) -> Infos:
         infos: Infos = {}
-        for name in RATES:
+        for name in self.setup.infos.rates:
             infos[name], infos["_" + name] = np.full(self.num_envs, np.nan), has_ended.copy()
             infos[name][ended] = [getattr(self.last_results[index], name) for index in ended]
         return infos

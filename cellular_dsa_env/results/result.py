@@ -93,7 +93,7 @@ class Result:
 
     @property
     def blocked_by_cause(self) -> dict[str, int]:
-        """Blocked calls by `low_sinr`, `busy`, `refused` and `no_station`."""
+        """Blocked calls by `low_sinr`, `busy`, `refused`, `no_station` and `out_of_reach`."""
         return {cause: int(count) for cause, count in self._total.blocked_by_cause.items()}
 
     @property

@@ -22,6 +22,7 @@ CAUSES = {
     "busy": Event.BUSY,
     "refused": Event.REFUSED,
     "no_station": Event.NO_STATION,
+    "out_of_reach": Event.OUT_OF_REACH,
 }
 
 

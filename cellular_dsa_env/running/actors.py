@@ -15,6 +15,7 @@ from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.policy import Batch, Policy, as_array
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.stepper import Stepper, interface_of, state_layout
+from cellular_dsa_env.scenario import StationGraph
 
 TORCH_MIN_ROWS = 8
 FIRST_RUN = np.zeros(1, np.int64)
@@ -73,6 +74,7 @@ class Actor:
             None if self._memory is None else self._memory[places],
             functools.partial(self._draw, own_runs, repeated),
             functools.partial(self._state, runs) if policy.global_state else None,
+            functools.partial(self._graphs, runs) if "neighbours" in policy.observe else None,
         )
         returned = policy.act(batch) if self._min_rows else self._first_call(batch)
         if self._memory is not None:
@@ -116,6 +118,12 @@ class Actor:
         episodes, size = self.episodes, shape or None
         draws = np.array([episodes[run].world.rng.random(size) for run in runs.tolist()])
         return draws if repeated is None else draws[repeated]
+
+    def _graphs(self, runs: Ints) -> dict[int, StationGraph]:
+        return {
+            int(self._run_numbers[run]): self.episodes[run].station_graph
+            for run in set(runs.tolist())
+        }
 
     def _state(self, runs: Ints) -> Floats32:
         each_once, places = np.unique(runs, return_inverse=True)

@@ -35,6 +35,6 @@ def deciders_of(agents: StationAgents, layout: ObservationLayout) -> tuple[Decid
 
 @functools.cache
 def _outside() -> Decider:
-    methods = {each.name: NO_METHOD for each in signatures(frozenset())}
+    methods: dict[str, Any] = {each.name: NO_METHOD for each in signatures(frozenset())}
     unused: dict[str, Any] = {"memory": Opaque(Memory()), "offsets": np.zeros(0, np.int64)}
     return Decider(external=True, needs_more=False, **unused, **methods)

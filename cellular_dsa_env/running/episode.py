@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from cellular_dsa_env.scenario import (
     CallSource,
     Network,
     Scenario,
+    StationGraph,
     Timetable,
     draw_network,
 )
@@ -87,6 +89,11 @@ class Episode:
         """Whatever anyone can see beyond the default observation."""
         return tuple(filter((self._observed | self.station_agents.needs).__contains__, NEEDS))
 
+    @cached_property
+    def station_graph(self) -> StationGraph:
+        """Each station's `n_neighbours` neighbours."""
+        return self.network.station_graph(self.scenario.reports.n_neighbours)
+
     def run_to_decision(self, status: int = loop.RUNNING) -> None:
         """Go on from a return of `loop.advance` until a request waits outside, or to the end."""
         world, steps, chores = self.world, self.world.steps, 0
@@ -103,16 +110,6 @@ class Episode:
                     "reached: give hours too"
                 )
             status = self._advance()
-
-    def completions(self) -> list[tuple[int, int, float, float]]:
-        """The station, channel, bits and seconds of each file that the last step completed."""
-        files = self.world.files
-        deliveries = files.deliveries[: self.world.n_deliveries].tolist()
-        return [
-            (station, channel, 1e6 * files.size_mbit, seconds)
-            for _, seconds, station, channel in deliveries
-            if channel != NONE
-        ]
 
     def result(self) -> Result:
         """The counts so far. Later steps do not change it."""

@@ -1,6 +1,7 @@
 """Agents that decide outside the event loop, from the observations that they are handed."""
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from cellular_dsa_env.jit.structs import Struct
 from cellular_dsa_env.observation import Call, ObservationLayout
 from cellular_dsa_env.running.deciders import deciders_of
 from cellular_dsa_env.running.station_agents import StationAgents
+from cellular_dsa_env.running.stepper import Delivery
 
 OUTCOMES = tuple(Outcome)
 
@@ -75,6 +77,12 @@ class Player:
             _on_complete(decider, channel, bits, seconds)
         elif on_complete := getattr(self._agents[station], "on_complete", None):
             on_complete(channel, bits, seconds)
+
+    def tell_of_deliveries(self, deliveries: Iterable[Delivery]) -> None:
+        """Tell the agents of those that completed a file."""
+        for station, _, completion in deliveries:
+            if completion:
+                self.on_complete(station, *completion)
 
 
 class Shown(Struct):

@@ -115,8 +115,8 @@ class Run:
                 player.learn(outcome, drops_caused)
             for station, channel in stepper.drops(n_drops) if n_drops else ():
                 player.on_drop(station, channel)
-            for completion in episode.completions() if has_files else ():
-                player.on_complete(*completion)
+            if has_files:
+                player.tell_of_deliveries(stepper.deliveries())
             if episode.ended:
                 return
             if caller in at_policies:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,14 @@ from cellular_dsa_env.scenario import Scenario
 
 Observed = tuple[Floats32, Masks, Summary]  # fresh observations and masks, and the last step
 _LIKE_ROW_AND_MASK = np.empty(0, np.float32), np.empty(0, np.int8)
+
+
+class Delivery(NamedTuple):
+    """The end of a file's attempt. If it is complete, its channel, bits and seconds follow."""
+
+    station: int
+    mbit: float
+    completion: tuple[int, float, float] | None
 
 
 class Stepper:
@@ -63,6 +71,15 @@ class Stepper:
         """The station and channel of each call that interference dropped in the last step."""
         drops = self.episode.world.drop_report[:count].tolist()
         return [(station, channel) for station, channel in drops if channel >= 0]
+
+    def deliveries(self) -> list[Delivery]:
+        """Each attempt that ended in the last step, of those that had got a channel."""
+        files = self.episode.world.files
+        bits, ended = 1e6 * files.size_mbit, files.deliveries[: self.episode.world.n_deliveries]
+        return [
+            Delivery(station, mbit, None if channel < 0 else (channel, bits, seconds))
+            for mbit, seconds, station, channel in ended.tolist()
+        ]
 
     @cached_property
     def _decide(self) -> Callable[[int], int]:

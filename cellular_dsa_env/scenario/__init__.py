@@ -3,7 +3,7 @@
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.generation.calls import CallBlock, CallSource
 from cellular_dsa_env.generation.layout import hotspot_centre_m, place_stations
-from cellular_dsa_env.generation.network import Network, draw_network
+from cellular_dsa_env.generation.network import Network, StationGraph, draw_network
 from cellular_dsa_env.generation.streams import Stream, random_stream
 from cellular_dsa_env.generation.timetable import Fate, Phase, Timetable
 from cellular_dsa_env.limits import MAX_LOAD_ERLANGS
@@ -24,6 +24,7 @@ __all__ = [
     "Scenario",
     "ScenarioError",
     "ScoringWindow",
+    "StationGraph",
     "Stream",
     "Timetable",
     "draw_network",

@@ -9,7 +9,7 @@ import pytest
 
 import cellular_dsa_env as dsa
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
-from envs.views import EVERY_BLOCK
+from cellular_dsa_env.observation import BLOCKS
 
 PAGE = (Path(__file__).parents[2] / "docs" / "environments.md").read_text(encoding="utf-8")
 
@@ -28,10 +28,10 @@ def test_each_id_has_its_row():
 
 
 def test_the_slices_are_listed_in_order_with_their_lengths():
-    slices = dsa.SingleAgentEnv("grid9", observe=EVERY_BLOCK).layout.slices
-    symbols = {20: "C", 9: "S", 1: "1"}
+    slices = dsa.SingleAgentEnv("grid9", observe=BLOCKS, power_levels_db=[0, -6]).layout.slices
+    symbols = {20: "C", 40: "A", 9: "S", 8: "K", 160: "KC", 1: "1"}
     expected = [(name, symbols[part.stop - part.start]) for name, part in slices.items()]
-    assert re.findall(r"\| `(\w+)` \| ([CS1]) \|", table_rows("Observations")) == expected
+    assert re.findall(r"\| `(\w+)` \| ([ACKS1]+) \|", table_rows("Observations")) == expected
 
 
 def test_every_argument_is_listed():
@@ -46,7 +46,7 @@ def test_every_env_shows_the_same_arguments_with_the_same_defaults(make):
 
 
 def test_each_slice_has_the_range_that_the_page_gives():
-    layout = dsa.SingleAgentEnv("grid9-dynamic", observe=EVERY_BLOCK).layout
+    layout = dsa.SingleAgentEnv("grid9-dynamic", observe=BLOCKS).layout
     symbols = {"S": 9, "P": 3}
     rows = re.findall(r"`(\w+)` \| \w+ \| (-?\d+)(?:,| to) (\w+) \|", table_rows("Observations"))
     stated = {name: (int(low), symbols.get(high) or int(high)) for name, low, high in rows}

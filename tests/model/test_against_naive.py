@@ -148,6 +148,7 @@ def check_counts(result, naive):
             counts = Counter(getattr(each, field) for each in events)
             actual = getattr(tally, column).tolist()
             assert actual == [counts[row] for row in range(len(actual))]
+    assert result.blocked_by_cause["out_of_reach"] == naive.blocked_out_of_reach
     assert result.active == len(naive.calls)
     assert result.accepted == result.finished + result.dropped + result.active
 

@@ -1,10 +1,12 @@
 """Links, power, antennas, reports and incumbents, in cases small enough to work by hand."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 import cellular_dsa_env as dsa
-from cellular_dsa_agents import FirstFree
+from cellular_dsa_agents import FirstFree, Sensing
 from cellular_dsa_env.generation.icic import flag_rules
 from cellular_dsa_env.scenario import draw_network
 
@@ -261,3 +263,9 @@ def test_a_new_preset_is_written_and_read_back_equal(preset, tmp_path):
     scenario = dsa.load_scenario(preset)
     (tmp_path / "copy.toml").write_text(scenario.to_toml())
     assert dsa.load_scenario(tmp_path / "copy.toml") == scenario
+
+
+@pytest.mark.parametrize("agent", [FirstFree(), Sensing()], ids=["tries", "refuses"])
+def test_a_user_out_of_reach_is_reported_as_such_whatever_the_agent_does(agent):
+    result = dsa.simulate(from_snr([[4.9], [30]], TWO_CALLS), agent)
+    assert +Counter(result.blocked_by_cause) == {"out_of_reach": 1}

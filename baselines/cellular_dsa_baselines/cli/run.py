@@ -22,6 +22,7 @@ CAUSES = {
     "busy": "channel busy",
     "refused": "refused by the agent",
     "no_station": "no station on",
+    "out_of_reach": "out of every mast's reach",
 }
 
 

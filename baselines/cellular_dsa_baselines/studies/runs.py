@@ -82,6 +82,9 @@ class Record:
     def from_bytes(cls, stored: bytes) -> Self:
         fields = json.loads(zlib.decompress(stored))
         fields |= {name: np.array(each) for name, each in fields.items() if isinstance(each, list)}
+        for name in ("station_counts", "time_counts"):
+            if fields[name].shape[1] == 8:  # the first release counted no call as out of reach
+                fields[name] = np.pad(fields[name], [(0, 0), (0, 1)])
         return cls(**fields)
 
 
