@@ -1,0 +1,187 @@
+"""What every deep algorithm trains on: its envs, its rewards, and its rounds.
+
+After each round the policy is tried as it would be scored, without exploration. The load then moves
+towards the usable load, and the drop penalty towards the value at which BP and DP reach their limits
+together.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from cellular_dsa_baselines.deep.card import Point
+from cellular_dsa_baselines.deep.features import BatchFeatures, features_for
+from cellular_dsa_baselines.deep.folder import ModelFolder
+from cellular_dsa_baselines.deep.networks import LOGITS, Network, Start, new_network, snr_knots
+from cellular_dsa_baselines.deep.policies import TrainedNetwork
+from cellular_dsa_baselines.deep.rewards import BLOCK_COST, Rewards
+from cellular_dsa_baselines.deep.settings import ModelError, Settings
+from cellular_dsa_baselines.deep.sites import site_pattern
+from cellular_dsa_baselines.link_training import COST_GAIN, FIRST_TRAFFIC_SEED, Strain
+from cellular_dsa_env import ObservationLayout, Result, Scenario, simulate
+
+NUM_ENVS, MOST_ENVS = 128, 16_384
+MOST_LINKS = 200_000_000  # users x stations, over all the envs' layouts: 800 MB
+N_ROUNDS = 40
+LEAST_ROUND_STEPS, MOST_ROUND_STEPS = 30_000, 2_000_000
+TRIAL_SHARE = 1 / 8  # of a round's steps
+FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 50.0, 6.0, 400.0
+N_EPISODES = 10  # for each env. A new load holds from its next one
+N_LONG_EPISODES = 3  # where the network, or what a station remembers, changes with the time
+STEPS_PER_CHANNEL = 3  # of each station, at least, in an episode: far more than it takes to fill
+
+
+class Course:
+    """One run's envs and rounds. Making it touches no file.
+
+    Attributes:
+        load: Where the training is now. It stays at the scenario's if the drop penalty is given.
+    """
+
+    def __init__(self, scenario: Scenario, settings: Settings) -> None:
+        self.scenario, self.settings, self.load = scenario, settings, scenario.load
+        self.num_envs = _num_envs(scenario, settings)
+        self._round_steps = min(max(settings.steps // N_ROUNDS, LEAST_ROUND_STEPS), MOST_ROUND_STEPS)
+        # The rewards need the SINR, whether or not the network is told it.
+        self.layout = ObservationLayout(scenario, {*settings.needs, "sensing"})
+        self._knots = snr_knots(scenario, self.first_seed(0))
+        self.rewards = Rewards(scenario, self.layout, self.num_envs, self._knots, settings.sensing)
+        # An interrupted file is sent again, just as a blocked one is.
+        first_penalty = BLOCK_COST if scenario.has_files else FIRST_PENALTY
+        given = settings.drop_penalty
+        self.rewards.drop_penalty = first_penalty if given is None else given
+
+    def env_arguments(self) -> dict[str, Any]:
+        """For either vector env. Each of its envs has its own layout, unless one is pinned."""
+        return {
+            "scenario": self._scenario_now(),
+            "num_envs": self.num_envs,
+            "max_cycles": self._episode_steps(),
+            "observe": self.layout.blocks,
+            "reward_fn": self.rewards,
+        }
+
+    def new_network(self, start: Start = LOGITS) -> Network:
+        """An untrained actor."""
+        names = features_for(self.scenario, self.settings)
+        features = BatchFeatures(self.scenario, self.layout, names)
+        return new_network(str(self.settings.network), self.layout, features, self._knots, start)
+
+    def first_seed(self, steps_done: int) -> int:
+        """The first env's seed. The others' follow it, far from any that an evaluation uses."""
+        rng = np.random.default_rng([self.settings.seed, steps_done])
+        return int(rng.integers(FIRST_TRAFFIC_SEED, 2**62))
+
+    def begin(self, folder: ModelFolder, envs: Any) -> bool:
+        """Go on from the folder's last round, and say whether any steps are left.
+
+        The card, not a learner's checkpoint, says what is done: a kill can leave that ahead.
+        """
+        self._folder, self._envs = folder, envs
+        if folder.card.curve:
+            self._adapt(folder.card.curve[-1])
+        return folder.card.steps < self.settings.steps
+
+    def round_is_over(self, steps: int) -> bool:
+        """Whether `end_round` is due."""
+        next_round = self._folder.card.steps // self._round_steps + 1
+        return steps >= min(next_round * self._round_steps, self.settings.steps)
+
+    def end_round(self, steps: int, actor: Network, save_learner: Callable[[], object]) -> None:
+        """Try the policy, store a checkpoint, and set the next round's load and penalty."""
+        scenario, settings = self.scenario, self.settings
+        weights = actor.exported() | {
+            "sites": site_pattern(scenario, 0)[: None if settings.station_id else 1],
+            "power_levels_db": np.array(scenario.radio.power_levels_db, np.float32),
+            "n_neighbours": np.array(scenario.reports.n_neighbours),
+        }
+        if not all(np.isfinite(each).all() for each in weights.values() if each.dtype.kind == "f"):
+            raise ModelError("the training has diverged: try a lower learning_rate")
+        trials = self._trials(TrainedNetwork(settings.name, settings, weights), steps)
+        save_learner()
+        self._folder.add_round(steps, trials, weights, self.rewards.drop_penalty)
+        self._adapt(self._folder.card.curve[-1])
+
+    def _trials(self, agent: TrainedNetwork, steps: int) -> list[Result]:
+        scenario, length = self._scenario_now(), self._episode_steps()
+        wanted = TRIAL_SHARE * min(self._round_steps, steps)
+        seed, results = self.first_seed(steps + 1), list[Result]()
+        while not results or (results[-1].offered and sum(r.offered for r in results) < wanted):
+            results.append(simulate(scenario, agent, max_cycles=length, seed=seed + len(results)))
+        return results
+
+    def _adapt(self, last: Point) -> None:
+        scenario = self.scenario
+        if self.settings.drop_penalty is not None or last.drop_penalty is None:
+            return
+        strain = Strain.of(last, scenario)
+        # An untrained policy fails at any load, and learns too little at a light one.
+        least_load = scenario.load * (1 if 2 * last.steps < self.settings.steps else 1 / 4)
+        self.load = max(strain.next_load(last.load, scenario), least_load)
+        if not scenario.has_files:
+            penalty = last.drop_penalty * (strain.dropping / strain.blocking) ** COST_GAIN
+            self.rewards.drop_penalty = min(max(penalty, LEAST_PENALTY), MOST_PENALTY)
+        self._envs.scenario = self._scenario_now()
+
+    def _episode_steps(self) -> int | None:
+        scenario, steps_per_env = self.scenario, self.settings.steps / self.num_envs
+        if _changes_with_time(scenario):
+            return None
+        n_episodes = N_EPISODES if self.settings.station_id else N_LONG_EPISODES
+        least = STEPS_PER_CHANNEL * scenario.n_stations * scenario.n_channels
+        return max(math.ceil(steps_per_env / n_episodes), least)
+
+    def _scenario_now(self) -> Scenario:
+        scenario = self.scenario.with_changes(**{self.scenario.load_key: self.load})
+        if not _changes_with_time(scenario):
+            return scenario
+        return _quickened(scenario, self.settings.steps / self.num_envs)
+
+
+def _num_envs(scenario: Scenario, settings: Settings) -> int:
+    fitting = max(MOST_LINKS // (scenario.n_users * scenario.n_stations), 1)
+    num_envs = (settings.sb3 or settings.ppo or {}).get("num_envs", min(NUM_ENVS, fitting))
+    if type(num_envs) is not int or not 1 <= num_envs <= MOST_ENVS:
+        raise ModelError(f"num_envs must be a whole number from 1 to {MOST_ENVS}, not {num_envs!r}")
+    return num_envs
+
+
+def _changes_with_time(scenario: Scenario) -> bool:
+    schedule = scenario.schedule
+    return bool(schedule.phases or schedule.outages or scenario.traffic.daily_profile)
+
+
+def _quickened(scenario: Scenario, steps_per_env: float) -> Scenario:
+    """The same load from fewer, longer calls, if need be, so that every env meets every phase.
+
+    Without this the envs, which share the steps, would see only an episode's first hours.
+    """
+    key, size = "mean_holding_s", scenario.traffic.mean_holding_s
+    if scenario.has_files:
+        key, size = "file_mbit", scenario.files.file_mbit
+    calls = scenario.load * scenario.episode_hours * 3600 / size
+    factor = min(max(N_LONG_EPISODES * calls / steps_per_env, 1.0), 60.0)
+    changes = {key: size * factor}
+    if speed_kmh := scenario.mobility.speed_kmh:
+        changes["speed_kmh"] = speed_kmh / factor
+    return scenario.with_changes(**changes)
+
+
+@contextlib.contextmanager
+def fast_torch() -> Iterator[None]:
+    """One thread, which suits networks this small, and no checks of every distribution."""
+    distribution = torch.distributions.Distribution
+    n_threads, validating = torch.get_num_threads(), distribution._validate_args
+    torch.set_num_threads(1)
+    distribution.set_default_validate_args(False)
+    torch.set_flush_denormal(True)  # a policy that is sure of itself is full of them
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        distribution.set_default_validate_args(validating)
+        torch.set_num_threads(n_threads)

@@ -1,0 +1,27 @@
+"""How this package's inner loops are compiled. They check no bounds, and so vectorise."""
+
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function")
+Floats32 = NDArray[np.float32]
+ZERO, ONE = np.float32(0), np.float32(1)
+_OPTIONS: dict[str, Any] = {
+    "boundscheck": False,
+    "fastmath": {"contract", "nsz"},
+    "error_model": "numpy",
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function into its callers, which must be compiled too."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(function, **options))
+
+
+def batch_kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It allocates nothing, so no references are counted."""
+    return cast(Function, numba.njit(function, _nrt=False, **_OPTIONS))

@@ -1,0 +1,187 @@
+"""IPPO and MAPPO on the Gymnasium vector env. Copy this file to start a learner of your own.
+
+In each step one station of each env has a call, so every sample is a decision. The actor sees only
+that station's observation. So does IPPO's critic; MAPPO's also sees the whole network.
+
+    envs = dsa.VectorEnv(scenario, 128, observe="station_id", autoreset_mode="SameStep")
+    learner = MultiAgentPPO(envs, actor, centralised=True)  # actor: observations -> logits
+    for steps in learner.learn(1_000_000, seed=2**32):
+        ...
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor, nn
+
+from cellular_dsa_env import VectorEnv
+
+MASKED = -1e9  # added to the logit of a busy channel
+CRITIC_UNITS = 16
+
+
+class Hyperparameters(BaseModel):
+    """Fresh steps are cheap, so each is used once. The costs in `rewards` need no discount."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    learning_rate: float = Field(1e-3, ge=0, le=1)
+    n_steps: int = Field(64, ge=1, le=4096)  # of each env, in a rollout
+    n_minibatches: int = Field(4, ge=1)
+    n_epochs: int = Field(1, ge=1)
+    clip_range: float = Field(0.2, gt=0)
+    ent_coef: float = Field(1e-3, ge=0)
+    gamma: float = Field(0.0, ge=0, le=1)  # from one call of an env to its next, at any station
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+
+
+class Rollout(NamedTuple):
+    """Tensors by step and env."""
+
+    observations: Tensor
+    masks: Tensor
+    critic_inputs: Tensor
+    actions: Tensor
+    log_probabilities: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class MultiAgentPPO:
+    """PPO for all the stations at once.
+
+    Args:
+        envs: They must begin a new episode in the same step as they end one.
+        actor: Maps a batch of observations to a logit for each action.
+        centralised: Let the critic see `envs.state()`. That is MAPPO; otherwise this is IPPO.
+        hyperparameters: By default, those that suit `train`'s rewards.
+    """
+
+    def __init__(
+        self,
+        envs: VectorEnv,
+        actor: nn.Module,
+        centralised: bool,
+        hyperparameters: Hyperparameters | None = None,
+    ) -> None:
+        self.envs, self.actor, self.centralised = envs, actor, centralised
+        self.hyperparameters = hyperparameters or Hyperparameters()
+        n_stations, layout = envs.scenario.n_stations, envs.layout
+        self._own = np.r_[layout["busy"], layout["handover"], layout["snr"]]
+        n_inputs = len(self._own) + centralised * (layout.n_channels + 2 * n_stations)
+        value = nn.Linear(CRITIC_UNITS, 1)
+        nn.init.zeros_(value.weight)
+        nn.init.zeros_(value.bias)
+        self.critic = nn.Sequential(nn.Linear(n_inputs, CRITIC_UNITS), nn.Tanh(), value)
+        self.networks = nn.ModuleDict({"actor": actor, "critic": self.critic})
+        self.optimizer = torch.optim.Adam(self.networks.parameters(), fused=True)
+        self.steps = 0
+
+    def learn(self, total_steps: int, seed: int) -> Iterator[int]:
+        """Train in new episodes until `steps` reaches the total. Yields it after each update."""
+        self._observations, infos = self.envs.reset(seed=seed)
+        self._masks = infos["action_mask"]
+        while True:
+            share_left = max(1 - self.steps / total_steps, 0)
+            rollout = self.collect()
+            self.update(rollout, share_left)
+            self.steps += rollout.actions.numel()
+            yield self.steps
+            if self.steps >= total_steps:
+                return
+
+    @torch.no_grad()
+    def collect(self) -> Rollout:
+        """Play `n_steps` in every env."""
+        # A rollout is shorter than most calls, so one look at the whole network serves all of it.
+        state = self.pooled_state() if self.centralised else None
+        steps, callers = [], []
+        for _ in range(self.hyperparameters.n_steps):
+            observations, masks = torch.from_numpy(self._observations), torch.from_numpy(self._masks)
+            log_policy = self.log_policy(observations, masks)
+            actions = _sample(log_policy)
+            callers.append(self.envs.caller)
+            self._observations, rewards, _, ended, infos = self.envs.step(actions.numpy())
+            self._masks = infos["action_mask"]
+            outcomes = torch.from_numpy(rewards), torch.from_numpy(ended)
+            steps.append((observations, masks, actions, _taken(log_policy, actions), *outcomes))
+        observations, masks, actions, log_probabilities, rewards, ended = (
+            torch.stack(column) for column in zip(*steps, strict=True)
+        )
+        inputs = self.critic_inputs(observations, torch.from_numpy(np.stack(callers)), state)
+        last = torch.from_numpy(self._observations)[None], torch.tensor(self.envs.caller)[None]
+        values = self.critic(torch.cat([inputs, self.critic_inputs(*last, state)])).squeeze(-1)
+        advantages = self.advantages(rewards.float(), values, ended)
+        returns = advantages + values[:-1]
+        return Rollout(observations, masks, inputs, actions, log_probabilities, advantages, returns)
+
+    def log_policy(self, observations: Tensor, masks: Tensor) -> Tensor:
+        """The log-probability of each action."""
+        logits: Tensor = self.actor(observations)
+        return logits.add(1 - masks, alpha=MASKED).log_softmax(dim=1)
+
+    def pooled_state(self) -> Tensor:
+        """For each env, how widely each channel is in use, and how full each station is."""
+        envs = self.envs
+        by_station = torch.from_numpy(envs.state()).view(envs.num_envs, envs.scenario.n_stations, -1)
+        busy = by_station[..., envs.layout["busy"]]
+        return torch.cat([busy.mean(dim=1), busy.mean(dim=2)], dim=1)
+
+    def critic_inputs(self, observations: Tensor, callers: Tensor, state: Tensor | None) -> Tensor:
+        """The caller's own view and, for MAPPO, the pooled state and who the caller is in it."""
+        own = observations[..., self._own]
+        if state is None:
+            return own
+        is_caller = callers[..., None] == torch.arange(self.envs.scenario.n_stations)
+        return torch.cat([own, is_caller.float(), state.expand(len(own), -1, -1)], dim=-1)
+
+    def advantages(self, rewards: Tensor, values: Tensor, ended: Tensor) -> Tensor:
+        """Generalised advantage estimates. `values` has one more step than `rewards`."""
+        gamma, gae_lambda = self.hyperparameters.gamma, self.hyperparameters.gae_lambda
+        # An episode is cut short and never finished, so its last value stands in for the next.
+        next_values = torch.where(ended, values[:-1], values[1:])
+        advantages = rewards + gamma * next_values - values[:-1]
+        for step in reversed(range(len(rewards) - 1) if gamma else ()):
+            advantages[step] += gamma * gae_lambda * ~ended[step] * advantages[step + 1]
+        return advantages
+
+    def update(self, rollout: Rollout, share_left: float) -> None:
+        """PPO's clipped steps. The learning rate and the entropy bonus fall as the end nears."""
+        settings = self.hyperparameters
+        self.optimizer.param_groups[0]["lr"] = settings.learning_rate * rate_factor(share_left)
+        # Each minibatch spans all the envs, which are independent, so nothing is shuffled.
+        chunks = (column.flatten(0, 1).chunk(settings.n_minibatches) for column in rollout)
+        for batch in settings.n_epochs * [Rollout(*each) for each in zip(*chunks, strict=True)]:
+            log_policy = self.log_policy(batch.observations, batch.masks)
+            ratio = (_taken(log_policy, batch.actions) - batch.log_probabilities).exp()
+            clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
+            gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages)
+            entropy = -(_probabilities(log_policy) * log_policy).sum(dim=1)
+            value_error = self.critic(batch.critic_inputs).squeeze(-1) - batch.returns
+            loss = value_error.square() - gain - settings.ent_coef * share_left * entropy
+            self.optimizer.zero_grad()
+            loss.mean().backward()
+            self.optimizer.step()
+
+
+def rate_factor(share_left: float) -> float:
+    """The learning rate holds for a third of the steps, and then falls to 2% of itself."""
+    return min(1.0, 0.02 + 1.5 * max(share_left, 0))
+
+
+def _sample(log_policy: Tensor) -> Tensor:
+    """One uniform draw for each row, which is several times as fast as `torch.multinomial`."""
+    cumulative = _probabilities(log_policy).cumsum(dim=1)
+    draws = torch.rand(len(cumulative), 1) * cumulative[:, -1:]
+    return (cumulative[:, :-1] <= draws).sum(dim=1)
+
+
+def _probabilities(log_policy: Tensor) -> Tensor:
+    return log_policy.softmax(dim=1)  # `exp` is slow on the masked actions' logits
+
+
+def _taken(log_policy: Tensor, actions: Tensor) -> Tensor:
+    return log_policy.gather(1, actions[:, None]).squeeze(1)
