@@ -29,6 +29,7 @@ COST_GAIN, REFUSAL_GAIN = 0.4, 1.0  # how hard an imbalance of BP and DP is corr
 BLIND_VICTIM_SHARE = 0.3  # low, since blocks already teach a blind station what is unsafe
 PULL = 30.0  # towards a class's part of the band, in the first scores
 LEAD_OVER_REFUSAL = 10.0  # of a class's best channel, when sensing begins
+MOST_BITS_PER_HZ = 10.0  # more than any channel carries
 FIRST_TRAFFIC_SEED = 2**32  # far from any seed that an evaluation uses
 
 
@@ -48,6 +49,29 @@ class Round(NamedTuple):
     blocking: float
     dropping: float
     agent: LinkAware
+    result: Result
+
+
+class Strain(NamedTuple):
+    """BP and DP over their limits, kept near 1 so that one odd round cannot throw the training."""
+
+    blocking: float
+    dropping: float
+
+    @classmethod
+    def of(cls, rates: Any, scenario: Scenario) -> "Strain":
+        """From a result, or anything with its rates. Files have one rate, which stands for both."""
+        names = 2 * ["retransmission"] if scenario.has_files else ["blocking", "dropping"]
+        limits = [max(getattr(scenario.service, f"max_{name}"), 1e-9) for name in names]
+        shares = np.nan_to_num([getattr(rates, name) for name in names])
+        return cls(*np.clip(shares / limits, 0.5, 2.0).tolist())
+
+    def next_load(self, load: float, scenario: Scenario) -> float:
+        """A step towards the usable load, but no further than all the channels can carry."""
+        most = scenario.n_stations * scenario.n_channels * 1.0
+        if scenario.has_files:
+            most *= scenario.files.channel_khz / 1000 * MOST_BITS_PER_HZ
+        return min(load * math.pow(self.blocking * self.dropping * max(self), -0.1), most)
 
 
 def default_steps(scenario: Scenario) -> int:
@@ -77,7 +101,7 @@ def train_link_aware(
     steps = default_steps(scenario) if steps is None else steps
     if steps < 1:
         raise ValueError(f"steps must be at least 1, not {steps}")
-    if scenario.traffic.trace is not None or scenario.load_erlangs == 0:
+    if scenario.traffic.trace is not None or scenario.load == 0:
         raise ValueError("link-aware trains on fresh traffic: give a load above 0 and no trace")
     if scenario.layout_seed is None:
         scenario = scenario.with_changes(layout_seed=seed)
@@ -90,15 +114,15 @@ def train_link_aware(
     while (done := int(agent.weights["steps"])) < steps:
         stage = _stage(done / steps) if sensing else Stage.BLIND
         result = simulate(
-            scenario.with_changes(load_erlangs=float(agent.weights["load_erlangs"])),
+            scenario.with_changes(**{scenario.load_key: float(agent.weights["load_erlangs"])}),
             _player(agent, stage, done / steps),
             max_cycles=(length := min(math.ceil(steps / N_ROUNDS), steps - done)),
             seed=int(np.random.default_rng([seed, done]).integers(FIRST_TRAFFIC_SEED, 2**63)),
         )
         agent = kind(_weights_after(result, stage, done + length), agent.layout)
         if on_round is not None:
-            load_erlangs = result.scenario.load_erlangs
-            on_round(Round(done + length, load_erlangs, result.blocking, result.dropping, agent))
+            rates = result.blocking, result.dropping
+            on_round(Round(done + length, result.scenario.load, *rates, agent, result))
     return agent
 
 
@@ -110,12 +134,17 @@ def snr_quantiles_db(scenario: Scenario, seed: int, quantiles: Any) -> NDArray[n
     return np.asarray(np.quantile(10 * np.log10(snr), quantiles))
 
 
+def distance_from_home(quantiles: NDArray[np.float64], n_channels: int) -> NDArray[np.float64]:
+    """By SNR quantile and channel, how far along the band it is from such callers' part of it."""
+    home = 1 - (1 - quantiles) ** 1.7
+    return (np.arange(n_channels) + 0.5) / n_channels - home[:, None]
+
+
 def _first_weights(scenario: Scenario) -> Weights:
     """Classes with equally many links, each leaning to its part of the band as `partitioning`'s."""
     edges_db = snr_quantiles_db(scenario, 0, np.arange(1, N_CLASSES) / N_CLASSES)
-    home = 1 - (1 - (np.arange(N_CLASSES) + 0.5) / N_CLASSES) ** 1.7
-    place = (np.arange(scenario.n_channels) + 0.5) / scenario.n_channels
-    scores = (-PULL * (place - home[:, None]) ** 2).astype(np.float32)
+    distances = distance_from_home((np.arange(N_CLASSES) + 0.5) / N_CLASSES, scenario.n_channels)
+    scores = (-PULL * distances**2).astype(np.float32)
     return {
         "class_edges_db": edges_db.astype(np.float32),
         "scores": np.tile(scores, (scenario.n_stations, 1, 1)),
@@ -124,7 +153,7 @@ def _first_weights(scenario: Scenario) -> Weights:
         # The rest is only for the training to go on from.
         "class_blocking": np.zeros((scenario.n_stations, N_CLASSES), np.float32),
         "steps": np.array(0),
-        "load_erlangs": np.array(scenario.load_erlangs),
+        "load_erlangs": np.array(scenario.load),  # or, for files, Mbit/s
         "drop_cost": np.array(LEAST_DROP_COST),
     }
 
@@ -150,21 +179,14 @@ def _weights_after(result: Result, stage: Stage, steps: int) -> Weights:
     player, scenario = result.agents[0], result.scenario
     assert isinstance(player, LinkAware)
     weights = {name: array.copy() for name, array in player.weights.items()}
-    blocking = _over_limit(result.blocking, scenario.service.max_blocking)
-    dropping = _over_limit(result.dropping, scenario.service.max_dropping)
+    blocking, dropping = strain = Strain.of(result, scenario)
     if stage is Stage.BLIND:  # a softmax over the channels alone does not notice
         weights["scores"] += LEAD_OVER_REFUSAL - weights["scores"].max(axis=2, keepdims=True)
     else:
         weights["interference_scores"] += REFUSAL_GAIN * math.log(blocking / dropping)
-    load_erlangs = scenario.load_erlangs * (blocking * dropping * max(blocking, dropping)) ** -0.1
     drop_cost = weights["drop_cost"] * (dropping / blocking) ** COST_GAIN
     return weights | {
         "steps": np.array(steps),
-        "load_erlangs": np.array(min(load_erlangs, scenario.n_stations * scenario.n_channels)),
+        "load_erlangs": np.array(strain.next_load(scenario.load, scenario)),
         "drop_cost": np.array(drop_cost.clip(LEAST_DROP_COST, MOST_DROP_COST)),
     }
-
-
-def _over_limit(share: float, limit: float) -> float:
-    """A share over its limit, kept near 1 so that one odd round cannot throw the training."""
-    return float(np.clip(np.nan_to_num(share) / max(limit, 1e-9), 0.5, 2.0))

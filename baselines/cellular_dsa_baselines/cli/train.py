@@ -19,7 +19,7 @@ def train(
     scenario_name: options.ScenarioName,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder.")],
     algo: Annotated[
-        str, typer.Option(metavar="NAME", help="maskable-ppo, ppo, dqn or link-aware.")
+        str, typer.Option(metavar="NAME", help="maskable-ppo, ppo, dqn, ippo, mappo or link-aware.")
     ] = "maskable-ppo",
     load: options.Load = None,
     settings: options.Settings = None,
@@ -30,20 +30,31 @@ def train(
     sensing: Annotated[
         bool, typer.Option("--sensing", help="Let the agent sense each channel's interference.")
     ] = False,
+    neighbours: Annotated[
+        bool, typer.Option("--neighbours", help="Give the agent the reports of other stations.")
+    ] = False,
+    incumbents: Annotated[
+        bool | None,
+        typer.Option(help="Let it ask the incumbents' database. By default, if there are any."),
+    ] = None,
     network: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="shared (across channels; the default) or mlp."),
+        typer.Option(metavar="NAME", help="shared (the default), per-station or mlp."),
     ] = None,
     station_id: Annotated[
         bool | None,
         typer.Option(help="Tell the network its station. By default, if the sites are fixed."),
     ] = None,
     drop_penalty: Annotated[
-        float | None, typer.Option(help="The cost of a drop, 10 by default. A block costs 2.")
+        float | None, typer.Option(help="Fix the cost of a drop, and the load. A block costs 2.")
     ] = None,
     sb3: Annotated[
         list[str] | None,
         typer.Option("--sb3", metavar="KEY=VALUE", help="An argument for SB3. May be repeated."),
+    ] = None,
+    ppo: Annotated[
+        list[str] | None,
+        typer.Option("--ppo", metavar="KEY=VALUE", help="The same, for ippo and mappo."),
     ] = None,
 ) -> None:
     """Train an agent. The same command resumes a run that was stopped."""
@@ -63,10 +74,13 @@ def train(
             steps=steps,
             seed=seed,
             sensing=sensing,
+            neighbours=neighbours,
+            incumbents=incumbents,
             network=network,
             station_id=station_id,
             drop_penalty=drop_penalty,
             sb3=once_each(map(parse_setting, sb3)) if sb3 else None,
+            ppo=once_each(map(parse_setting, ppo)) if ppo else None,
             progress=show,
         )
     card = deep.read_card(out.expanduser())
@@ -82,7 +96,10 @@ def train(
 
 def _line(card: "Card") -> str:
     point = card.curve[-1]
+    rates = f"E: BP {percent(point.blocking):>6}  DP {percent(point.dropping, 3)}"
+    if point.retransmission is not None:
+        rates = f"Mbit/s: retransmission {percent(point.retransmission):>6}"
+    harm = "" if point.harm is None else f"  harm {percent(point.harm)}"
     return (
-        f"{point.steps:>13,} steps {point.cpu_seconds:6.0f} s   at {point.load_erlangs:.4g} E: "
-        f"BP {percent(point.blocking):>6}  DP {percent(point.dropping, 3)}"
+        f"{point.steps:>13,} steps {point.cpu_seconds:6.0f} s   at {point.load:.4g} {rates}{harm}"
     )

@@ -1,5 +1,6 @@
 """SB3's algorithms, with tuned arguments and a choice of network."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable
@@ -13,21 +14,19 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
-from torch import nn
+from torch import Tensor, nn
 
-from cellular_dsa_baselines.deep.networks import (
-    SharedActorCritic,
-    SharedChannelNetwork,
-    set_stations_apart,
-)
+from cellular_dsa_baselines.deep.features import SCALARS
+from cellular_dsa_baselines.deep.multi_agent_ppo import Hyperparameters, rate_factor
+from cellular_dsa_baselines.deep.networks import LOGITS, Q_VALUES, Network, Start
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
 from cellular_dsa_env import suggestion
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
 
 BATCH_STEPS = 2048  # for each gradient step
-# A drop is charged to the decision that caused it, so nothing need be carried back: gamma is 0.
-# Fresh steps are cheap, so each is used once.
-PPO_ARGUMENTS = {"gamma": 0.0, "n_epochs": 1, "max_grad_norm": 100.0}
+# `rewards` charges a decision at once for its drops, so nothing need be carried back: gamma is 0.
+# Fresh steps are cheap, so each is used once. Normalised advantages would slight the rare drops.
+PPO_ARGUMENTS = {"gamma": 0.0, "n_epochs": 1, "max_grad_norm": 100.0, "normalize_advantage": False}
 DQN_ARGUMENTS = {
     "gamma": 0.0,
     "batch_size": BATCH_STEPS,
@@ -37,16 +36,29 @@ DQN_ARGUMENTS = {
     "exploration_fraction": 0.7,
     "exploration_final_eps": 0.02,
 }
-LEARNING_RATES = {
-    ("ppo", "shared"): 1.5e-3,
-    ("ppo", "mlp"): 3e-3,
-    ("dqn", "shared"): 1.2e-4,
-    ("dqn", "mlp"): 1e-3,
-}
-# The shared network's first scores for the refusal and for a busy channel: logits, or Q-values
-FIRST_SCORES = {"maskable-ppo": (-6.0, 0.0), "ppo": (-6.0, -20.0), "dqn": (-0.1, -0.2)}
+DQN_RATES = {"shared": 1.2e-4, "per-station": 1.2e-4, "mlp": 1e-3}
 SHARES = ("gamma", "gae_lambda", "tau", "exploration_", "learning_rate")
-MakeNetwork = Callable[[], SharedChannelNetwork]
+MakeNetwork = Callable[[], Network]
+
+
+class _Extractor(nn.Module):
+    """A network beside a linear critic, in the place of SB3's `MlpExtractor`."""
+
+    def __init__(self, actor: Network) -> None:
+        super().__init__()
+        self.actor, self.critic = actor, nn.Linear(len(SCALARS), 1)
+        for parameter in self.critic.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        return self.forward_actor(observations), self.forward_critic(observations)
+
+    def forward_actor(self, observations: Tensor) -> Tensor:
+        scores: Tensor = self.actor(observations)
+        return scores
+
+    def forward_critic(self, observations: Tensor) -> Tensor:
+        return self.critic.forward(self.actor.scalars(observations))
 
 
 class _SharedActorCritic:
@@ -62,21 +74,21 @@ class _SharedActorCritic:
         super().__init__(*arguments, **keywords)
 
     def _build(self: Any, lr_schedule: Callable[[float], float]) -> None:
-        self.mlp_extractor = SharedActorCritic(self.make_network())
+        self.mlp_extractor = _Extractor(self.make_network())
         self.action_net = self.value_net = nn.Identity()
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), fused=True)
 
 
 class SharedMaskablePolicy(_SharedActorCritic, MaskableActorCriticPolicy):
-    """MaskablePPO's policy around a `SharedChannelNetwork`."""
+    """MaskablePPO's policy around a `Network`."""
 
 
 class SharedActorCriticPolicy(_SharedActorCritic, ActorCriticPolicy):
-    """PPO's policy around a `SharedChannelNetwork`."""
+    """PPO's policy around a `Network`."""
 
 
 class SharedDQNPolicy(DQNPolicy):
-    """DQN's policy around a `SharedChannelNetwork`, whose scores are the Q-values."""
+    """DQN's policy around a `Network`, whose scores are the Q-values."""
 
     def __init__(self, *arguments: Any, make_network: MakeNetwork, **keywords: Any) -> None:
         self.make_network = make_network
@@ -95,39 +107,35 @@ ALGORITHMS: dict[str, tuple[Any, type]] = {
 }
 
 
-def make_model(settings: Settings, env: SB3VecEnv, knots: list[float]) -> BaseAlgorithm:
+def make_model(
+    settings: Settings, env: SB3VecEnv, new_network: Callable[[Start], Network]
+) -> BaseAlgorithm:
     """An untrained model."""
     algorithm, policy = ALGORITHMS[settings.algo]
-    policy_kwargs: dict[str, Any] = {"activation_fn": nn.ReLU}
-    if settings.network == "shared":
-        first_scores = FIRST_SCORES[settings.algo]
-        network = functools.partial(SharedChannelNetwork, env.layout, knots, *first_scores)
-        policy_kwargs = {"make_network": network}
+    arguments = _arguments(settings, env.num_envs)
+    torch.manual_seed(settings.seed)
+    network = new_network(Q_VALUES if algorithm is DQN else LOGITS)
     try:
         model: BaseAlgorithm = algorithm(
-            policy if settings.network == "shared" else "MlpPolicy",
+            policy,
             env,
-            policy_kwargs=policy_kwargs,
+            policy_kwargs={"make_network": functools.partial(copy.deepcopy, network)},
             seed=settings.seed,
             device="cpu",  # networks this small gain nothing from a GPU
-            **_arguments(settings, env.num_envs),
+            **arguments,
         )
     except AssertionError as error:
         raise ModelError(f"{algorithm.__name__} refuses {settings.sb3}: {error}") from error
-    if settings.network == "mlp" and settings.station_id and algorithm is not DQN:
-        set_stations_apart(actor_of(model), env.layout)
     model.set_logger(Logger(None, []))
     return model
 
 
-def actor_of(model: BaseAlgorithm) -> nn.Module:
+def actor_of(model: Any) -> Network:
     """The part of a model that maps observations to scores."""
-    policy: Any = model.policy
-    if isinstance(model, DQN):
-        return model.q_net.q_net
-    if isinstance(policy.mlp_extractor, SharedActorCritic):
-        return policy.mlp_extractor.actor
-    return nn.Sequential(policy.mlp_extractor.policy_net, policy.action_net)
+    actor: Network = (
+        model.q_net.q_net if isinstance(model, DQN) else model.policy.mlp_extractor.actor
+    )
+    return actor
 
 
 def _arguments(settings: Settings, num_envs: int) -> dict[str, Any]:
@@ -135,14 +143,14 @@ def _arguments(settings: Settings, num_envs: int) -> dict[str, Any]:
     given = _checked(settings)
     if settings.algo == "dqn":
         tuned = DQN_ARGUMENTS | {"train_freq": max(BATCH_STEPS // num_envs, 1)}
+        tuned["learning_rate"] = DQN_RATES[str(settings.network)]
     else:
         n_steps = given.get("n_steps", 4 * max(BATCH_STEPS // num_envs, 1))
         tuned = PPO_ARGUMENTS | {"n_steps": n_steps, "batch_size": max(n_steps * num_envs // 4, 2)}
-    family = settings.algo.removeprefix("maskable-")
-    tuned["learning_rate"] = LEARNING_RATES[family, settings.network or ""]
+        tuned |= Hyperparameters().model_dump(include={"learning_rate", "ent_coef"})
     arguments = tuned | given
-    rate = arguments["learning_rate"]  # for a third of the steps, and then falling
-    return arguments | {"learning_rate": lambda left: rate * min(1.0, 0.02 + 1.5 * max(left, 0))}
+    rate = arguments["learning_rate"]
+    return arguments | {"learning_rate": lambda left: rate * rate_factor(left)}
 
 
 def _checked(settings: Settings) -> dict[str, Any]:

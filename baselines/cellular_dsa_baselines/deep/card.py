@@ -7,20 +7,33 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks only what has a default here
 CARD = "model.json"
 
 
 class Point(BaseModel):
-    """One round of training, exploration included. Steps and CPU time are totals so far."""
+    """One round of training. Steps and CPU time are totals so far. None does not apply.
+
+    The rates are of the policy at the round's end, without exploration. For link-aware, and in
+    format 1, they are of the round itself.
+    """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     steps: int
     cpu_seconds: float
-    load_erlangs: float
+    load_erlangs: float | None = None
+    offered_mbps: float | None = None
     blocking: float
     dropping: float
+    retransmission: float | None = None
+    harm: float | None = None
+    drop_penalty: float | None = None
+
+    @property
+    def load(self) -> float:
+        """In Erlangs, or for files in Mbit/s."""
+        return self.load_erlangs or self.offered_mbps or 0.0
 
 
 class Card(BaseModel):
@@ -43,7 +56,8 @@ class Card(BaseModel):
     settings: Settings
     scenario: str
     scenario_fingerprint: str
-    load_erlangs: float
+    load_erlangs: float | None = None
+    offered_mbps: float | None = None
     layout_seed: int | None
     layout: str = ""
     versions: dict[str, str]
@@ -80,9 +94,9 @@ def read_card(folder: str | Path) -> Card:
         raise ModelError(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict) or "format_version" not in document:
         raise ModelError(f"{path} does not describe a model: it has no format_version")
-    if (version := document["format_version"]) != FORMAT_VERSION:
+    if (version := document["format_version"]) not in range(1, FORMAT_VERSION + 1):
         raise ModelError(
-            f"{path} has format_version {version!r}, but this release reads version "
+            f"{path} has format_version {version!r}, but this release reads up to version "
             f"{FORMAT_VERSION}; a newer model needs a newer cellular-dsa-env"
         )
     try:

@@ -45,7 +45,9 @@ class Course:
     def __init__(self, scenario: Scenario, settings: Settings) -> None:
         self.scenario, self.settings, self.load = scenario, settings, scenario.load
         self.num_envs = _num_envs(scenario, settings)
-        self._round_steps = min(max(settings.steps // N_ROUNDS, LEAST_ROUND_STEPS), MOST_ROUND_STEPS)
+        self._round_steps = min(
+            max(settings.steps // N_ROUNDS, LEAST_ROUND_STEPS), MOST_ROUND_STEPS
+        )
         # The rewards need the SINR, whether or not the network is told it.
         self.layout = ObservationLayout(scenario, {*settings.needs, "sensing"})
         self._knots = snr_knots(scenario, self.first_seed(0))

@@ -11,17 +11,19 @@ from cellular_dsa_env import Scenario
 
 
 def plot_learning_curves(cards: Mapping[str, Card], scenario: Scenario) -> list[Axes]:
-    """BP and DP in each round of some labelled trainings, and the load if it changed."""
+    """The rates in each round of some labelled trainings, and the load if it changed."""
     names = {metric: style.METRIC_NAMES[metric] for metric in style.RATES}
-    if any(len({point.load_erlangs for point in card.curve}) > 1 for card in cards.values()):
-        names["load_erlangs"] = "Offered load (Erlangs)"
+    if scenario.has_files:
+        names = {"retransmission": "Retransmission probability"}
+    if any(len({point.load for point in card.curve}) > 1 for card in cards.values()):
+        names["load"] = f"Offered load ({'Mbit/s' if scenario.has_files else 'Erlangs'})"
     axes: list[Axes] = list(style.panels(columns=len(names), inches=(4.4, 3.3))[0])
     for ax, (metric, name) in zip(axes, names.items(), strict=True):
         for index, (label, card) in enumerate(cards.items()):
             steps = [point.steps for point in card.curve]
             values = [getattr(point, metric) for point in card.curve]
             ax.plot(steps, values, label=label, gid="series", **style.line_style(index))
-        if limit := style.limit_of(scenario, metric):
+        if limit := getattr(scenario.service, f"max_{metric}", None):
             ax.axhline(limit, color=style.INK, linewidth=0.8, linestyle=":")
             ax.set_yscale("log", nonpositive="mask")
             ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

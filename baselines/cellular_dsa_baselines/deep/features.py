@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_baselines.deep.kernels import ONE, ZERO, Floats32, batch_kernel, kernel
+from cellular_dsa_baselines.deep.kernels import (
+    ONE,
+    ZERO,
+    Floats32,
+    batch_kernel,
+    copy_scaled,
+    kernel,
+)
 from cellular_dsa_baselines.deep.settings import Settings
 from cellular_dsa_env import DB_PER_UNIT, ObservationLayout, Scenario
 
@@ -51,23 +58,18 @@ def features_for(scenario: Scenario, settings: Settings) -> list[str]:
 
 
 @kernel
-def fill_features(
-    features: Floats32, call: Any, levels_db: Floats32, admission_db: float, absent: Floats32
-) -> None:
-    """Write `features`, by feature and action. Those of a block that `call` lacks stay as they are.
-
-    `absent` has the shape (0, 0), and stands in for such a block.
-    """
-    n_channels, no_values = len(call.busy), absent.ravel()
+def fill_features(features: Floats32, call: Any, levels_db: Floats32, admission_db: float) -> None:
+    """Write `features`, by feature and action. Those of a block that `call` lacks are left alone."""
+    n_channels, no_values, no_rows = len(call.busy), levels_db[:0], features[:0]
     largest = np.float32(0.01)  # what one acceptance adds
     for outcome in call.recent_outcomes:
         largest = max(largest, abs(outcome))
     for level, level_db in enumerate(levels_db):
         first = level * n_channels
-        _copy(call.busy, features[BUSY, first:], ONE)
-        _copy(call.recent_outcomes, features[OUTCOMES, first:], ONE)
-        _copy(call.recent_outcomes, features[RELATIVE, first:], ONE / largest)
-        _copy(call.recent_drops, features[DROPS, first:], ONE)
+        copy_scaled(call.busy, features[BUSY, first:], ONE)
+        copy_scaled(call.recent_outcomes, features[OUTCOMES, first:], ONE)
+        copy_scaled(call.recent_outcomes, features[RELATIVE, first:], ONE / largest)
+        copy_scaled(call.recent_drops, features[DROPS, first:], ONE)
         features[POWER, first : first + n_channels] = level_db / POWER_UNIT_DB
         bearable_db = np.float32(call.snr_db + level_db - admission_db)
         _sense(features, first, getattr(call, "interference_db", no_values), bearable_db)
@@ -75,16 +77,16 @@ def fill_features(
             features[DANGER, first : first + n_channels],
             features[CROWDING, first : first + n_channels],
             getattr(call, "neighbour_snr_db", no_values),
-            getattr(call, "neighbour_busy", absent),
-            getattr(call, "neighbour_headroom_db", absent),
+            getattr(call, "neighbour_busy", no_rows),
+            getattr(call, "neighbour_headroom_db", no_rows),
             level_db,
         )
-    _copy(getattr(call, "would_harm", no_values), features[HARM], ONE)
+    copy_scaled(getattr(call, "would_harm", no_values), features[HARM], ONE)
 
 
 @kernel
 def _sense(features: Floats32, first: int, interference_db: Floats32, bearable_db: Any) -> None:
-    _copy(interference_db, features[SENSING, first:], np.float32(1 / DB_PER_UNIT))
+    copy_scaled(interference_db, features[SENSING, first:], np.float32(1 / DB_PER_UNIT))
     too_weak, fragility = features[TOO_WEAK, first:], features[FRAGILITY, first:]
     for channel in range(len(interference_db)):
         margin_db = bearable_db - interference_db[channel]
@@ -116,12 +118,6 @@ def _hear_neighbours(
         spare_db = max(least_db[channel], -DANGER_DB)
         danger[channel] = max(ONE - spare_db / DANGER_DB, ZERO)
         crowding[channel] = ONE - spare_db / CROWDING_DB
-
-
-@kernel
-def _copy(source: Floats32, target: Floats32, factor: np.float32) -> None:
-    for index in range(len(source)):
-        target[index] = factor * source[index]
 
 
 class _RowAsCall(NamedTuple):
@@ -181,6 +177,6 @@ def _fill_batch(
         for column in range(len(row)):
             row[column] = observations[index, column] * units[column]
         call = _RowAsCall(snr_db[0], *flat_views, *neighbour_views)
-        fill_features(scratch, call, levels_db, admission_db, scratch[:0])
+        fill_features(scratch, call, levels_db, admission_db)
         for place, feature in enumerate(chosen):
-            _copy(scratch[feature], features[place, index], ONE)
+            copy_scaled(scratch[feature], features[place, index], ONE)

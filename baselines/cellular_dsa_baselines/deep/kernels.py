@@ -25,3 +25,10 @@ def kernel(function: Function) -> Function:
 def batch_kernel(function: Function) -> Function:
     """Compile a function that Python calls. It allocates nothing, so no references are counted."""
     return cast(Function, numba.njit(function, _nrt=False, **_OPTIONS))
+
+
+@kernel
+def copy_scaled(source: Floats32, target: Floats32, factor: np.float32) -> None:
+    """Write `source`, times a factor, at the start of `target`."""
+    for index in range(len(source)):
+        target[index] = factor * source[index]

@@ -9,7 +9,8 @@ import numpy as np
 from cellular_dsa_agents import LinkAware, SensingLinkAware
 from cellular_dsa_agents.link_aware import Weights
 from cellular_dsa_baselines.deep.card import CARD, read_card
-from cellular_dsa_baselines.deep.policies import SensingTrainedNetwork, TrainedNetwork
+from cellular_dsa_baselines.deep.features import FEATURES, SENSING
+from cellular_dsa_baselines.deep.policies import TrainedNetwork
 from cellular_dsa_baselines.deep.settings import ModelError
 from cellular_dsa_env import Agent
 
@@ -24,10 +25,12 @@ def load_model(folder: str | Path) -> Agent:
     settings, path = card.settings, Path(folder, WEIGHTS)
     name = settings.name if card.finished else f"{settings.name} (unfinished)"
     try:
-        weights = _read_arrays(path)
+        weights = read_arrays(path)
         if settings.network is not None:
-            kind = SensingTrainedNetwork if settings.sensing else TrainedNetwork
-            return kind(name, settings, weights)
+            if card.format_version == 1:
+                weights["features"] = np.array(FEATURES[: SENSING + settings.sensing])
+                weights["power_levels_db"] = np.zeros(1, np.float32)
+            return TrainedNetwork(name, settings, weights)
         if "scores" not in weights:
             raise KeyError("scores")
     except KeyError as error:
@@ -39,7 +42,8 @@ def load_model(folder: str | Path) -> Agent:
     return agent
 
 
-def _read_arrays(path: Path) -> Weights:
+def read_arrays(path: Path) -> Weights:
+    """An archive of arrays, none of which may be a pickle."""
     try:
         with path.open("rb") as file:
             return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))

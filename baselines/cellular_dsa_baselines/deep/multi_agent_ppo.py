@@ -100,7 +100,10 @@ class MultiAgentPPO:
         state = self.pooled_state() if self.centralised else None
         steps, callers = [], []
         for _ in range(self.hyperparameters.n_steps):
-            observations, masks = torch.from_numpy(self._observations), torch.from_numpy(self._masks)
+            observations, masks = (
+                torch.from_numpy(self._observations),
+                torch.from_numpy(self._masks),
+            )
             log_policy = self.log_policy(observations, masks)
             actions = _sample(log_policy)
             callers.append(self.envs.caller)
@@ -126,7 +129,9 @@ class MultiAgentPPO:
     def pooled_state(self) -> Tensor:
         """For each env, how widely each channel is in use, and how full each station is."""
         envs = self.envs
-        by_station = torch.from_numpy(envs.state()).view(envs.num_envs, envs.scenario.n_stations, -1)
+        by_station = torch.from_numpy(envs.state()).view(
+            envs.num_envs, envs.scenario.n_stations, -1
+        )
         busy = by_station[..., envs.layout["busy"]]
         return torch.cat([busy.mean(dim=1), busy.mean(dim=2)], dim=1)
 

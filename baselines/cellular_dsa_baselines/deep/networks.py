@@ -1,127 +1,223 @@
 """The networks in torch, and their weights as the plain arrays that `forward` runs."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from cellular_dsa_agents.link_aware import Weights
-from cellular_dsa_baselines.link_training import snr_quantiles_db
+from cellular_dsa_baselines.deep.features import SCALARS, BatchFeatures
+from cellular_dsa_baselines.link_training import distance_from_home, snr_quantiles_db
 from cellular_dsa_env import DB_PER_UNIT, ObservationLayout, Scenario
 
-# The parts of an observation in `forward`'s order, each with a scale that brings it near 1
-FEATURES = {"busy": 1.0, "recent_outcomes": 3.0, "recent_drops": 10.0, "sensing": 10.0}
-SCALARS = {"handover": 1.0, "snr": 1.0, "recent_blocking": 10.0}
-KNOT_QUANTILES = (0.01, 0.15, 0.45, 0.95)  # close together where callers are weak
-N_UNITS = 4
-# Adam moves every weight at about one pace. These factors speed up those that have far to go,
-# most of all the ones that see the most data.
-GAINS = {"by_snr": 100.0, "by_station": 40.0, "by_both": 20.0}
-OUTPUT_GAIN = 3.0
+# Close together where callers are weak. A station's own table has only the coarse knots.
+KNOT_QUANTILES = (0.005, 0.02, 0.05, 0.1, 0.18, 0.3, 0.45, 0.62, 0.8, 0.97)
+COARSE_QUANTILES = (0.01, 0.15, 0.45, 0.95)
+N_UNITS, N_MLP_UNITS = 4, 64
+# Adam moves every weight at about one pace. These factors speed up those that have far to go.
+SNR_GAIN, STATION_GAIN, BOTH_GAIN, OUTPUT_GAIN = 10.0, 60.0, 20.0, 5.0
+FEATURE_GAINS = {"recent_drops": 10.0, "sensing": 3.0, "fragility": 2.0, "danger": 3.0}
+PULL = 8.0  # of a caller towards its part of the band, in the first scores
 
 
-class SharedChannelNetwork(nn.Module):
-    """Scores every channel with the same small network, and adds a learned preference.
+class Start(NamedTuple):
+    """Where the scores start. A free channel's is near 0.
 
-    The small network sees one channel's features and the caller. The preference is a table by
-    station and action, interpolated between a few SNRs. It lets stations agree on a reuse plan,
-    and keep weak callers apart from strong ones.
-
-    Args:
-        layout: The observation's.
-        knots: The SNRs of the table's entries, rising, in the observation's units.
-        refusal_score: Where the refusal's score starts. A free channel's starts at 0.
-        busy_score: Where a busy channel's starts, for algorithms that have no mask.
+    Attributes:
+        spread: The size of a station's first preferences. While all stations choose alike, no
+            channel is better than another, and learning is slow to begin.
+        refusal: The refusal's score.
+        busy: A busy channel's, for algorithms that have no mask.
     """
 
-    knots: Tensor
-    feature_scale: Tensor
-    scalar_scale: Tensor
+    spread: float
+    refusal: float
+    busy: float
 
-    def __init__(
-        self, layout: ObservationLayout, knots: list[float], refusal_score: float, busy_score: float
-    ) -> None:
+
+LOGITS, Q_VALUES = Start(1.0, -6.0, -30.0), Start(0.005, -0.05, -0.2)
+
+
+class Network(nn.Module):
+    """Maps a batch of the envs' observations to a score for each action."""
+
+    def __init__(self, layout: ObservationLayout, features: BatchFeatures) -> None:
         super().__init__()
-        self.layout = layout
-        self.features = [name for name in FEATURES if name in layout.slices]
-        self.scalar_columns = [layout[name].start for name in SCALARS]
-        ids = layout.slices.get("station_id", slice(0, 1))
-        n_stations, n_knots, n_actions = ids.stop - ids.start, len(knots), layout.n_channels + 1
-        self.register_buffer("knots", torch.tensor(knots))
-        self.register_buffer("feature_scale", torch.tensor([FEATURES[n] for n in self.features]))
-        self.register_buffer("scalar_scale", torch.tensor(list(SCALARS.values())))
-
-        self.by_snr = nn.Parameter(torch.zeros(1, n_knots, n_actions))
-        self.by_station = nn.Parameter(torch.zeros(n_stations, 1, n_actions))
-        self.by_both = nn.Parameter(torch.zeros(n_stations, n_knots, n_actions))
-        self.by_snr.data[..., -1] = refusal_score / GAINS["by_snr"]
-        self.feature_weight = nn.Parameter(torch.randn(len(self.features), N_UNITS) / 3)
-        self.knot_weight = nn.Parameter(torch.full((n_knots, N_UNITS), 0.3))
-        self.scalar_weight = nn.Parameter(torch.zeros(len(SCALARS), N_UNITS))
-        self.output_weight = nn.Parameter(torch.zeros(N_UNITS))
-        self.refusal_weight = nn.Parameter(torch.zeros(len(SCALARS)))
-        if busy_score:  # the first unit starts as a detector of busy channels
-            self.feature_weight.data[:, 0] = self.knot_weight.data[:, 0] = 0.0
-            self.feature_weight.data[0, 0] = 1.0
-            self.output_weight.data[0] = busy_score / OUTPUT_GAIN
+        self.layout, self.features = layout, features
+        self.scalar_columns = torch.tensor([layout[name].start for name in SCALARS])
+        self.n_stations = 1
+        if ids := layout.slices.get("station_id"):
+            self.n_stations = ids.stop - ids.start
+        self._numbers = torch.arange(self.n_stations, dtype=torch.float32)
 
     def weights(self) -> dict[str, Tensor]:
-        """The parameters with their scales and gains taken in."""
-        tables = [gain * getattr(self, name) for name, gain in GAINS.items()]
-        return {
-            "knots": self.knots,
-            "table": tables[0] + tables[1] + tables[2],
-            "feature_weight": self.feature_scale[:, None] * self.feature_weight,
-            "knot_weight": self.knot_weight,
-            "scalar_weight": self.scalar_scale[:, None] * self.scalar_weight,
-            "output_weight": OUTPUT_GAIN * self.output_weight,
-            "refusal_weight": self.scalar_scale * self.refusal_weight,
-        }
+        """The parameters as the compiled agent takes them."""
+        raise NotImplementedError
 
-    def forward(self, observations: Tensor) -> Tensor:
-        """A score for each action."""
-        weights, scalars = self.weights(), observations[:, self.scalar_columns]
-        nearness = self.nearness(observations)
-        table = weights["table"].index_select(0, self._stations(observations))
-        preferences = (nearness[:, :, None] * table).sum(dim=1)
+    def exported(self) -> Weights:
+        """`weights` as plain arrays, with the names of the features."""
+        arrays = {name: each.detach().numpy().copy() for name, each in self.weights().items()}
+        return arrays | {"features": np.array(self.features.names, np.str_)}
 
-        context = nearness @ weights["knot_weight"] + scalars @ weights["scalar_weight"]
-        inputs = torch.stack([observations[:, self.layout[name]] for name in self.features])
-        levels = (weights["feature_weight"].T @ inputs.flatten(1)).view(-1, *inputs.shape[1:])
-        hidden = levels.add_(context.T[:, :, None]).relu_()  # (unit, batch, channel)
-        channels = (weights["output_weight"] @ hidden.flatten(1)).view(inputs.shape[1:])
-        refusal = scalars @ weights["refusal_weight"]
-        return preferences + torch.cat([channels, refusal[:, None]], dim=1)
+    def scalars(self, observations: Tensor) -> Tensor:
+        """The handover flag, the caller's SNR and the recent blocking."""
+        return observations.index_select(1, self.scalar_columns)
 
-    def nearness(self, observations: Tensor) -> Tensor:
-        """The weight of each knot in interpolating at the caller's SNR."""
-        passed = (observations[:, self.layout["snr"]] - self.knots[:-1]) / self.knots.diff()
-        rank = passed.clamp_(0, 1).sum(dim=1, keepdim=True)
-        return (1 - (rank - torch.arange(len(self.knots))).abs_()).clamp_(min=0)
+    def _features(self, observations: Tensor) -> Tensor:
+        return torch.from_numpy(self.features(observations.contiguous().numpy()))
 
     def _stations(self, observations: Tensor) -> Tensor:
         if "station_id" not in self.layout.slices:
             return torch.zeros(len(observations), dtype=torch.long)
-        one_hot = observations[:, self.layout["station_id"]]
-        return (one_hot @ torch.arange(one_hot.shape[1], dtype=one_hot.dtype)).long()
+        return (observations[:, self.layout["station_id"]] @ self._numbers).long()
 
 
-class SharedActorCritic(nn.Module):
-    """`SharedChannelNetwork` beside a small critic, in the place of SB3's `MlpExtractor`."""
+class SharedChannelNetwork(Network):
+    """Scores every channel with the same small network, and adds a learned preference.
 
-    def __init__(self, actor: SharedChannelNetwork) -> None:
-        super().__init__()
-        self.actor = actor
-        self.critic = nn.Linear(len(actor.knots) + len(SCALARS), 1)
+    The small network sees one channel's features and the caller. The preference is a table by
+    station and action, interpolated between some SNRs. It lets stations agree on a reuse plan,
+    and keep weak callers apart from strong ones.
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        return self.forward_actor(observations), self.forward_critic(observations)
+    Args:
+        knots: The SNRs of the table's entries, rising, in the observation's units.
+        per_station: Share no weights between stations.
+    """
 
-    def forward_actor(self, observations: Tensor) -> Tensor:
-        return self.actor.forward(observations)
+    def __init__(
+        self,
+        layout: ObservationLayout,
+        features: BatchFeatures,
+        knots: list[float],
+        start: Start,
+        per_station: bool,
+    ) -> None:
+        super().__init__(layout, features)
+        self.per_station, self.knots = per_station, torch.tensor(knots)
+        names, n_stations, n_actions = features.names, self.n_stations, layout.n_actions
+        coarse = np.eye(len(COARSE_QUANTILES))
+        blends = [np.interp(KNOT_QUANTILES, COARSE_QUANTILES, each) for each in coarse]
+        self._from_coarse = torch.tensor(np.transpose(blends), dtype=torch.float32)
+        self._feature_gains = torch.tensor([FEATURE_GAINS.get(name, 1.0) for name in names])
 
-    def forward_critic(self, observations: Tensor) -> Tensor:
-        inputs = self.actor.nearness(observations), observations[:, self.actor.scalar_columns]
-        return self.critic.forward(torch.cat(inputs, dim=1))
+        distances = distance_from_home(np.array(KNOT_QUANTILES), layout.n_channels)
+        by_snr = torch.full((len(knots), n_actions), start.refusal)
+        by_channel = torch.from_numpy(-PULL * start.spread * distances**2)
+        by_snr[:, :-1] = by_channel.repeat(1, layout.refuse // layout.n_channels)
+        feature_weight, output_weight = torch.randn(len(names), N_UNITS) / 2, torch.zeros(N_UNITS)
+        knot_weight = torch.full((len(knots), N_UNITS), 0.3)
+        if "busy" in names:  # the first unit starts as a detector of busy channels
+            feature_weight[:, 0] = knot_weight[:, 0] = 0.0
+            feature_weight[names.index("busy"), 0] = 1.0
+            output_weight[0] = start.busy / OUTPUT_GAIN
+
+        def parameter(first: Tensor) -> nn.Parameter:
+            return nn.Parameter(torch.stack(n_stations * [first]) if per_station else first)
+
+        spread = start.spread * (n_stations > 1) / STATION_GAIN
+        self.by_snr = parameter(by_snr / SNR_GAIN)
+        self.by_station = nn.Parameter(spread * torch.randn(n_stations, 1, n_actions))
+        self.by_both = nn.Parameter(torch.zeros(n_stations, len(coarse), n_actions))
+        self.feature_weight = parameter(feature_weight)
+        self.knot_weight = parameter(knot_weight)
+        self.coarse_weight = parameter(torch.zeros(len(coarse), N_UNITS))
+        self.scalar_weight = parameter(torch.zeros(len(SCALARS), N_UNITS))
+        self.output_weight = parameter(output_weight)
+        self.refusal_weight = parameter(torch.zeros(len(SCALARS)))
+
+    def weights(self) -> dict[str, Tensor]:
+        return {"knots": self.knots, "table": self._table(), **self._small_network()}
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """A score for each action."""
+        stations, rank = self._stations(observations), self.rank(observations)
+        below = rank.long().clamp_(max=len(self.knots) - 2)
+        table, rows = self._table().flatten(0, 1), stations * len(self.knots) + below
+        entries = table.index_select(0, rows), table.index_select(0, rows + 1)
+        scores = torch.lerp(*entries, (rank - below)[:, None])
+        if not self.features.names:
+            return scores
+
+        weights, own = self._small_network(), ""
+        if self.per_station:
+            weights, own = {name: each[stations] for name, each in weights.items()}, "b"
+        scalars, features = self.scalars(observations), self._features(observations)
+        # b: batch, k: knot, s: scalar, f: feature, u: unit, a: action
+        context = torch.einsum(f"{own}ku,bk->ub", weights["knot_weight"], self.nearness(rank))
+        context = context + torch.einsum(f"{own}su,bs->ub", weights["scalar_weight"], scalars)
+        levels = torch.einsum(f"{own}fu,fba->uba", weights["feature_weight"], features)
+        hidden = (levels + context[:, :, None]).relu_()
+        channels = torch.einsum(f"{own}u,uba->ba", weights["output_weight"], hidden)
+        refusal = (scalars * weights["refusal_weight"]).sum(dim=1, keepdim=True)
+        return scores + torch.cat([channels, refusal], dim=1)
+
+    def rank(self, observations: Tensor) -> Tensor:
+        """Where each caller's SNR is among the knots: 0 at the first, 1 at the second..."""
+        passed = (observations[:, self.layout["snr"]] - self.knots[:-1]) / self.knots.diff()
+        return passed.clamp_(0, 1).sum(dim=1)
+
+    def nearness(self, rank: Tensor) -> Tensor:
+        """The weight of each knot in interpolating at a rank."""
+        return (1 - (rank[:, None] - torch.arange(len(self.knots))).abs_()).clamp_(min=0)
+
+    def _table(self) -> Tensor:
+        own = self._from_coarse @ self.by_station.mul(STATION_GAIN).add(
+            self.by_both, alpha=BOTH_GAIN
+        )
+        return own.add(self.by_snr, alpha=SNR_GAIN)
+
+    def _small_network(self) -> dict[str, Tensor]:
+        return {
+            "feature_weight": self._feature_gains[:, None] * self.feature_weight,
+            "knot_weight": self.knot_weight + 3 * self._from_coarse @ self.coarse_weight,
+            "scalar_weight": self.scalar_weight,
+            "output_weight": OUTPUT_GAIN * self.output_weight,
+            "refusal_weight": OUTPUT_GAIN * self.refusal_weight,
+        }
+
+
+class Mlp(Network):
+    """Two layers of ReLUs over all the features and the station's number, as SB3's `MlpPolicy`."""
+
+    def __init__(self, layout: ObservationLayout, features: BatchFeatures, start: Start) -> None:
+        super().__init__(layout, features)
+        n_inputs = len(features.names) * layout.refuse + len(SCALARS)
+        self.first = nn.Linear(n_inputs, N_MLP_UNITS, bias=False)
+        self.first_bias = nn.Parameter(2 * torch.randn(self.n_stations, N_MLP_UNITS))
+        self.second = nn.Linear(N_MLP_UNITS, N_MLP_UNITS)
+        self.output = nn.Linear(N_MLP_UNITS, layout.n_actions)
+        nn.init.orthogonal_(self.second.weight, gain=2**0.5)
+        self.output.weight.data.normal_(std=0.1 * start.spread)
+        self.output.bias.data.zero_()[-1] = start.refusal
+
+    def weights(self) -> dict[str, Tensor]:
+        first, n_scalars = self.first.weight.T, len(SCALARS)
+        return {
+            "feature_weight": first[:-n_scalars].unflatten(0, (len(self.features.names), -1)),
+            "scalar_weight": first[-n_scalars:],
+            "first_bias": self.first_bias,
+            "second_weight": self.second.weight.T,
+            "second_bias": self.second.bias,
+            "output_weight": self.output.weight.T,
+            "output_bias": self.output.bias,
+        }
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """A score for each action."""
+        inputs = torch.cat([*self._features(observations), self.scalars(observations)], dim=1)
+        levels = self.first(inputs) + self.first_bias.index_select(0, self._stations(observations))
+        scores: Tensor = self.output(self.second(levels.relu_()).relu_())
+        return scores
+
+
+def new_network(
+    kind: str, layout: ObservationLayout, features: BatchFeatures, knots: list[float], start: Start
+) -> Network:
+    """An untrained `shared`, `per-station` or `mlp` network."""
+    if kind == "mlp":
+        return Mlp(layout, features, start)
+    return SharedChannelNetwork(layout, features, knots, start, per_station=kind == "per-station")
 
 
 def snr_knots(scenario: Scenario, seed: int) -> list[float]:
@@ -129,40 +225,3 @@ def snr_knots(scenario: Scenario, seed: int) -> list[float]:
     knots_db = snr_quantiles_db(scenario, seed, KNOT_QUANTILES)
     knots_db += 0.1 * np.arange(len(knots_db))  # apart, even if all users are alike
     return [float(knot_db) / DB_PER_UNIT for knot_db in knots_db]
-
-
-def set_stations_apart(mlp: nn.Module, layout: ObservationLayout) -> None:
-    """Give each station its own first preferences.
-
-    While all stations choose uniformly, no channel is better than another, and PPO stays there.
-    """
-    first, _, output = _layers(mlp)
-    first.weight.data[:, layout["station_id"]].normal_(std=2.0)
-    output.weight.data.normal_(std=0.1)
-    output.bias.data[-1] = -6.0  # of the refusal
-
-
-def exported(actor: nn.Module, layout: ObservationLayout) -> Weights:
-    """The weights of a `SharedChannelNetwork`, or of an MLP, for a `TrainedNetwork`."""
-    weights = actor.weights() if isinstance(actor, SharedChannelNetwork) else _mlp(actor, layout)
-    return {name: tensor.detach().numpy().copy() for name, tensor in weights.items()}
-
-
-def _layers(mlp: nn.Module) -> list[nn.Linear]:
-    return [each for each in mlp.modules() if isinstance(each, nn.Linear)]
-
-
-def _mlp(actor: nn.Module, layout: ObservationLayout) -> dict[str, Tensor]:
-    first, second, output = _layers(actor)
-    by_part = {name: first.weight.T[part] for name, part in layout.slices.items()}
-    # A caller's station is always on, and its number never changes.
-    constants = by_part["call_waiting"] + by_part["station_on"] + by_part.get("station_id", 0)
-    return {
-        "feature_weight": torch.stack([by_part[name] for name in FEATURES if name in by_part]),
-        "scalar_weight": torch.cat([by_part[name] for name in SCALARS]),
-        "first_bias": first.bias + constants,
-        "second_weight": second.weight.T,
-        "second_bias": second.bias,
-        "output_weight": output.weight.T,
-        "output_bias": output.bias,
-    }
