@@ -24,13 +24,13 @@ from cellular_dsa_baselines.deep.sites import site_pattern
 from cellular_dsa_baselines.link_training import COST_GAIN, FIRST_TRAFFIC_SEED, Strain
 from cellular_dsa_env import ObservationLayout, Result, Scenario, simulate
 
-NUM_ENVS, MOST_ENVS = 128, 16_384
+NUM_ENVS, MOST_ENVS = 256, 16_384
 MOST_LINKS = 200_000_000  # users x stations, over all the envs' layouts: 800 MB
 N_ROUNDS = 40
 LEAST_ROUND_STEPS, MOST_ROUND_STEPS = 30_000, 2_000_000
 TRIAL_SHARE = 1 / 8  # of a round's steps
-FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 50.0, 6.0, 400.0
-N_EPISODES = 10  # for each env. A new load holds from its next one
+FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 40.0, 2.0, 400.0
+N_EPISODES = 8  # for each env. A new load holds from its next one
 N_LONG_EPISODES = 3  # where the network, or what a station remembers, changes with the time
 STEPS_PER_CHANNEL = 3  # of each station, at least, in an episode: far more than it takes to fill
 
@@ -146,6 +146,8 @@ class Course:
 
 def _num_envs(scenario: Scenario, settings: Settings) -> int:
     fitting = max(MOST_LINKS // (scenario.n_users * scenario.n_stations), 1)
+    if not settings.station_id:  # fewer and longer runs, in which the fading averages settle
+        fitting = min(fitting, NUM_ENVS // 4)
     num_envs = (settings.sb3 or settings.ppo or {}).get("num_envs", min(NUM_ENVS, fitting))
     if type(num_envs) is not int or not 1 <= num_envs <= MOST_ENVS:
         raise ModelError(f"num_envs must be a whole number from 1 to {MOST_ENVS}, not {num_envs!r}")

@@ -23,8 +23,8 @@ def kernel(function: Function) -> Function:
 
 
 def batch_kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It allocates nothing, so no references are counted."""
-    return cast(Function, numba.njit(function, _nrt=False, **_OPTIONS))
+    """Compile a function that Python calls."""
+    return cast(Function, numba.njit(function, **_OPTIONS))
 
 
 @kernel

@@ -3,7 +3,7 @@
 In each step one station of each env has a call, so every sample is a decision. The actor sees only
 that station's observation. So does IPPO's critic; MAPPO's also sees the whole network.
 
-    envs = dsa.VectorEnv(scenario, 128, observe="station_id", autoreset_mode="SameStep")
+    envs = dsa.VectorEnv(scenario, 256, observe="station_id", autoreset_mode="SameStep")
     learner = MultiAgentPPO(envs, actor, centralised=True)  # actor: observations -> logits
     for steps in learner.learn(1_000_000, seed=2**32):
         ...
@@ -29,7 +29,7 @@ class Hyperparameters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     learning_rate: float = Field(1e-3, ge=0, le=1)
-    n_steps: int = Field(64, ge=1, le=4096)  # of each env, in a rollout
+    n_steps: int = Field(32, ge=1, le=4096)  # of each env, in a rollout
     n_minibatches: int = Field(4, ge=1)
     n_epochs: int = Field(1, ge=1)
     clip_range: float = Field(0.2, gt=0)
@@ -70,8 +70,8 @@ class MultiAgentPPO:
         self.envs, self.actor, self.centralised = envs, actor, centralised
         self.hyperparameters = hyperparameters or Hyperparameters()
         n_stations, layout = envs.scenario.n_stations, envs.layout
-        self._own = np.r_[layout["busy"], layout["handover"], layout["snr"]]
-        n_inputs = len(self._own) + centralised * (layout.n_channels + 2 * n_stations)
+        self._own = [layout[name] for name in ("busy", "handover", "snr")]
+        n_inputs = layout.n_channels + 2 + centralised * (layout.n_channels + 2 * n_stations)
         value = nn.Linear(CRITIC_UNITS, 1)
         nn.init.zeros_(value.weight)
         nn.init.zeros_(value.bias)
@@ -137,7 +137,7 @@ class MultiAgentPPO:
 
     def critic_inputs(self, observations: Tensor, callers: Tensor, state: Tensor | None) -> Tensor:
         """The caller's own view and, for MAPPO, the pooled state and who the caller is in it."""
-        own = observations[..., self._own]
+        own = torch.cat([observations[..., part] for part in self._own], dim=-1)
         if state is None:
             return own
         is_caller = callers[..., None] == torch.arange(self.envs.scenario.n_stations)

@@ -5,27 +5,50 @@ fragile. The env names the culprit at once. The victim is dropped long after its
 each admission pays instead for the share of such admissions that have lately ended in a drop.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_baselines.deep.kernels import Floats32, batch_kernel
+from cellular_dsa_baselines.deep.kernels import Floats32, batch_kernel, kernel
 from cellular_dsa_env import DB_PER_UNIT, ObservationLayout, Outcome, Scenario
 
 BLOCK_COST = 2.0  # the envs' -1 in place of +1
+HARM_COST = 10.0  # of harming an incumbent, beyond the cost of a drop
 # A station that senses would always take the quietest channel, and leave none for weak callers.
-QUIET_COST, QUIET_DB = 0.6, 20.0  # of a silent channel, and the interference at which it is free
+QUIET_COST, QUIET_DB = 0.6, 8.0  # of a silent channel, and the interference at which it is free
 MARGIN_STEP_DB, N_MARGINS, N_BANDS = 2.0, 16, 6  # what makes admissions alike, beside their SNR
 PRIOR_ADMISSIONS = 20.0  # without a drop, so that a rare kind is not judged by one
 MEMORY_STEPS = 500_000
+
+
+class _Step(NamedTuple):
+    """By env: parts of what the caller observed, in the rows' units, and what came of it."""
+
+    snr: Floats32
+    sensing: Floats32
+    recent_drops: Floats32
+    would_harm: Floats32
+    actions: NDArray[np.int64]
+    feedback: NDArray[Any]
+
+
+class _Admissions(NamedTuple):
+    """What tells kinds of admission apart, and how each kind has fared."""
+
+    snr_edges: Floats32
+    over_threshold_db: Floats32  # by level of power, what turns an SINR into a margin
+    last_kinds: NDArray[np.int16]  # by env, station and channel
+    last_recent_drops: Floats32  # likewise
+    admitted: NDArray[np.float64]  # a fading count, by kind
+    dropped: NDArray[np.float64]
 
 
 class Rewards:
     """The envs' `reward_fn`. Tell it with `expect` what is about to be done.
 
     Attributes:
-        drop_penalty: What a drop, or harm to an incumbent, costs. Training may change it.
+        drop_penalty: What a drop costs. Training may change it.
     """
 
     def __init__(
@@ -36,74 +59,70 @@ class Rewards:
         knots: list[float],
         senses: bool,
     ) -> None:
-        self.drop_penalty = 0.0
-        self._layout, self._senses = layout, senses
-        self._snr_edges = (np.array(knots[:-1]) + knots[1:]) / 2
-        levels_db = np.array(scenario.radio.power_levels_db)
-        self._over_threshold_db = levels_db - scenario.radio.admission_sinr_db
-        self._env_numbers = np.arange(num_envs)
-        by_call = num_envs, scenario.n_stations, scenario.n_channels
-        self._recent_drops, self._kinds = np.zeros(by_call, np.float32), np.zeros(by_call, np.int16)
-        self._admitted, self._dropped = np.zeros((2, len(knots) * N_MARGINS * N_BANDS))
+        self.drop_penalty, self._quiet_cost = 0.0, QUIET_COST * senses
+        names = ("snr", "sensing", "recent_drops", "incumbents")
+        self._parts = [layout.slices.get(name, slice(0)) for name in names]
+        radio, by_call = scenario.radio, (num_envs, scenario.n_stations, scenario.n_channels)
+        self._admissions = _Admissions(
+            (np.array(knots[:-1], np.float32) + np.array(knots[1:], np.float32)) / 2,
+            np.array(radio.power_levels_db, np.float32) - np.float32(radio.admission_sinr_db),
+            np.zeros(by_call, np.int16),
+            np.zeros(by_call, np.float32),
+            *np.zeros((2, len(knots) * N_MARGINS * N_BANDS)),
+        )
 
     def expect(self, observations: Floats32, actions: NDArray[Any]) -> None:
         """Note the decisions of the coming step."""
-        self._observations, self._actions = observations, actions
+        self._observations, self._actions = observations, np.asarray(actions, np.int64)
 
     def __call__(self, feedback: NDArray[Any]) -> NDArray[np.float64]:
         """Minus each decision's cost, scaled so that a block and a drop together come to 1."""
-        layout, rows, envs = self._layout, self._observations, self._env_numbers
-        accepted = feedback["outcome"] == Outcome.ACCEPTED.value
-        actions = self._actions * accepted
-        levels, channels = np.divmod(actions, layout.n_channels)
-        snr = rows[:, layout["snr"].start]
-        interference_db = DB_PER_UNIT * rows[envs, layout["sensing"].start + channels]
-        margin_db = DB_PER_UNIT * snr + self._over_threshold_db[levels] - interference_db
-
-        fading = max(1 - len(envs) / MEMORY_STEPS, 0)
-        risks = np.zeros(len(envs))
-        _track_victims(
-            (np.searchsorted(self._snr_edges, snr), margin_db, channels, accepted),
-            np.ascontiguousarray(feedback["station"]),
-            rows[:, layout["recent_drops"]],
-            (self._recent_drops, self._kinds, self._admitted, self._dropped, fading),
-            risks,
-        )
-        costs = self.drop_penalty * risks
-        if self._senses:
-            costs += QUIET_COST * np.maximum(1 - interference_db / QUIET_DB, 0)
-        if "incumbents" in layout.slices:
-            harms = rows[envs, layout["incumbents"].start + actions]
-            costs += (BLOCK_COST + self.drop_penalty) * harms
-        costs = np.where(accepted, costs, BLOCK_COST) + self.drop_penalty * feedback["drops_caused"]
-        return np.asarray(-costs / (BLOCK_COST + self.drop_penalty))
+        step = _Step._make([*(self._observations[:, p] for p in self._parts), self._actions, feedback])
+        costs = np.empty(len(feedback))
+        _charge(costs, step, self._admissions, float(self.drop_penalty), self._quiet_cost)
+        return costs / -(BLOCK_COST + self.drop_penalty)
 
 
 @batch_kernel
-def _track_victims(
-    decisions: Any, stations: Any, recent_drops: Floats32, memory: Any, risks: NDArray[np.float64]
+def _charge(
+    costs: NDArray[np.float64], step: _Step, past: _Admissions, penalty: float, quiet_cost: float
 ) -> None:
-    """Count drops and admissions by kind, and write each admission's risk of being dropped.
-
-    Where a station's `recent_drops` has risen since its last call, its last admission was dropped.
-    """
-    snr_classes, margins_db, channels, accepted = decisions
-    last_seen, kinds, admitted, dropped, fading = memory
-    for kind in range(len(admitted)):
-        admitted[kind] *= fading
-        dropped[kind] *= fading
-    n_channels = recent_drops.shape[1]
-    for env, station in enumerate(stations):
-        if station < 0:  # an episode without any call
+    fading = 1 - len(costs) / MEMORY_STEPS
+    for kind in range(len(past.admitted)):
+        past.admitted[kind] *= fading
+        past.dropped[kind] *= fading
+    n_channels = step.sensing.shape[1]
+    for env, feedback in enumerate(step.feedback):
+        station, action = feedback.station, step.actions[env]
+        if feedback.outcome == Outcome.IDLE.value:  # an episode without any call
+            costs[env] = 0.0
             continue
+        # Where `recent_drops` has risen since the station's last call, it has lost a call.
         for channel in range(n_channels):
-            if recent_drops[env, channel] > last_seen[env, station, channel]:
-                dropped[kinds[env, station, channel]] += 1
-            last_seen[env, station, channel] = recent_drops[env, channel]
-        if accepted[env]:
-            margin = min(max(int(margins_db[env] / MARGIN_STEP_DB), 0), N_MARGINS - 1)
-            band = channels[env] * N_BANDS // n_channels
-            kind = (snr_classes[env] * N_MARGINS + margin) * N_BANDS + band
-            kinds[env, station, channels[env]] = kind
-            admitted[kind] += 1
-            risks[env] = dropped[kind] / (admitted[kind] + PRIOR_ADMISSIONS)
+            if step.recent_drops[env, channel] > past.last_recent_drops[env, station, channel]:
+                past.dropped[past.last_kinds[env, station, channel]] += 1
+            past.last_recent_drops[env, station, channel] = step.recent_drops[env, channel]
+        costs[env] = penalty * feedback.drops_caused
+        if feedback.outcome != Outcome.ACCEPTED.value:
+            costs[env] += BLOCK_COST
+            continue
+
+        level, channel = divmod(action, n_channels)
+        snr, interference_db = step.snr[env, 0], DB_PER_UNIT * step.sensing[env, channel]
+        margin_db = DB_PER_UNIT * snr - interference_db + past.over_threshold_db[level]
+        kind = _kind(past.snr_edges, snr, margin_db, channel / n_channels)
+        past.last_kinds[env, station, channel] = kind
+        past.admitted[kind] += 1
+        costs[env] += penalty * past.dropped[kind] / (past.admitted[kind] + PRIOR_ADMISSIONS)
+        costs[env] += quiet_cost * max(1 - interference_db / QUIET_DB, 0)
+        if step.would_harm.shape[1] and step.would_harm[env, action]:
+            costs[env] += HARM_COST + penalty
+
+
+@kernel
+def _kind(snr_edges: Floats32, snr: float, margin_db: float, place_in_band: float) -> int:
+    snr_class = 0
+    for edge in snr_edges:
+        snr_class += snr > edge
+    margin = min(max(int(margin_db / MARGIN_STEP_DB), 0), N_MARGINS - 1)
+    return (snr_class * N_MARGINS + margin) * N_BANDS + int(place_in_band * N_BANDS)
