@@ -162,10 +162,9 @@ class SharedChannelNetwork(Network):
         return (1 - (rank[:, None] - torch.arange(len(self.knots))).abs_()).clamp_(min=0)
 
     def _table(self) -> Tensor:
-        own = self._from_coarse @ self.by_station.mul(STATION_GAIN).add(
-            self.by_both, alpha=BOTH_GAIN
-        )
-        return own.add(self.by_snr, alpha=SNR_GAIN)
+        own = torch.add(STATION_GAIN * self.by_station, self.by_both, alpha=BOTH_GAIN)
+        blends = self._from_coarse.expand(len(own), -1, -1)
+        return torch.baddbmm(self.by_snr, blends, own, beta=SNR_GAIN)
 
     def _small_network(self) -> dict[str, Tensor]:
         return {
