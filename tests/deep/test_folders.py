@@ -43,9 +43,16 @@ def test_link_aware_killed_and_resumed_without_torch_ends_as_an_unbroken_run(tmp
     assert np.array_equal(resumed.weights["scores"], load_model(finished).weights["scores"])
 
 
-@pytest.mark.parametrize(("algo", "sb3"), [("maskable-ppo", {}), ("dqn", {"batch_size": 64})])
-def test_sb3_resumes_from_its_checkpoint(tmp_path, algo, sb3):
-    arguments = {"algo": algo, "steps": 36_000, "sb3": sb3 | {"num_envs": 64}}
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"algo": "maskable-ppo", "sb3": {"num_envs": 64}},
+        {"algo": "dqn", "sb3": {"num_envs": 64, "batch_size": 64}},
+        {"algo": "mappo", "ppo": {"num_envs": 64}},
+    ],
+)
+def test_a_network_resumes_from_its_checkpoint(tmp_path, arguments):
+    arguments = arguments | {"steps": 36_000}
     with pytest.raises(KeyboardInterrupt):
         train("grid4", tmp_path, **arguments, progress=stop)
     [checkpoint], before = read_card(tmp_path).curve, load_model(tmp_path).weights["table"]
@@ -58,13 +65,25 @@ def test_sb3_resumes_from_its_checkpoint(tmp_path, algo, sb3):
     assert np.corrcoef(before[..., :-1].ravel(), after[..., :-1].ravel())[0, 1] > 0.9
 
 
-def test_a_broken_checkpoint_is_named(tmp_path):
-    arguments = {"steps": 36_000, "sb3": {"num_envs": 64}}
+def test_ippo_killed_and_resumed_needs_no_sb3_and_keeps_its_optimiser(tmp_path, monkeypatch):
+    for module in ("stable_baselines3", "sb3_contrib"):
+        monkeypatch.setitem(sys.modules, module, None)
+    arguments = {"algo": "ippo", "steps": 36_000, "drop_penalty": 10}
     with pytest.raises(KeyboardInterrupt):
         train("grid4", tmp_path, **arguments, progress=stop)
-    (tmp_path / "sb3.zip").write_bytes(b"half a file")
-    with pytest.raises(ModelError, match=r"cannot resume from .*sb3\.zip"):
-        train("grid4", tmp_path, **arguments)
+    train("grid4", tmp_path, **arguments)
+    with np.load(tmp_path / "learner.npz") as learner:
+        assert learner["actor.by_station.step"] == learner["steps"] / 2048 == 20
+    assert {(each.load, each.drop_penalty) for each in read_card(tmp_path).curve} == {(24.48, 10)}
+
+
+@pytest.mark.parametrize(("algo", "name"), [("maskable-ppo", "sb3.zip"), ("ippo", "learner.npz")])
+def test_a_broken_checkpoint_is_named(tmp_path, algo, name):
+    with pytest.raises(KeyboardInterrupt):
+        train("grid4", tmp_path, algo=algo, steps=36_000, progress=stop)
+    (tmp_path / name).write_bytes(b"half a file")
+    with pytest.raises(ModelError, match=f"cannot resume from .*{name}"):
+        train("grid4", tmp_path, algo=algo, steps=36_000)
 
 
 def test_a_finished_run_is_not_trained_again(finished):
@@ -113,12 +132,17 @@ def test_a_folder_in_use_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"algo": "sac"}, "algo should be 'maskable-ppo', 'ppo', 'dqn' or 'link-aware', not 'sac'"),
-        ({"network": "cnn"}, "network should be 'shared' or 'mlp'"),
+        ({"algo": "sac"}, "algo should be 'maskable-ppo', .* or 'link-aware', not 'sac'"),
+        ({"network": "cnn"}, "network should be 'shared', 'per-station' or 'mlp'"),
         ({"steps": 0}, "steps should be greater than or equal to 1"),
         ({"seed": -1}, "seed should be greater than or equal to 0"),
         ({"drop_penalty": float("nan")}, "drop_penalty should be a finite number"),
-        ({"algo": "link-aware", "network": "mlp"}, "network is a setting of SB3's algorithms"),
+        ({"algo": "link-aware", "network": "mlp"}, "network is a setting of .* not of link-aware"),
+        ({"algo": "link-aware", "neighbours": True}, "neighbours is a setting of"),
+        ({"algo": "ippo", "sb3": {"gamma": 0.5}}, "sb3 is a setting of .* not of ippo"),
+        ({"algo": "ippo", "ppo": {"gama": 0.5}}, "no argument 'gama'; did you mean 'gamma'"),
+        ({"algo": "ippo", "ppo": {"gamma": 2}}, "gamma should be less than or equal to 1"),
+        ({"network": "per-station", "station_id": False}, "per-station network needs station_id"),
         ({"sb3": {"gama": 0.5}}, "no argument 'gama'; did you mean 'gamma'"),
         ({"sb3": {"gamma": 2}}, "gamma must be a number from 0 to 1"),
         ({"sb3": {"n_epochs": 0}}, "n_epochs must be a whole number, 1 or more"),
@@ -151,6 +175,7 @@ def test_stations_on_random_sites_are_not_numbered(tmp_path):
     [
         "--algo link-aware --steps 2000 --seed 2 --sensing --load 20",
         "--algo ppo --steps 1 --no-station-id --sb3 num_envs=4 --sb3 n_steps=8 --set n_channels=9",
+        "--algo mappo --steps 1 --neighbours --network per-station --ppo num_envs=4",
     ],
 )
 def test_the_printed_and_stored_commands_work(tmp_path, monkeypatch, command, options):

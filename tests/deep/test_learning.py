@@ -4,23 +4,30 @@ import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import RandomChoice
 from cellular_dsa_baselines.deep import read_card, train
-from cellular_dsa_baselines.deep.settings import with_defaults
-from cellular_dsa_baselines.deep.training_env import training_env
-from cellular_dsa_env.envs import setup
+from cellular_dsa_baselines.deep.rewards import Rewards
 
 GRID9 = dsa.load_scenario("grid9", load_erlangs=25)
-CITY = dsa.load_scenario("hex-city", rows=2, columns=3, n_users=150, n_channels=6, load_erlangs=12)
+CITY = dsa.load_scenario(
+    "hex-city",
+    rows=2,
+    columns=3,
+    n_users=150,
+    n_channels=6,
+    load_erlangs=12,
+    power_levels_db=[0, -6],
+)
 FEW_ENVS = {"num_envs": 16}
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
+@pytest.fixture(scope="module", params=["maskable-ppo", "mappo"])
+def trained(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("model")
-    return folder, train(GRID9, folder, steps=400_000, seed=0)
+    return folder, train(GRID9, folder, algo=request.param, steps=300_000, seed=0)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -30,18 +37,29 @@ def test_a_short_training_clearly_beats_random(trained, seed):
     assert ours.dropping < 0.6 * chance.dropping
 
 
-def test_the_curve_runs_from_random_play_to_better_play(trained):
+def test_the_curve_shows_the_load_and_the_penalty_adapting(trained):
     folder, _ = trained
-    card, chance = read_card(folder), dsa.simulate(GRID9, RandomChoice())
+    card = read_card(folder)
     first, last = card.curve[0], card.curve[-1]
-    assert first.dropping == pytest.approx(chance.dropping, rel=0.3)
-    assert last.dropping < 0.7 * first.dropping
+    assert first.load == 25 != last.load
+    assert first.drop_penalty != last.drop_penalty
+    assert 0.025 < last.blocking < 0.1
+    assert 0.0025 < last.dropping < 0.01
     assert card.finished
-    assert 400_000 <= card.steps < 410_000
+    assert 300_000 <= card.steps < 310_000
     lines = (folder / "curve.csv").read_text().splitlines()
-    assert lines[0] == "steps,cpu_seconds,load_erlangs,blocking,dropping"
+    assert lines[0] == "steps,cpu_seconds,load_erlangs,blocking,dropping,drop_penalty"
     assert [int(line.split(",")[0]) for line in lines[1:]] == [each.steps for each in card.curve]
     assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_tensorboard_reads_the_curve(trained):
+    folder, _ = trained
+    events, curve = EventAccumulator(str(folder)).Reload(), read_card(folder).curve
+    for name in ("blocking", "dropping"):
+        assert [each.step for each in events.Scalars(name)] == [each.steps for each in curve]
+        values = [getattr(each, name) for each in curve]
+        assert [each.value for each in events.Scalars(name)] == pytest.approx(values)
 
 
 def test_a_model_plays_alike_through_simulate_and_an_env(trained):
@@ -58,6 +76,7 @@ def test_a_model_plays_alike_through_simulate_and_an_env(trained):
     ("algorithm", "settings"),
     [
         (MaskablePPO, {"algo": "maskable-ppo"}),
+        (MaskablePPO, {"algo": "maskable-ppo", "network": "per-station", "neighbours": True}),
         (MaskablePPO, {"algo": "maskable-ppo", "network": "mlp", "sensing": True}),
         (PPO, {"algo": "ppo", "sensing": True, "station_id": False}),
         (DQN, {"algo": "dqn"}),
@@ -69,7 +88,9 @@ def test_the_compiled_agent_chooses_as_sb3s_policy_does(tmp_path, algorithm, set
     sb3 = FEW_ENVS | {"learning_rate": 0.02, "batch_size": 256}
     agent = train(CITY, tmp_path, steps=8192, sb3=sb3, **settings)
     model = algorithm.load(tmp_path / "sb3.zip")
-    env = dsa.SingleAgentEnv(CITY, observe=agent.needs, max_cycles=400, log_calls=True)
+    env = dsa.SingleAgentEnv(
+        CITY, observe={*agent.needs, "sensing"}, max_cycles=400, log_calls=True
+    )
     observation, _ = env.reset(seed=5)
     actions, ended = set(), False
     while not ended:
@@ -93,22 +114,40 @@ def test_a_seed_fixes_the_weights(tmp_path):
 
 
 def test_training_meets_every_phase_and_no_evaluation_seed(tmp_path, monkeypatch):
-    seeds, begin = [], setup.Setup.begin
-    monkeypatch.setattr(setup.Setup, "begin", lambda self, s: seeds.append(s) or begin(self, s))
-    train("grid9-dynamic", tmp_path, steps=16_384, sb3={"num_envs": 8})
-    assert len(seeds) >= 2 * 8  # each env has finished an episode, and with it all the phases
-    assert len(set(seeds)) == len(seeds)
+    envs, reset = [], dsa.VectorEnv.reset
+    monkeypatch.setattr(dsa.VectorEnv, "reset", lambda s, **k: envs.append(s) or reset(s, **k))
+    train("grid9-dynamic", tmp_path, algo="ippo", steps=16_384, ppo={"num_envs": 8})
+    finished = envs[0].last_results
+    assert all(result.hours == result.scenario.episode_hours for result in finished)
+    seeds = [result.seed for result in (*finished, *envs[0].results())]
+    assert len(set(seeds)) == 16
     assert min(seeds) >= 2**32
+
+
+def play_at_random(scenario, n_steps, refuse_handovers=False):
+    """Each step's observations and costs, with a drop penalty of 10, and then the results."""
+    layout = dsa.ObservationLayout(scenario, "sensing")
+    rewards, rng = Rewards(scenario, layout, 4, [0.5, 1.0], senses=False), np.random.default_rng(0)
+    rewards.drop_penalty = 10
+    envs = dsa.VectorEnv(scenario, 4, observe="sensing", reward_fn=rewards, max_cycles=10**6)
+    rows, steps = envs.reset(seed=0)[0], []
+    for _ in range(n_steps):
+        is_handover = rows[:, layout["handover"].start] == 1
+        actions = rng.integers(scenario.n_channels, size=4)
+        actions[is_handover & refuse_handovers] = layout.refuse
+        rewards.expect(rows, actions)
+        rows, reward, *_ = envs.step(actions)
+        steps.append((is_handover, -12 * reward))
+    return *map(np.array, zip(*steps, strict=True)), envs.results()
 
 
 def test_a_failed_handover_is_charged_once():
     scenario = dsa.load_scenario("grid4", speed_kmh=2000, load_erlangs=5)
-    settings = with_defaults(scenario, algo="ppo", seed=0, sensing=False, sb3={"num_envs": 4})
-    envs, rng = training_env(scenario, settings), np.random.default_rng(0)
-    observations, rewards = envs.reset(), set()
-    for _ in range(300):
-        is_handover = observations[:, envs.layout["handover"]].ravel() == 1
-        actions = np.where(is_handover, scenario.n_channels, rng.integers(scenario.n_channels))
-        observations, reward, _, _ = envs.step(actions)
-        rewards |= set(np.round(12 * reward[is_handover]))
-    assert rewards == {-11}
+    is_handover, costs, _ = play_at_random(scenario, 300, refuse_handovers=True)
+    assert set(costs[is_handover].round()) == {12}
+
+
+def test_a_drop_is_charged_to_its_culprit_and_to_admissions_like_its_victims():
+    _, costs, results = play_at_random(GRID9.with_changes(n_channels=6), 10_000)
+    blocked, dropped = (sum(getattr(r, name) for r in results) for name in ("blocked", "dropped"))
+    assert (costs.sum() - 2 * blocked) / (10 * dropped) == pytest.approx(1.9, abs=0.15)

@@ -56,6 +56,7 @@ def test_running_a_model_needs_no_torch():
     ("name", "changes", "message"),
     [
         ("maskable-ppo", {"n_channels": 9}, "trained with 8 channels, not 9"),
+        ("maskable-ppo", {"power_levels_db": [0, -6]}, "trained with power_levels_db"),
         ("maskable-ppo-mlp", {"rows": 3}, "trained with 4 stations, not 6"),
         ("maskable-ppo", {"rows": 1, "columns": 4}, "stations in other places"),
         ("link-aware", {"layout_seed": 1}, "layout_seed=0"),
@@ -74,7 +75,7 @@ def test_other_loads_users_and_spacings_fit(folder):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "format_version 2, but this release"),
+        ('"format_version": 1', '"format_version": 3', "format_version 3, but this release"),
         ('"format_version": 1,', "", "no format_version"),
         ('"curve": [', '"curve": ', "not valid JSON"),
         ('"shared"', '"mlp"', "feature_weight has the shape"),

@@ -77,7 +77,9 @@ class Rewards:
 
     def __call__(self, feedback: NDArray[Any]) -> NDArray[np.float64]:
         """Minus each decision's cost, scaled so that a block and a drop together come to 1."""
-        step = _Step._make([*(self._observations[:, p] for p in self._parts), self._actions, feedback])
+        step = _Step._make(
+            [*(self._observations[:, p] for p in self._parts), self._actions, feedback]
+        )
         costs = np.empty(len(feedback))
         _charge(costs, step, self._admissions, float(self.drop_penalty), self._quiet_cost)
         return costs / -(BLOCK_COST + self.drop_penalty)

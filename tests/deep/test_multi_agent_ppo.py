@@ -1,0 +1,47 @@
+"""IPPO and MAPPO on their own, as a researcher who has copied the file would use them."""
+
+import pytest
+import torch
+
+import cellular_dsa_env as dsa
+from cellular_dsa_baselines.deep.multi_agent_ppo import Hyperparameters, MultiAgentPPO
+
+
+def learner_of(centralised, **hyperparameters):
+    torch.manual_seed(0)
+    envs = dsa.VectorEnv("grid4", 32, observe="station_id", autoreset_mode="SameStep", hours=0.2)
+    actor = torch.nn.Linear(envs.layout.size, envs.layout.n_actions)
+    return MultiAgentPPO(envs, actor, centralised, Hyperparameters(**hyperparameters))
+
+
+def test_any_actor_learns_from_the_envs_own_rewards_and_takes_no_busy_channel():
+    learner = learner_of(centralised=False, learning_rate=0.02, gamma=0.5)
+    learner.actor.bias.data[-1] = 4.0  # it refuses most calls
+    updates = learner.learn(30_000, seed=0)
+    next(updates)
+    before = learner.collect()
+    assert list(updates)[-1] == learner.steps >= 30_000
+    after = learner.collect()
+    assert (before.actions == learner.envs.layout.refuse).float().mean() > 0.4
+    assert (after.actions == learner.envs.layout.refuse).float().mean() < 0.05
+    assert after.masks.gather(2, after.actions[..., None]).all()
+
+
+@pytest.mark.parametrize("centralised", [False, True])
+def test_only_mappos_values_depend_on_other_stations(centralised, monkeypatch):
+    def values(state_factor):
+        learner = learner_of(centralised)
+        list(learner.learn(3000, seed=0))
+        state = learner.envs.state
+        monkeypatch.setattr(learner.envs, "state", lambda: state_factor * state())
+        rollout = learner.collect()
+        return rollout.returns - rollout.advantages
+
+    assert torch.allclose(values(1), values(0)) != centralised
+
+
+def test_advantages_worked_by_hand():
+    learner = learner_of(centralised=False, gamma=0.5, gae_lambda=0.5)
+    rewards, values = torch.tensor([1.0, 2, 3]), torch.tensor([4.0, 2, 8, 6])
+    advantages = learner.advantages(rewards, values, torch.tensor([False, True, False]))
+    assert advantages.tolist() == [(1 + 1 - 4) + 0.25 * 1, 2 + 1 - 2, 3 + 3 - 8]
