@@ -85,7 +85,8 @@ def test_a_model_plays_alike_through_simulate_and_an_env(trained):
 )
 def test_the_compiled_agent_chooses_as_sb3s_policy_does(tmp_path, algorithm, settings):
     # A high rate, so that every weight has moved and the choices vary
-    sb3 = FEW_ENVS | {"learning_rate": 0.02, "batch_size": 256}
+    rate = 0.002 if settings.get("network") == "mlp" else 0.02
+    sb3 = FEW_ENVS | {"learning_rate": rate, "batch_size": 256}
     agent = train(CITY, tmp_path, steps=8192, sb3=sb3, **settings)
     model = algorithm.load(tmp_path / "sb3.zip")
     env = dsa.SingleAgentEnv(
@@ -150,4 +151,5 @@ def test_a_failed_handover_is_charged_once():
 def test_a_drop_is_charged_to_its_culprit_and_to_admissions_like_its_victims():
     _, costs, results = play_at_random(GRID9.with_changes(n_channels=6), 10_000)
     blocked, dropped = (sum(getattr(r, name) for r in results) for name in ("blocked", "dropped"))
-    assert (costs.sum() - 2 * blocked) / (10 * dropped) == pytest.approx(1.9, abs=0.15)
+    # A little under twice, since each kind of admission starts with a clean record
+    assert 1.6 < (costs.sum() - 2 * blocked) / (10 * dropped) <= 2

@@ -11,7 +11,7 @@ import pytest
 
 import cellular_dsa_env as dsa
 from cellular_dsa_baselines import compare
-from cellular_dsa_baselines.deep import ModelError, load_model, read_card
+from cellular_dsa_baselines.deep import ModelError, load_model, read_card, train
 from cellular_dsa_baselines.leaderboard.entrants import MODELS
 from cellular_dsa_baselines.lookup import load_agent
 
@@ -30,6 +30,25 @@ def test_a_stored_model_still_beats_random(name):
     runs = compare(SCENARIO, agents, seeds=1, hours=24, workers=1).runs.set_index("agent")
     assert load_model(SAMPLES / name).name == name
     assert runs.dropping["model"] < 0.7 * runs.dropping["random"]
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [("maskable-ppo", (1101, 229)), ("maskable-ppo-mlp", (915, 226)), ("link-aware", (993, 206))],
+)
+def test_a_stored_model_gives_the_counts_of_its_own_release(name, counts):
+    result = dsa.simulate(SCENARIO, load_model(SAMPLES / name), hours=24)
+    assert (result.blocked, result.dropped) == counts
+
+
+def test_a_stored_run_is_known_as_finished_or_refused_as_too_old_to_resume(folder):
+    scenario = dsa.load_scenario("grid4", n_channels=8, load_erlangs=8)
+    assert train(scenario, folder, steps=200_000).name == "maskable-ppo"
+    card = folder / "model.json"
+    card.write_text(card.read_text().replace('"finished": true', '"finished": false'))
+    with pytest.raises(ModelError, match="unfinished run of format 1"):
+        train(scenario, folder, steps=200_000)
+    assert load_model(folder).name == "maskable-ppo (unfinished)"
 
 
 def test_running_a_model_needs_no_torch():
@@ -131,7 +150,8 @@ def test_a_shipped_row_has_three_seeds_that_never_saw_the_evaluation(row):
 
 
 def test_a_policy_can_be_sampled(folder):
-    weights = {name: 0 * array for name, array in load_model(folder).weights.items()}
+    with np.load(folder / "weights.npz") as stored:
+        weights = {name: 0 * array for name, array in stored.items()}
     weights["knots"], weights["sites"] = (load_model(folder).weights[n] for n in ("knots", "sites"))
     weights["table"][..., -1] = np.log(2)  # against 1 for each of the 8 channels
     np.savez(folder / "weights.npz", **weights)
