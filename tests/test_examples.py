@@ -9,7 +9,7 @@ from PIL import Image
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NEED_A_FRAMEWORK = {"rllib_ppo.py", "torchrl_ppo.py"}
-SHORT_RUNS = {"maskable_ppo.py": ["2000"], "supersuit_ppo.py": ["2000"]}
+SHORT_RUNS = {"maskable_ppo.py": ["2000"], "supersuit_ppo.py": ["2000"], "timed_steps.py": ["20"]}
 
 
 @pytest.mark.parametrize(

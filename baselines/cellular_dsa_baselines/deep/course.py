@@ -155,8 +155,8 @@ def _num_envs(scenario: Scenario, settings: Settings) -> int:
 
 
 def _changes_with_time(scenario: Scenario) -> bool:
-    schedule = scenario.schedule
-    return bool(schedule.phases or schedule.outages or scenario.traffic.daily_profile)
+    schedule, traffic = scenario.schedule, scenario.traffic
+    return bool(schedule.phases or schedule.outages or traffic.daily_profile or traffic.load_series)
 
 
 def _quickened(scenario: Scenario, steps_per_env: float) -> Scenario:
