@@ -1,8 +1,8 @@
 """What every deep algorithm trains on: its envs, its rewards, and its rounds.
 
 After each round the policy is tried as it would be scored, without exploration. The load then moves
-towards the usable load, and the drop penalty towards the value at which BP and DP reach their limits
-together.
+towards the usable load, and the drop penalty towards the value at which BP and DP reach their
+limits together.
 """
 
 import contextlib

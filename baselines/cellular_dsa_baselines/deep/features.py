@@ -59,7 +59,7 @@ def features_for(scenario: Scenario, settings: Settings) -> list[str]:
 
 @kernel
 def fill_features(features: Floats32, call: Any, levels_db: Floats32, admission_db: float) -> None:
-    """Write `features`, by feature and action. Those of a block that `call` lacks are left alone."""
+    """Write `features`, by feature and action. Those of a block that `call` lacks stay 0."""
     n_channels, no_values, no_rows = len(call.busy), levels_db[:0], features[:0]
     largest = np.float32(0.01)  # what one acceptance adds
     for outcome in call.recent_outcomes:
