@@ -32,6 +32,7 @@ TRIAL_SHARE = 1 / 8  # of a round's steps
 FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 12.0, 2.0, 400.0
 N_EPISODES = 8  # for each env. A new load holds from its next one
 N_LONG_EPISODES = 3  # where the network, or what a station remembers, changes with the time
+LEAST_EPISODE_STEPS = 1000  # beginning one costs about as much as this many steps
 STEPS_PER_CHANNEL = 3  # of each station, at least, in an episode: far more than it takes to fill
 
 
@@ -134,7 +135,9 @@ class Course:
         if _changes_with_time(scenario):
             return None
         n_episodes = N_EPISODES if self.settings.station_id else N_LONG_EPISODES
-        least = STEPS_PER_CHANNEL * scenario.n_stations * scenario.n_channels
+        least = max(
+            STEPS_PER_CHANNEL * scenario.n_stations * scenario.n_channels, LEAST_EPISODE_STEPS
+        )
         return max(math.ceil(steps_per_env / n_episodes), least)
 
     def _scenario_now(self) -> Scenario:
