@@ -132,9 +132,8 @@ def make_model(
 
 def actor_of(model: Any) -> Network:
     """The part of a model that maps observations to scores."""
-    actor: Network = (
-        model.q_net.q_net if isinstance(model, DQN) else model.policy.mlp_extractor.actor
-    )
+    policy, is_dqn = model.policy, isinstance(model, DQN)
+    actor: Network = policy.q_net.q_net if is_dqn else policy.mlp_extractor.actor
     return actor
 
 

@@ -141,7 +141,7 @@ class BatchFeatures:
         self.names, self._layout, self._radio = names, layout, scenario.radio
         self._chosen = np.array([FEATURES.index(name) for name in names], np.int64)
         self._levels_db = np.array(scenario.radio.power_levels_db, np.float32)
-        self._units = 1 / layout.scale
+        self._units = np.reciprocal(layout.scale)
 
     def __call__(self, observations: Floats32) -> Floats32:
         layout = self._layout

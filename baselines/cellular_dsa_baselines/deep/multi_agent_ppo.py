@@ -12,7 +12,6 @@ that station's observation. So does IPPO's critic; MAPPO's also sees the whole n
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
@@ -28,14 +27,16 @@ class Hyperparameters(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    learning_rate: float = Field(1e-3, ge=0, le=1)
-    n_steps: int = Field(32, ge=1, le=4096)  # of each env, in a rollout
-    n_minibatches: int = Field(4, ge=1)
-    n_epochs: int = Field(1, ge=1)
-    clip_range: float = Field(0.2, gt=0)
-    ent_coef: float = Field(1e-3, ge=0)
-    gamma: float = Field(0.0, ge=0, le=1)  # from one call of an env to its next, at any station
-    gae_lambda: float = Field(0.95, ge=0, le=1)
+    learning_rate: float = Field(default=1e-3, ge=0, le=1)
+    n_steps: int = Field(default=32, ge=1, le=4096)  # of each env, in a rollout
+    n_minibatches: int = Field(default=4, ge=1)
+    n_epochs: int = Field(default=1, ge=1)
+    clip_range: float = Field(default=0.2, gt=0)
+    ent_coef: float = Field(default=1e-3, ge=0)
+    gamma: float = Field(
+        default=0.0, ge=0, le=1
+    )  # from one call of an env to its next, at any station
+    gae_lambda: float = Field(default=0.95, ge=0, le=1)
 
 
 class Rollout(NamedTuple):
@@ -75,7 +76,7 @@ class MultiAgentPPO:
         value = nn.Linear(CRITIC_UNITS, 1)
         nn.init.zeros_(value.weight)
         nn.init.zeros_(value.bias)
-        self.critic = nn.Sequential(nn.Linear(n_inputs, CRITIC_UNITS), nn.Tanh(), value)
+        self.critic = nn.Sequential(nn.Linear(n_inputs, CRITIC_UNITS), nn.ReLU(), value)
         self.networks = nn.ModuleDict({"actor": actor, "critic": self.critic})
         self.optimizer = torch.optim.Adam(self.networks.parameters(), fused=True)
         self.steps = 0
@@ -98,23 +99,20 @@ class MultiAgentPPO:
         """Play `n_steps` in every env."""
         # A rollout is shorter than most calls, so one look at the whole network serves all of it.
         state = self.pooled_state() if self.centralised else None
-        steps, callers = [], []
+        steps = []
         for _ in range(self.hyperparameters.n_steps):
-            observations, masks = (
-                torch.from_numpy(self._observations),
-                torch.from_numpy(self._masks),
-            )
+            observations, masks = map(torch.from_numpy, (self._observations, self._masks))
             log_policy = self.log_policy(observations, masks)
             actions = _sample(log_policy)
-            callers.append(self.envs.caller)
-            self._observations, rewards, _, ended, infos = self.envs.step(actions.numpy())
+            caller = torch.tensor(self.envs.caller)
+            decision = observations, masks, caller, actions, _taken(log_policy, actions)
+            self._observations, reward, _, truncated, infos = self.envs.step(actions.numpy())
             self._masks = infos["action_mask"]
-            outcomes = torch.from_numpy(rewards), torch.from_numpy(ended)
-            steps.append((observations, masks, actions, _taken(log_policy, actions), *outcomes))
-        observations, masks, actions, log_probabilities, rewards, ended = (
+            steps.append((*decision, torch.from_numpy(reward), torch.from_numpy(truncated)))
+        observations, masks, callers, actions, log_probabilities, rewards, ended = (
             torch.stack(column) for column in zip(*steps, strict=True)
         )
-        inputs = self.critic_inputs(observations, torch.from_numpy(np.stack(callers)), state)
+        inputs = self.critic_inputs(observations, callers, state)
         last = torch.from_numpy(self._observations)[None], torch.tensor(self.envs.caller)[None]
         values = self.critic(torch.cat([inputs, self.critic_inputs(*last, state)])).squeeze(-1)
         advantages = self.advantages(rewards.float(), values, ended)

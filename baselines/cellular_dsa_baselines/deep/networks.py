@@ -193,7 +193,7 @@ class Mlp(Network):
     def weights(self) -> dict[str, Tensor]:
         first, n_scalars = self.first.weight.T, len(SCALARS)
         return {
-            "feature_weight": first[:-n_scalars].unflatten(0, (len(self.features.names), -1)),
+            "feature_weight": first[:-n_scalars].reshape(len(self.features.names), -1, N_MLP_UNITS),
             "scalar_weight": first[-n_scalars:],
             "first_bias": self.first_bias,
             "second_weight": self.second.weight.T,

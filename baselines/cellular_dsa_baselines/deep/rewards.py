@@ -64,7 +64,7 @@ class Rewards:
         self._parts = [layout.slices.get(name, slice(0)) for name in names]
         radio, by_call = scenario.radio, (num_envs, scenario.n_stations, scenario.n_channels)
         self._admissions = _Admissions(
-            (np.array(knots[:-1], np.float32) + np.array(knots[1:], np.float32)) / 2,
+            np.convolve(knots, [0.5, 0.5], "valid").astype(np.float32),
             np.array(radio.power_levels_db, np.float32) - np.float32(radio.admission_sinr_db),
             np.zeros(by_call, np.int16),
             np.zeros(by_call, np.float32),
