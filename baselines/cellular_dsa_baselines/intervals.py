@@ -61,6 +61,29 @@ def difference_interval(differences: ArrayLike, trials: ArrayLike) -> Estimate:
     return Estimate(mean, np.maximum(mean - margin, -1), np.minimum(mean + margin, 1), std, seeds)
 
 
+def amount_interval(amounts: ArrayLike) -> Estimate:
+    """Student's t interval for what cannot be negative, such as a throughput."""
+    estimate = mean_interval(amounts)
+    return estimate._replace(low=np.maximum(estimate.low, 0))
+
+
+def metric_interval(values: ArrayLike, trials: ArrayLike) -> Estimate:
+    """For rows of shares, and for rows of amounts, whose trials are NaN."""
+    return _by_kind(trials, share_interval(values, trials), amount_interval(values))
+
+
+def metric_difference(differences: ArrayLike, trials: ArrayLike) -> Estimate:
+    """For the paired differences of such rows."""
+    return _by_kind(trials, difference_interval(differences, trials), mean_interval(differences))
+
+
+def _by_kind(trials: ArrayLike, of_shares: Estimate, of_amounts: Estimate) -> Estimate:
+    is_amount = np.isnan(trials).all(axis=-1)
+    return Estimate(
+        *(np.where(is_amount, *each) for each in zip(of_amounts, of_shares, strict=True))
+    )
+
+
 def ratio_interval(values: ArrayLike, baseline: ArrayLike) -> Estimate:
     """The ratio of two means over the same seeds, by the delta method."""
     values, baseline = np.asarray(values, float), np.asarray(baseline, float)
@@ -68,15 +91,13 @@ def ratio_interval(values: ArrayLike, baseline: ArrayLike) -> Estimate:
     scale = mean_interval(baseline).mean
     scale = np.where(scale > 0, scale, np.nan)[..., None]
     ratio = mean_interval(values).mean[..., None] / scale
-    estimate = mean_interval(ratio + (values - ratio * baseline) / scale)
-    return estimate._replace(low=np.maximum(estimate.low, 0))
+    return amount_interval(ratio + (values - ratio * baseline) / scale)
 
 
 def load_interval(passed: Floats, failed: Floats) -> Estimate:
     """For loads known only to lie between one that passed and one that failed, which may be inf."""
-    estimate = mean_interval(passed)
     high = np.inf if np.isinf(failed).any() else mean_interval(failed).high
-    return estimate._replace(low=np.maximum(estimate.low, 0), high=high)
+    return amount_interval(passed)._replace(high=high)
 
 
 def load_ratio_interval(

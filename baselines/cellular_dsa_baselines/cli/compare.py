@@ -18,7 +18,16 @@ from cellular_dsa_env.scenario import once_each, parse_setting
 
 MAX_FAILURES_SHOWN = 10
 VARYING_HOURS = "hours as each row says"
-HEADINGS = {"blocking": "BP %", "dropping": "DP %", "serviceable_share": "serviceable %"}
+COLUMNS = {  # of each metric, its heading, its scale and its decimals
+    "blocking": ("BP %", 100, 2),
+    "dropping": ("DP %", 100, 3),
+    "retransmission": ("retransmission %", 100, 2),
+    "throughput_mbps": ("user Mbit/s", 1, 2),
+    "throughput_p5_mbps": ("5th percentile", 1, 2),
+    "carried_mbps": ("carried Mbit/s", 1, 1),
+    "harm": ("harm %", 100, 2),
+    "serviceable_share": ("serviceable %", 100, 0),
+}
 
 Agents = Annotated[
     list[str],
@@ -40,7 +49,9 @@ def compare(
     agents: Agents,
     loads: Annotated[
         list[str] | None,
-        typer.Option("--load", metavar="E,...", help="Offered Erlangs. May be repeated."),
+        typer.Option(
+            "--load", metavar="LOAD,...", help="Offered Erlangs, or Mbit/s. May be repeated."
+        ),
     ] = None,
     sweeps: Annotated[
         list[str] | None,
@@ -60,10 +71,10 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Compare agents over loads, parameters and seeds, on identical traffic."""
-    swept = [*(sweeps or ()), *(["load_erlangs=" + ",".join(loads)] if loads else ())]
+    scenario = options.read_scenario(scenario_name, settings, hours=hours)
+    swept = [*(sweeps or ()), *([f"{scenario.load_key}={','.join(loads)}"] if loads else ())]
     sweep = once_each([_read_sweep(text) for text in swept])
     once_each([*sweep.items(), *map(parse_setting, settings or ())])  # not both swept and set
-    scenario = options.read_scenario(scenario_name, settings, hours=hours)
     study = partial(baselines.compare, scenario, once_each(map(_read_agent, agents)), sweep=sweep)
     study = partial(study, seeds=seeds, hours=hours, warmup_hours=warmup_hours)
     _conduct(study, out, workers, scheduler, as_json)
@@ -151,16 +162,18 @@ def _conduct(
 def _print_comparison(study: Any, differences: Any) -> None:
     names = ["agent", *study.axes]
     hours_vary = _hours(study.summary) == VARYING_HOURS
-    header = ["agent", "load", *study.axes[1:], *["hours"] * hours_vary, *HEADINGS.values()]
+    hidden = ("blocking", "dropping") if "retransmission" in study.metrics else ()
+    columns = {k: v for k, v in COLUMNS.items() if k in study.metrics and k not in hidden}
+    headings = [heading for heading, *_ in columns.values()]
+    header = ["agent", "load", *study.axes[1:], *["hours"] * hours_vary, *headings]
     baseline = f"Minus {study.agents[0]}, on the same traffic, {_hours(study.summary)}"
     for title, table, sign in ((_title(study), study.summary, ""), (baseline, differences, "+")):
         rows = []
         for (label, load, *values), metrics in table.groupby(names, sort=False):
             by_name = {row.metric: row for row in metrics.itertuples()}
-            formats = f"{sign}.2f", f"{sign}.3f", f"{sign}.0f"
             cells = [
-                _cell(by_name[name], form, 100)
-                for name, form in zip(HEADINGS, formats, strict=True)
+                _cell(by_name[name], f"{sign}.{decimals}f", scale)
+                for name, (_, scale, decimals) in columns.items()
             ]
             own_hours = [_hours(metrics).removeprefix("hours ")] if hours_vary else []
             rows.append([label, f"{load:g}", *values, *own_hours, *cells])
@@ -174,7 +187,8 @@ def _print_usable_load(study: Any, ratios: Any) -> None:
         (row.agent, _cell(row, ".1f"), cells.get(row.agent, ""))
         for row in study.summary.itertuples()
     ]
-    print_table(("agent", "usable load, Erlangs", f"times {study.agents[0]}"), rows, _title(study))
+    unit = "Mbit/s" if study.scenario.has_files else "Erlangs"
+    print_table(("agent", f"usable load, {unit}", f"times {study.agents[0]}"), rows, _title(study))
     for row in study.summary.itertuples():
         if row.note:
             print(f"{row.agent}: {row.note}")

@@ -21,7 +21,8 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
 ]
 Load = Annotated[
-    float | None, typer.Option("--load", metavar="E", help="Offered Erlangs, network-wide.")
+    float | None,
+    typer.Option("--load", metavar="LOAD", help="Offered Erlangs or, for files, Mbit/s."),
 ]
 Hours = Annotated[
     float | None,
@@ -54,7 +55,8 @@ def read_scenario(
 ) -> Scenario:
     """The scenario before `--load` is applied. Its notes go to standard error."""
     changes = once_each(map(parse_setting, settings or ()))
-    rivals = {"load_erlangs": load, "episode_hours": hours, "scoring_hours": hours}
+    rivals = dict.fromkeys(("load_erlangs", "offered_mbps"), load)
+    rivals |= dict.fromkeys(("episode_hours", "scoring_hours"), hours)
     for key in (key for key in changes if rivals.get(key) is not None):
         raise ValueError(f"{key} is given twice: by --set and by an option of its own")
     scenario = load_scenario(name, **changes)
@@ -65,4 +67,4 @@ def read_scenario(
 
 def with_load(scenario: Scenario, load: float | None) -> Scenario:
     """The scenario at `--load`, if that is given."""
-    return scenario if load is None else scenario.with_changes(load_erlangs=load)
+    return scenario if load is None else scenario.with_changes(**{scenario.load_key: load})

@@ -1,6 +1,7 @@
 """`cellular-dsa run`: one agent, one seed."""
 
 import contextlib
+import math
 import sys
 from typing import Annotated
 
@@ -23,6 +24,11 @@ CAUSES = {
     "refused": "refused by the agent",
     "no_station": "no station on",
     "out_of_reach": "out of every mast's reach",
+}
+RATES = {
+    "carried_mbps": "carried traffic",
+    "throughput_mbps": "mean user throughput",
+    "throughput_p5_mbps": "5th-percentile user throughput",
 }
 
 
@@ -48,11 +54,15 @@ def run(
         print_json(result.to_dict() | {"parameters": agent.parameters})
         return
     title = (
-        f"{agent.name} on {scenario.name} at {scenario.load_erlangs:g} E, "
+        f"{agent.name} on {scenario.name} at {scenario.load:g} {scenario.load_unit}, "
         f"hours {result.warmup_hours:g} to {result.hours:g}, seed {seed}"
     )
     print_table(("", "count", "share"), _rows(result), title)
     print_needs("the agent", result.needs)
+
+
+def _rate(mbps: float) -> str:
+    return "-" if math.isnan(mbps) else f"{mbps:,.2f}"
 
 
 def _rows(result: Result) -> list[tuple[str, str, str]]:
@@ -60,8 +70,9 @@ def _rows(result: Result) -> list[tuple[str, str, str]]:
         return label, f"{count:,}", percent(count / whole if whole else float("nan"), decimals)
 
     causes = result.blocked_by_cause.items()
+    has_files = result.scenario.has_files
     rows = [
-        ("offered calls", f"{result.offered:,}", ""),
+        ("attempts" if has_files else "offered calls", f"{result.offered:,}", ""),
         row("blocked (BP)", result.blocked, result.offered),
         *(row(f"  {CAUSES[cause]}", count, result.offered) for cause, count in causes if count),
         row("dropped (DP)", result.dropped, result.accepted, decimals=3),
@@ -69,6 +80,18 @@ def _rows(result: Result) -> list[tuple[str, str, str]]:
     if result.handovers:
         rows.append(("handovers", f"{result.handovers:,}", ""))
         rows.append(row("  failed", result.failed_handovers, result.handovers))
+    if has_files:
+        rows += [
+            ("retransmission probability", "", percent(result.retransmission)),
+            ("files completed", f"{result.finished:,}", ""),
+            ("files that gave up", f"{result.gave_up:,}", ""),
+            *(
+                (f"{label}, Mbit/s", _rate(getattr(result, name)), "")
+                for name, label in RATES.items()
+            ),
+        ]
+    if result.scenario.sharing.incumbents:
+        rows.append(("harm to the worst-hit incumbent", "", percent(result.harm)))
     serviceable = int(result.by_station.serviceable(result.scenario).sum())
     return [
         *rows,

@@ -1,5 +1,6 @@
 """`compare`: agents x loads x swept values x seeds."""
 
+import json
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import product, starmap
@@ -9,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cellular_dsa_baselines.intervals import Estimate, difference_interval, share_interval
+from cellular_dsa_baselines.intervals import Estimate, metric_difference, metric_interval
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, read_sweep
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
+from cellular_dsa_baselines.studies.runs import FILE_RATES
 from cellular_dsa_baselines.studies.store import Key
-from cellular_dsa_baselines.studies.study import Study
-from cellular_dsa_env import WORST_SERVED_SHARE, Scenario, Tally, load_scenario
+from cellular_dsa_baselines.studies.study import Study, columns_of
+from cellular_dsa_env import WORST_SERVED_SHARE, Scenario, ScenarioError, load_scenario
 
 METRICS = ("blocking", "dropping", "serviceable_share", "worst_users_blocking")
 
@@ -23,10 +25,17 @@ class Comparison(Study):
     """What `compare` found. Intervals are 95% intervals over seeds."""
 
     @cached_property
+    def metrics(self) -> list[str]:
+        """The metrics of `summary`. Files and incumbents add their own."""
+        every = "retransmission", *FILE_RATES, *METRICS, "harm"
+        present = self.runs.columns.difference(self.axes)
+        return [metric for metric in every if metric in present]
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each agent, setting and metric: the estimates, and the hours behind them."""
         values, trials = self._by_seed
-        summary = self._with_estimates(values, share_interval(values, trials))
+        summary = self._with_estimates(values, metric_interval(values, trials))
         return summary.assign(needs=[" ".join(self.needs[label]) for label in summary["agent"]])
 
     def differences(self, baseline: str | None = None) -> pd.DataFrame:
@@ -39,7 +48,7 @@ class Comparison(Study):
             rows = is_later if baseline is None else agents != label
             theirs = values[agents == label].droplevel("agent")
             paired = values[rows] - theirs.reindex(values[rows].droplevel("agent").index).to_numpy()
-            frame = self._with_estimates(paired, difference_interval(paired, trials[rows]))
+            frame = self._with_estimates(paired, metric_difference(paired, trials[rows]))
             frame.insert(1, "baseline", label)
             frames.append(frame)
         return pd.concat(frames, ignore_index=True)
@@ -49,44 +58,74 @@ class Comparison(Study):
         """One row for each station in each run. `serviceable` is missing without calls."""
         records = self._records.values()
         sizes = [len(record.station_counts) for record in records]
-        tally = Tally(np.concatenate([record.station_counts for record in records]))
+        parts = ((each.station_counts, each.station_sums, each.station_rates) for each in records)
+        columns = columns_of(*map(list, zip(*parts, strict=True)))
         serviceable = np.concatenate([record.station_serviceable for record in records])
         return self._frame(self._records, sizes).assign(
             station=np.concatenate([np.arange(size) for size in sizes]),
-            **tally.columns(),
-            serviceable=pd.Series(pd.arrays.BooleanArray(serviceable, tally.offered == 0)),
+            **self._station_columns(),
+            **columns,
+            serviceable=pd.Series(pd.arrays.BooleanArray(serviceable, columns["offered"] == 0)),
         )
 
     @cached_property
     def timeline(self) -> pd.DataFrame:
         """One row for each bin of time in each run."""
         records = self._records.values()
-        tally = Tally(np.concatenate([record.time_counts for record in records]))
+        parts = ((each.time_counts, each.time_sums, each.time_rates) for each in records)
         return self._frame(self._records, [len(record.time_counts) for record in records]).assign(
             start_hours=np.concatenate([record.bin_edges_hours[:-1] for record in records]),
             end_hours=np.concatenate([record.bin_edges_hours[1:] for record in records]),
-            **tally.columns(),
+            **columns_of(*map(list, zip(*parts, strict=True))),
         )
 
     @cached_property
     def _by_seed(self) -> tuple[pd.DataFrame, Any]:
         """Each metric with a column for each seed, and the number of trials behind each value."""
         runs = self.runs
-        called = [
-            np.count_nonzero(each.station_counts.any(axis=1)) for each in self._records.values()
-        ]
-        trials = runs["offered"], runs["accepted"], called, WORST_SERVED_SHARE * runs["offered"]
+        trials = [self._trials(metric) for metric in self.metrics]
         rows, settings = pd.MultiIndex.from_frame(runs[["agent", *self.axes]]).factorize()
         columns = pd.Index(self.seeds).get_indexer(pd.Index(runs["seed"]))
-        table = np.full((2, len(settings), len(METRICS), len(self.seeds)), np.nan)
-        table[0][rows, :, columns] = runs[list(METRICS)]
+        table = np.full((2, len(settings), len(self.metrics), len(self.seeds)), np.nan)
+        table[0][rows, :, columns] = runs[self.metrics]
         table[1][rows, :, columns] = np.transpose(trials)
         index = pd.MultiIndex.from_tuples(
-            [(*setting, metric) for setting in settings for metric in METRICS],
+            [(*setting, metric) for setting in settings for metric in self.metrics],
             names=["agent", *self.axes, "metric"],
         )
         values, counts = table.reshape(2, len(index), -1)
         return pd.DataFrame(values, index), counts
+
+    def _station_columns(self) -> dict[str, Any]:
+        """Names and positions. A stored study whose site list is gone has none."""
+        by_point = {}
+        for point in {key.point for key in self._records}:
+            changes = {k: v for k, v in json.loads(point).items() if k in self._swept_settings}
+            try:
+                by_point[point] = pd.DataFrame(self.scenario.with_changes(**changes).station_columns)
+            except ScenarioError:
+                return {}
+        table = pd.concat([by_point[key.point] for key in self._records], ignore_index=True)
+        return {str(name): table[name] for name in table.columns.difference(self.axes, sort=False)}
+
+    def _trials(self, metric: str) -> Any:
+        """For each run, of how many trials the metric is a share. NaN if it is no share."""
+        runs, records = self.runs, self._records.values()
+        match metric:
+            case "blocking":
+                return runs["offered"]
+            case "dropping":
+                return runs["accepted"]
+            case "worst_users_blocking":
+                return WORST_SERVED_SHARE * runs["offered"]
+            case "serviceable_share":
+                return [np.count_nonzero(each.station_counts.any(axis=1)) for each in records]
+            case "retransmission":
+                return runs["blocked"] + runs["dropped"] + runs["completed"]
+            case "harm":  # a share of the time, and one harmful call lasts a holding time
+                holding_s = np.array([each.mean_holding_s for each in records], float)
+                return 3600 * (runs["hours"] - runs["warmup_hours"]) / holding_s
+        return np.full(len(runs), np.nan)
 
     def _with_estimates(self, values: pd.DataFrame, estimate: Estimate) -> pd.DataFrame:
         windows = self.runs[self.axes].join(self._windows).drop_duplicates(self.axes)
@@ -121,7 +160,7 @@ def compare(
     Args:
         scenario: A scenario, a preset's name or a TOML file.
         agents: Agents, or specs such as `"wolf,success_rate=0.1"`: in a list, or by label.
-        loads: Offered Erlangs. By default, the scenario's.
+        loads: Offered Erlangs or, for files, Mbit/s. By default, the scenario's.
         seeds: How many seeds, from 0, or the seeds themselves.
         sweep: Values to try for settings of the scenario or parameters of the agents. An agent
             that lacks a swept parameter runs once, and stands beside each value.
@@ -136,8 +175,9 @@ def compare(
         progress: Called now and then with the share of the study that is done.
     """
     options = {"hours": hours, "warmup_hours": warmup_hours, "bin_hours": bin_hours}
-    values = read_sweep(loads, sweep)
-    design = Design("compare", load_scenario(scenario), agents, seeds, values, options)
+    scenario = load_scenario(scenario)
+    values = read_sweep(scenario.load_key, loads, sweep)
+    design = Design("compare", scenario, agents, seeds, values, options)
     runner = StudyRunner(design, workers, scheduler)
     keys = list(starmap(Key, product(design.entries, design.points, design.seeds)))
 

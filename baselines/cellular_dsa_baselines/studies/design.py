@@ -12,25 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellular_dsa_baselines.intervals import Estimate
 from cellular_dsa_baselines.lookup import load_agent, split_spec
-from cellular_dsa_baselines.studies.runs import LOAD, Failure, Run, Workload
+from cellular_dsa_baselines.studies.runs import Run, Workload
 from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
-from cellular_dsa_env import Agent, Scenario, ScenarioError, Tally, load_scenario, suggestion
-from cellular_dsa_env.scenario import SETTING_KEYS, ScoringWindow
+from cellular_dsa_baselines.studies.swept_keys import AGENT_PREFIX, agents_keys
+from cellular_dsa_env import Agent, Scenario, load_scenario
+from cellular_dsa_env.scenario import ScoringWindow
 
 MAX_RUNS = 1_000_000
-AGENT_PREFIX = "agent."
 LENGTH_SETTINGS = {"episode_hours", "scoring_hours", "warmup_calls"}
-COLUMNS = {  # of a study's tables, in which a swept key is a column too
-    *("agent", "seed", "baseline", "metric", "needs", "station", "start_hours", "end_hours"),
-    *("serviceable", "serviceable_share", "worst_users_blocking"),
-    *("blocked_low_sinr", "blocked_busy", "blocked_refused", "blocked_no_station"),
-    *(name for name, value in vars(Tally).items() if isinstance(value, property)),
-    *ScoringWindow._fields,
-    *Estimate._fields,
-    *Failure._fields,
-}
 
 Spec = Agent | str | Path
 Agents = Spec | Iterable[Spec] | Mapping[str, Spec]
@@ -65,10 +55,15 @@ class Design:
         sweep: dict[str, list[Any]],
         options: dict[str, Any],
     ) -> None:
+        if "offered_mbps" in sweep and not scenario.has_files:
+            scenario = scenario.with_changes(offered_mbps=sweep["offered_mbps"][0])
         self.kind, self.scenario, self.sweep, self._given = kind, scenario, sweep, options
         self.entries, self.seeds = _read_agents(agents), _read_seeds(seeds)
         _check_size(math.prod(map(len, (self.entries, self.seeds, *sweep.values()))))
-        self.points, self.workload = _expand(scenario, self.entries, sweep)
+        parameters = {name for entry in self.entries.values() for name in entry.agent.parameters}
+        for_agents = agents_keys(scenario, sweep, parameters)
+        self.swept_settings = [key for key in sweep if key not in for_agents]
+        self.points, self.workload = _expand(scenario, self.entries, sweep, for_agents)
         for key in LENGTH_SETTINGS & sweep.keys() if options["hours"] is not None else ():
             raise StudyError(f"{key} is swept, so hours cannot be given too")
         width: Any = options.get("bin_hours")
@@ -86,11 +81,12 @@ class Design:
         self._set_options(self._given | {k: v for k, v in then.items() if self._given[k] is None})
 
     def run(self, key: Key) -> Run:
-        """A search has one point, and its other keys name a load in place of that point's."""
+        """A search has one point, and its other keys name values in place of that point's."""
         name = key.point if key.point in self.points else next(iter(self.points))
-        load = None if name == key.point else json.loads(key.point)[LOAD]
         point, timing = self.points[name], (self._windows[name], self.options.get("bin_hours"))
-        return Run(point.scenario, point.agents[key.agent], key.seed, *timing, load)
+        values = {} if name == key.point else json.loads(key.point)
+        changes = tuple(each for each in values.items() if each not in point.values.items())
+        return Run(point.scenario, point.agents[key.agent], key.seed, *timing, changes)
 
     def __contains__(self, key: Key) -> bool:
         return key.agent in self.entries and (key.point in self.points or self.kind != "compare")
@@ -140,13 +136,13 @@ def _read_seeds(seeds: Seeds) -> list[int]:
     return [int(seed) for seed in listed]
 
 
-def read_sweep(loads: Any, sweep: Mapping[str, Any] | None) -> dict[str, list[Any]]:
+def read_sweep(load_key: str, loads: Any, sweep: Mapping[str, Any] | None) -> dict[str, list[Any]]:
     """The values for each key as JSON would give them back, with the loads first."""
     given = dict(sweep or {})
     if loads is not None:
-        if LOAD in given:
+        if load_key in given:
             raise StudyError("the loads are given twice: as loads and in the sweep")
-        given = {LOAD: loads} | given
+        given = {load_key: loads} | given
     plain = {key: _as_json(key, _as_list(values)) for key, values in given.items()}
     for key, values in plain.items():
         _check_distinct(key, [json.dumps(v) if isinstance(v, list | dict) else v for v in values])
@@ -154,11 +150,10 @@ def read_sweep(loads: Any, sweep: Mapping[str, Any] | None) -> dict[str, list[An
 
 
 def _expand(
-    scenario: Scenario, entries: Mapping[str, Entry], sweep: Mapping[str, list[Any]]
+    scenario: Scenario, entries: Mapping[str, Entry], sweep: Mapping[str, list[Any]], for_agents: list[str]
 ) -> tuple[dict[str, SweepPoint], Workload]:
     """Every combination of the swept values, and the distinct scenarios and agents in them."""
-    parameters = {name for entry in entries.values() for name in entry.agent.parameters}
-    for_agents = [key for key in sweep if _is_for_agents(key, parameters)]
+    load_key = scenario.load_key
     names = [(key in for_agents, key.rpartition(".")[2]) for key in sweep]
     for _, name in (each for each in names if names.count(each) > 1):
         raise StudyError(f"{name} is swept twice")
@@ -184,8 +179,10 @@ def _expand(
         changes = {key: value for key, value in values.items() if key not in for_agents}
         swept = {key.removeprefix(AGENT_PREFIX): values[key] for key in for_agents}
         place, changed = scenario_with(changes)
-        _, at_own_load = scenario_with({key: changes[key] for key in changes if key != LOAD})
-        load = {LOAD: getattr(changed, LOAD)}
+        _, at_own_load = scenario_with({key: changes[key] for key in changes if key != load_key})
+        if changed.load_key != load_key:
+            raise StudyError("a study is of calls or of files, but this sweep has both")
+        load = {load_key: changed.load}
         places = {label: place_of(label, swept) for label in entries}
         point = SweepPoint(load | values | load, place, places, at_own_load)
         points[point_key(point.values)] = point
@@ -198,20 +195,6 @@ def _refuse_set_parameters(entries: Mapping[str, Entry], swept: set[str]) -> Non
         settings = split_spec(str(entry.spec or label))[1]
         for name in swept & {setting.partition("=")[0].strip() for setting in settings}:
             raise StudyError(f"{name} is swept, so agent {label} cannot set it too")
-
-
-def _is_for_agents(key: str, parameters: set[str]) -> bool:
-    is_setting = key in SETTING_KEYS
-    if is_setting and key in parameters:
-        if key == SETTING_KEYS[key]:
-            return False
-        raise StudyError(f"{key} is ambiguous: write {SETTING_KEYS[key]} or {AGENT_PREFIX}{key}")
-    if not is_setting and key.removeprefix(AGENT_PREFIX) not in parameters:
-        hint = suggestion(key.removeprefix(AGENT_PREFIX), [*parameters, *SETTING_KEYS])
-        raise ScenarioError(f"{key!r} is neither a setting nor a parameter of these agents{hint}")
-    if key in COLUMNS:
-        raise StudyError(f"{key} is also a column of the results: write {AGENT_PREFIX}{key}")
-    return not is_setting
 
 
 def _label(spec: Spec, specs: list[Spec]) -> str:

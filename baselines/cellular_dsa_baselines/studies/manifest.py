@@ -41,6 +41,7 @@ def manifest_of(design: Design, folder: Path) -> Manifest:
         "options": design.options,
         "seeds": design.seeds,
         "sweep": design.sweep,
+        "swept_settings": design.swept_settings,
         "points": [
             {"values": point.values, "fingerprint": scenarios[point.scenario].fingerprint()[:16]}
             for point in design.points.values()

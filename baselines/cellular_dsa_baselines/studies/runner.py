@@ -96,6 +96,7 @@ class StudyRunner:
             "_records": in_order(self.records, keys),
             "_failures": in_order(self.failures, keys),
             "_scenario": partial(load_scenario, design.scenario),
+            "_swept_settings": design.swept_settings,
         }
 
     def _conflicts(self, old: Manifest, new: Manifest) -> Iterator[str]:

@@ -8,27 +8,27 @@ import traceback
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env import Agent, Scenario, Tally, simulate
+from cellular_dsa_env import Agent, FileTally, Result, Scenario, Tally, simulate
 from cellular_dsa_env.scenario import ScoringWindow
 
 FORMAT_VERSION = 2
-LOAD = "load_erlangs"  # the setting that `loads` sweeps, and that a search varies
+FILE_RATES = ("throughput_mbps", "throughput_p5_mbps", "carried_mbps")
 
 
 class Run(NamedTuple):
-    """`scenario` and `agent` are places in the study's lists. `load` replaces the scenario's."""
+    """`scenario` and `agent` are places in the study's lists. `changes` are a search's."""
 
     scenario: int
     agent: int
     seed: int
     window: ScoringWindow
     bin_hours: float | None = None
-    load: float | None = None
+    changes: tuple[tuple[str, Any], ...] = ()
     max_cycles: int | None = None
 
 
@@ -46,7 +46,10 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """The counts of one run. `station_counts` and `time_counts` are those of a `Tally`."""
+    """The counts of one run. The `counts` are those of a `Tally`, and the `sums` of a `FileTally`.
+
+    The `rates` are those of `FILE_RATES`. A distribution is its levels above their counts.
+    """
 
     station_counts: NDArray[np.int64]
     station_serviceable: NDArray[np.bool_]
@@ -57,11 +60,48 @@ class Record:
     worst_users_blocking: float  # in version 1, of the users with the highest BP
     needs: str = ""
     format_version: int = 1
+    sinr_db: NDArray[np.float64] | None = None
+    power_dbm: NDArray[np.float64] | None = None
+    harm: float | None = None  # None without incumbents
+    mean_holding_s: float | None = None
+    station_sums: NDArray[np.float64] | None = None  # these five are None without files
+    time_sums: NDArray[np.float64] | None = None
+    rates: NDArray[np.float64] | None = None
+    station_rates: NDArray[np.float64] | None = None
+    time_rates: NDArray[np.float64] | None = None
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        scenario, of_files = result.scenario, {}
+        if isinstance(result.by_station, FileTally) and isinstance(result.by_time, FileTally):
+            of_files = {
+                "station_sums": result.by_station.sums,
+                "time_sums": result.by_time.sums,
+                "rates": np.array([getattr(result, name) for name in FILE_RATES]),
+                "station_rates": result.stations[list(FILE_RATES)].to_numpy(),
+                "time_rates": result.timeline[list(FILE_RATES)].to_numpy(),
+            }
+        return cls(
+            station_counts=result.by_station.counts,
+            station_serviceable=result.by_station.serviceable(scenario),
+            time_counts=result.by_time.counts,
+            bin_edges_hours=result.bin_edges_hours,
+            serviceable=result.serviceable,
+            serviceable_share=result.serviceable_share,
+            worst_users_blocking=result.worst_users_blocking,
+            needs=" ".join(result.needs),
+            format_version=FORMAT_VERSION,
+            sinr_db=np.array(result.sinr_db),
+            power_dbm=np.array(result.power_dbm),
+            harm=result.harm if scenario.sharing.incumbents else None,
+            mean_holding_s=scenario.traffic.mean_holding_s,
+            **of_files,
+        )
 
     @property
     def total(self) -> Tally:
         """The whole network's counts."""
-        return Tally(self.time_counts).total()
+        return tally_of(self.time_counts, self.time_sums).total()
 
     @property
     def window(self) -> ScoringWindow:
@@ -98,8 +138,8 @@ class Workload(NamedTuple):
         """Simulate. Whatever an agent raises is the failure of this run alone."""
         scenario = self.scenarios[run.scenario]
         try:
-            if run.load is not None:
-                scenario = scenario.with_changes(**{LOAD: run.load})
+            if run.changes:
+                scenario = scenario.with_changes(**dict(run.changes))
             with contextlib.redirect_stdout(sys.stderr):  # a user's agent may print
                 result = simulate(
                     scenario,
@@ -111,17 +151,12 @@ class Workload(NamedTuple):
                 )
         except (Exception, SystemExit) as error:
             return Failure.of(error)
-        return Record(
-            station_counts=result.by_station.counts,
-            station_serviceable=result.by_station.serviceable(scenario),
-            time_counts=result.by_time.counts,
-            bin_edges_hours=result.bin_edges_hours,
-            serviceable=result.serviceable,
-            serviceable_share=result.serviceable_share,
-            worst_users_blocking=result.worst_users_blocking,
-            needs=" ".join(result.needs),
-            format_version=FORMAT_VERSION,
-        )
+        return Record.of(result)
+
+
+def tally_of(counts: NDArray[np.int64], sums: NDArray[np.float64] | None) -> Tally:
+    """Of calls, or of files if there are sums."""
+    return Tally(counts) if sums is None else FileTally(counts, sums)
 
 
 def difference(outcome: Record | Failure, digest: str) -> str | None:

@@ -20,12 +20,13 @@ from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
 from cellular_dsa_baselines.studies.manifest import checks_of
 from cellular_dsa_baselines.studies.pickling import unpack
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
-from cellular_dsa_baselines.studies.runs import LOAD
 from cellular_dsa_baselines.studies.search import LoadSearch
 from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.study import in_order
+from cellular_dsa_baselines.studies.swept_keys import FIRST_SETTINGS
 from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
 from cellular_dsa_env import Scenario, ScenarioError, load_scenario
+from cellular_dsa_env.scenario import SETTING_KEYS
 
 
 def load_study(folder: str | Path) -> Comparison | UsableLoad:
@@ -34,6 +35,7 @@ def load_study(folder: str | Path) -> Comparison | UsableLoad:
     if manifest is None or not records:
         raise StudyError(f"{folder} holds no finished run yet")
     labels, seeds, points = manifest["agents"], manifest["seeds"], manifest["points"]
+    in_version_1 = [k for k in manifest["sweep"] if k in FIRST_SETTINGS or k in SETTING_KEYS.values()]
     common = {
         "_declared_needs": {label: agent["needs"] for label, agent in labels.items()},
         "seeds": seeds,
@@ -41,12 +43,13 @@ def load_study(folder: str | Path) -> Comparison | UsableLoad:
         "manifest": manifest,
         "_failures": {},
         "_scenario": partial(_scenario_without_code, manifest["scenario"]["settings"]),
+        "_swept_settings": manifest.get("swept_settings", in_version_1),
     }
     if manifest["kind"] == "compare":
         names = [point_key(point["values"]) for point in points]
         keys = [Key(label, name, seed) for label in labels for name in names for seed in seeds]
         return Comparison(_records=in_order(records, keys), **common)
-    start, options = points[0]["values"][LOAD], manifest["options"]
+    start, options = points[0]["values"], manifest["options"]
     searches = {each: LoadSearch(*each, start, options) for each in product(labels, seeds)}
     for search in searches.values():
         search.advance(records)

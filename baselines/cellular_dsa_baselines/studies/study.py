@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from cellular_dsa_baselines.folders import write_tables
-from cellular_dsa_baselines.studies.runs import Failure, Record
+from cellular_dsa_baselines.studies.runs import FILE_RATES, Failure, Record, tally_of
 from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
 from cellular_dsa_env import Scenario, Tally, suggestion
 
@@ -34,6 +34,7 @@ class Study:
     _records: dict[Key, Record]
     _failures: dict[Key, Failure]
     _scenario: Callable[[], Scenario]
+    _swept_settings: list[str]
 
     @property
     def agents(self) -> list[str]:
@@ -57,10 +58,11 @@ class Study:
     def runs(self) -> pd.DataFrame:
         """One row for each run, with its counts and rates, and the hours that they cover."""
         records = self._records.values()
-        totals = Tally(np.array([record.total.counts for record in records]))
         scalars = ("serviceable", "serviceable_share", "worst_users_blocking")
         columns = {name: [getattr(record, name) for record in records] for name in scalars}
-        runs = self._frame(self._records).assign(**totals.columns(), **columns)
+        if any(record.harm is not None for record in records):
+            columns["harm"] = [np.nan if each.harm is None else each.harm for each in records]
+        runs = self._frame(self._records).assign(**self._total_columns(), **columns)
         is_old = np.array([record.format_version == 1 for record in records])
         if is_old.all():  # as the first release wrote them
             return runs
@@ -68,6 +70,24 @@ class Study:
             runs["worst_users_blocking_v1"] = runs["worst_users_blocking"].where(is_old)
             runs["worst_users_blocking"] = runs["worst_users_blocking"].mask(is_old)
         return runs.join(self._windows)
+
+    @cached_property
+    def distributions(self) -> pd.DataFrame:
+        """For each run, the `count` of attempts at each `level` of `sinr_db` and `power_dbm`."""
+        frames = []
+        for metric in ("sinr_db", "power_dbm"):
+            kept = {key: getattr(record, metric) for key, record in self._records.items()}
+            kept = {key: each for key, each in kept.items() if each is not None}  # version 1
+            levels, counts = np.concatenate([np.empty((2, 0)), *kept.values()], axis=1)
+            bins = pd.DataFrame({"metric": metric, "level": levels, "count": counts.astype(int)})
+            frames.append(self._frame(kept, [each.shape[1] for each in kept.values()]).join(bins))
+        return pd.concat(frames, ignore_index=True)
+
+    def _total_columns(self) -> dict[str, Any]:
+        totals: list[Any] = [record.total for record in self._records.values()]
+        rates = [record.rates for record in self._records.values()]
+        sums = [getattr(total, "sums", None) for total in totals]
+        return columns_of([total.counts for total in totals], sums, rates)
 
     @cached_property
     def _windows(self) -> pd.DataFrame:
@@ -119,6 +139,14 @@ class Study:
 
 class FailedRunsWarning(RuntimeWarning):
     """Some runs of a study failed. They are in its `failures`, and the others are kept."""
+
+
+def columns_of(counts: list[Any], sums: list[Any], rates: list[Any]) -> dict[str, Any]:
+    """The columns of a table, from the rows that each record has for it."""
+    if sums[0] is None:
+        return Tally(np.vstack(counts)).columns()
+    columns = tally_of(np.vstack(counts), np.vstack(sums)).columns()
+    return columns | dict(zip(FILE_RATES, np.vstack(rates).T, strict=True))
 
 
 def in_order(outcomes: Mapping[Key, Any], keys: Sequence[Key]) -> dict[Key, Any]:

@@ -14,7 +14,6 @@ import pandas as pd
 from cellular_dsa_baselines.intervals import Estimate, load_interval, load_ratio_interval
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
-from cellular_dsa_baselines.studies.runs import LOAD
 from cellular_dsa_baselines.studies.search import MIN_CALLS, Bracket, LoadSearch
 from cellular_dsa_baselines.studies.store import Key, StudyError
 from cellular_dsa_baselines.studies.study import Study
@@ -38,11 +37,16 @@ class UsableLoad(Study):
         """
         unknown = math.nan, math.nan
         rows = [(*name, *(bracket or unknown)) for name, bracket in self._brackets.items()]
-        return self._with_hours(pd.DataFrame(rows, columns=["agent", "seed", *Bracket._fields]))
+        return self._with_hours(pd.DataFrame(rows, columns=["agent", "seed", *self._ends]))
+
+    @property
+    def _ends(self) -> list[str]:
+        """The columns of a bracket, such as `serviceable_erlangs` and `failing_mbps`."""
+        return [f"{end}_{self.axes[0].rpartition('_')[2]}" for end in Bracket._fields]
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each agent: the mean over seeds in Erlangs, its interval, and a `note`."""
+        """A row for each agent: the mean load over seeds, its interval, and a `note`."""
         summary = pd.DataFrame(
             {"agent": label, **self[label]._asdict()}
             | {"needs": " ".join(self.needs[label]), "note": self._note(label)}
@@ -71,7 +75,7 @@ class UsableLoad(Study):
 
     def _bounds(self, label: str) -> Any:
         rows = self.by_seed[self.by_seed["agent"] == self._check_label(label)]
-        return rows[list(Bracket._fields)].to_numpy().T
+        return rows[self._ends].to_numpy().T
 
     def _note(self, label: str) -> str:
         passed, failed = self._bounds(label)
@@ -112,14 +116,15 @@ def usable_load(
 
     The search starts from the scenario's load. It ends when a load that passed is within the share
     `tolerance` of one that failed. It goes up to `max_load`, which by default is twice what all
-    the channels can carry. The other arguments are those of `compare`.
+    the channels can carry. Loads are in Erlangs or, for files, in Mbit/s. The other arguments
+    are those of `compare`.
     """
     scenario = load_scenario(scenario)
     options = {"hours": hours, "warmup_hours": warmup_hours}
     options |= _search_options(scenario, tolerance, max_load)
     design = Design("usable_load", scenario, agents, seeds, {}, options)
     runner = StudyRunner(design, workers, scheduler)
-    start, names = getattr(scenario, LOAD), product(design.entries, design.seeds)
+    start, names = {scenario.load_key: scenario.load}, product(design.entries, design.seeds)
     searches = {name: LoadSearch(*name, start, options) for name in names}
     done = dict.fromkeys(searches, 0.0)
 
@@ -148,12 +153,16 @@ def usable_load(
 def _search_options(scenario: Scenario, tolerance: float, max_load: Any) -> dict[str, float]:
     if scenario.traffic.trace is not None:
         raise StudyError("a trace of calls has one load, so there is none to search for")
-    if scenario.load_erlangs == 0:
+    if scenario.load == 0:
         raise StudyError("the search starts from the scenario's load, which must be above 0")
     if not (isinstance(tolerance, Real) and 0.001 <= tolerance <= 1):
         raise StudyError(f"tolerance must be from 0.001 to 1, not {tolerance!r}")
+    per_erlang = scenario.load / scenario.load_erlangs  # for files, a channel's top rate
+    highest = per_erlang * MAX_LOAD_ERLANGS
     if max_load is None:
-        max_load = min(2 * scenario.n_stations * scenario.n_channels, MAX_LOAD_ERLANGS)
-    if not (isinstance(max_load, Real) and 0 < max_load <= MAX_LOAD_ERLANGS):
-        raise StudyError(f"max_load must be above 0, up to {MAX_LOAD_ERLANGS:,}, not {max_load!r}")
+        max_load = round(
+            min(2 * scenario.n_stations * scenario.n_channels * per_erlang, highest), 3
+        )
+    if not (isinstance(max_load, Real) and 0 < max_load <= highest):
+        raise StudyError(f"max_load must be above 0, up to {highest:,.0f}, not {max_load!r}")
     return {"tolerance": tolerance, "max_load": float(max_load)}
