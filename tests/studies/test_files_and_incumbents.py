@@ -59,7 +59,9 @@ def test_the_search_is_in_mbps_and_stops_climbing_once_retries_take_over(tmp_pat
 def test_harm_is_a_column_and_a_metric():
     scenario = load_scenario("grid4", incumbents=[RADAR])
     far_away = RADAR | {"position_m": [1e6, 0]}
-    study = compare(scenario, "random", sweep={"incumbents": [[RADAR], [far_away]]}, **QUICK | {"hours": 1})
+    study = compare(
+        scenario, "random", sweep={"incumbents": [[RADAR], [far_away]]}, **QUICK | {"hours": 1}
+    )
     result = simulate(scenario, RandomChoice(), hours=1, warmup_hours=0.5)
     near, far = study.summary.query("metric == 'harm'").itertuples()
     assert study.runs["harm"][0] == result.harm > 0

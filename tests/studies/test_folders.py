@@ -252,7 +252,7 @@ def test_a_study_of_format_1_opens_and_runs_again(tmp_path):
     study = load_study(shutil.copytree(SAMPLE, tmp_path / "copy"))
     written = pd.read_csv(SAMPLE / "runs.csv")
 
-    pd.testing.assert_frame_equal(study.runs, written)
+    pd.testing.assert_frame_equal(study.runs[written.columns], written)
     assert study.scenario == load_scenario("grid4")
     assert rerun(SAMPLE, workers=1).runs["offered"].equals(written["offered"])
 

@@ -102,7 +102,9 @@ class Comparison(Study):
         for point in {key.point for key in self._records}:
             changes = {k: v for k, v in json.loads(point).items() if k in self._swept_settings}
             try:
-                by_point[point] = pd.DataFrame(self.scenario.with_changes(**changes).station_columns)
+                by_point[point] = pd.DataFrame(
+                    self.scenario.with_changes(**changes).station_columns
+                )
             except ScenarioError:
                 return {}
         table = pd.concat([by_point[key.point] for key in self._records], ignore_index=True)

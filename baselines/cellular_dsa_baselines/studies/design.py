@@ -150,7 +150,10 @@ def read_sweep(load_key: str, loads: Any, sweep: Mapping[str, Any] | None) -> di
 
 
 def _expand(
-    scenario: Scenario, entries: Mapping[str, Entry], sweep: Mapping[str, list[Any]], for_agents: list[str]
+    scenario: Scenario,
+    entries: Mapping[str, Entry],
+    sweep: Mapping[str, list[Any]],
+    for_agents: list[str],
 ) -> tuple[dict[str, SweepPoint], Workload]:
     """Every combination of the swept values, and the distinct scenarios and agents in them."""
     load_key = scenario.load_key

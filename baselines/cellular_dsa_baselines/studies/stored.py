@@ -35,7 +35,9 @@ def load_study(folder: str | Path) -> Comparison | UsableLoad:
     if manifest is None or not records:
         raise StudyError(f"{folder} holds no finished run yet")
     labels, seeds, points = manifest["agents"], manifest["seeds"], manifest["points"]
-    in_version_1 = [k for k in manifest["sweep"] if k in FIRST_SETTINGS or k in SETTING_KEYS.values()]
+    in_version_1 = [
+        k for k in manifest["sweep"] if k in FIRST_SETTINGS or k in SETTING_KEYS.values()
+    ]
     common = {
         "_declared_needs": {label: agent["needs"] for label, agent in labels.items()},
         "seeds": seeds,
