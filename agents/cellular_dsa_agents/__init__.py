@@ -3,6 +3,8 @@
 from cellular_dsa_agents.all_knowing import AllKnowing
 from cellular_dsa_agents.case_based import CaseBasedQ
 from cellular_dsa_agents.completion_q import CompletionQ
+from cellular_dsa_agents.coordinated import Coordinated, CoordinatedDatabase
+from cellular_dsa_agents.database import Database
 from cellular_dsa_agents.diaq import DIAQ
 from cellular_dsa_agents.first_free import FirstFree
 from cellular_dsa_agents.fixed_reuse import FixedReuse
@@ -26,6 +28,7 @@ AGENTS: dict[str, type[Agent]] = {
         *(WoLFQ, QCAC, CaseBasedQ, Sensing, RandomChoice),
         *(FirstFree, FixedReuse, GuardChannel, Segregation, DiscountedUCB, ThompsonSampling),
         *(ReusePartitioning, AllKnowing, ICIC, CompletionQ, DIAQ),
+        *(Coordinated, CoordinatedDatabase, Database),
     )
 }
 
@@ -37,6 +40,9 @@ __all__ = [
     "AllKnowing",
     "CaseBasedQ",
     "CompletionQ",
+    "Coordinated",
+    "CoordinatedDatabase",
+    "Database",
     "DiscountedUCB",
     "FirstFree",
     "FixedReuse",
