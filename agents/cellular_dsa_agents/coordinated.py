@@ -76,7 +76,7 @@ class Coordinated(CompiledAgent, cache=True):
 class CoordinatedDatabase(Coordinated, cache=True):
     """`coordinated`, without the assignments that the database says would harm an incumbent."""
 
-    name = "coordinated-database"
+    name = "coordinated-db"
     needs = ("sensing", "neighbours", "incumbents")
 
     def choose(self, call: Call, rng: np.random.Generator) -> int:
@@ -89,7 +89,10 @@ def first_with_room(agent: Coordinated, call: Call, forbidden: Floats32) -> int:
     find_clearances(call, agent.clearance_db)
     ample_db = ample_room_db(agent)
     # To refuse a handover is to drop it, and a refused file has failed as an interrupted one has.
-    best, best_room_db = call.refuse, -np.inf if call.handover or agent.has_files else agent.guard_db
+    best, best_room_db = (
+        call.refuse,
+        -np.inf if call.handover or agent.has_files else agent.guard_db,
+    )
     may_use_reserve = call.handover or call.snr_db < agent.weak_snr_db
     for channel in range(call.n_channels if may_use_reserve else agent.n_open_channels):
         if call.busy[channel]:
