@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 TAIL = 0.025  # on each side
-COUNTS = {"blocking": ("blocked", "offered"), "dropping": ("dropped", "accepted")}
 Floats = NDArray[np.float64]
 
 
@@ -111,15 +110,3 @@ def load_ratio_interval(
 
 def _t(seeds: NDArray[np.int_]) -> Floats:
     return np.asarray(special.stdtrit(np.where(seeds > 1, seeds - 1, np.nan), 1 - TAIL))
-
-
-def time_response(timeline: Any, metric: str, cumulative: bool) -> tuple[Any, Estimate]:
-    """The hours at which to plot a timeline's bins, and the metric in them over its seeds."""
-    timeline = timeline if "seed" in timeline else timeline.assign(seed=0)
-    bins = ["start_hours", "end_hours"]
-    events, trials = (timeline.pivot(index=bins, columns="seed", values=n) for n in COUNTS[metric])
-    edges = events.index.to_frame().to_numpy()
-    if cumulative:
-        events, trials = events.cumsum(), trials.cumsum()
-    shares = events / np.maximum(trials, events)
-    return edges[:, 1] if cumulative else edges.mean(axis=1), share_interval(shares, trials)

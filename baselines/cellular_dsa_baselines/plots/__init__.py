@@ -1,20 +1,30 @@
 """Plots of results. Each draws on `ax`, or on a figure of its own that needs no display.
 
-Each returns its axes: save the picture with `ax.figure.savefig("name.png")`.
+Each returns its axes: save the picture with `ax.figure.savefig("name.pdf")`.
 """
 
-from cellular_dsa_baselines.plots.curves import (
-    plot_load_curves,
+from cellular_dsa_baselines.plots.curves import plot_load_curves, plot_time_response
+from cellular_dsa_baselines.plots.distributions import (
+    plot_power_cdf,
+    plot_sinr_cdf,
     plot_station_cdf,
-    plot_time_response,
 )
-from cellular_dsa_baselines.plots.maps import plot_network, plot_q_table, plot_quality_map
+from cellular_dsa_baselines.plots.maps import plot_coverage_map, plot_network
+from cellular_dsa_baselines.plots.q_table import plot_q_table
+from cellular_dsa_baselines.plots.quality_map import plot_quality_map
+from cellular_dsa_baselines.plots.searches import plot_usable_load
+from cellular_dsa_baselines.plots.style import panels
 
 __all__ = [
+    "panels",
+    "plot_coverage_map",
     "plot_load_curves",
     "plot_network",
+    "plot_power_cdf",
     "plot_q_table",
     "plot_quality_map",
+    "plot_sinr_cdf",
     "plot_station_cdf",
     "plot_time_response",
+    "plot_usable_load",
 ]

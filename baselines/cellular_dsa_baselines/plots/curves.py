@@ -1,192 +1,143 @@
-"""Curves of one run, of several, or of a study: over stations, over time and over load."""
+"""A metric over time, and against the load or another swept key."""
 
-import itertools
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from cellular_dsa_baselines.intervals import Estimate, time_response
+from cellular_dsa_baselines.intervals import Estimate, amount_interval, share_interval
 from cellular_dsa_baselines.plots import style
-from cellular_dsa_env import Result, Scenario
-from cellular_dsa_env.scenario import SETTING_KEYS, Timetable
+from cellular_dsa_baselines.plots.figure import plain_text, shortened
+from cellular_dsa_baselines.plots.schedule_marks import mark_outages, mark_phases
+from cellular_dsa_baselines.plots.series import Comparison, Results, Series, Where, series_of, split
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Comparison: TypeAlias = Any  # studies draw plots, so plots know a study only by its tables
-Results: TypeAlias = Result | Mapping[str, Result] | Comparison
-Where = Mapping[str, Any] | None
-
-LIMIT_LINE: dict[str, Any] = {"color": style.INK, "linestyle": (0, (4, 3)), "linewidth": 1}
-LIMIT_TEXT: dict[str, Any] = {"color": style.INK, "size": "small", "textcoords": "offset points"}
-HOUR_S = 3600
-MAX_MARKED_PHASES = 100
-MAX_NUMBERED_PHASES = 30
-
-
-def plot_station_cdf(
-    results: Results, metric: str = "dropping", *, where: Where = None, ax: Axes | None = None
-) -> Axes:
-    """The distribution of BP or DP over the stations that had calls, all seeds together.
-
-    `results` is a result, results by label, or a comparison, of which `where` can pick a part, as
-    in `where={"load_erlangs": 100}`.
-    """
-    style.check_metric(metric)
-    ax, (scenario, series) = style.own_axes(ax), _series(results, "stations", where)
-    limit = style.limit_of(scenario, metric)
-    ends = [limit or 1e-4]
-    for index, (label, stations) in enumerate(series.items()):
-        values = np.sort(stations[metric].dropna())
-        shares = np.linspace(0, 1, len(values) + 1)
-        line = {"gid": "series", "label": label, **style.line_style(index)}
-        ax.step([*values[:1], *values], shares if len(values) else [], where="post", **line)
-        # Among thousands of stations, a few far ones would squeeze all the others into a corner.
-        ends += list(values[int(0.998 * len(values)) :][:1])
-    ax.set(xlim=(-0.01 * max(ends), 1.08 * max(ends)), ylim=(0, 1.02))
-    ax.xaxis.set_major_formatter(style.percent_format())
-    ax.yaxis.set_major_formatter(style.percent_format())
-    if limit is not None:
-        ax.axvline(limit, **LIMIT_LINE)
-        ax.annotate("limit", (limit, 0), (3, 3), **LIMIT_TEXT)
-    return style.finish(ax, f"{style.METRIC_NAMES[metric]} at a station", "Share of stations")
+EVENTS_AND_TRIALS = {
+    "blocking": (["blocked"], ["offered"]),
+    "dropping": (["dropped"], ["accepted"]),
+    "retransmission": (["blocked", "dropped"], ["blocked", "dropped", "completed"]),
+}
+LOG_AXIS_RATIO = 50  # values so far apart would crowd at one end of a linear axis
+MAX_TICKED_VALUES = 8
+MAX_MARKED_POINTS = 15
+TICK_LETTERS = 45  # that fit side by side along the axis
 
 
 def plot_time_response(
     results: Results,
-    metric: str = "blocking",
+    metric: str | None = None,
     *,
     cumulative: bool = False,
     where: Where = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The network's BP or DP in each bin of time, or since the start, with the phases marked.
+    """The network's metric in each bin of time, or since the start, with outages and phases marked.
 
-    A comparison gives the mean over seeds in a band of its 95% interval. The numbers along the
-    top are those of the on/off patterns, from 1. The arguments are those of `plot_station_cdf`.
+    A comparison gives the mean over seeds in a band of its 95% interval. The usual metric is
+    `blocking`, or `retransmission` for files. The arguments are those of `plot_station_cdf`.
     """
-    style.check_metric(metric)
-    ax, (scenario, series) = style.own_axes(ax), _series(results, "timeline", where)
-    for index, (label, timeline) in enumerate(series.items()):
-        draw_band(ax, *time_response(timeline, metric, cumulative), label, index)
-    start_hours = min(timeline["start_hours"].min() for timeline in series.values())
-    end_hours = max(timeline["end_hours"].max() for timeline in series.values())
-    ax.set_xlim(start_hours, end_hours)
-    finish_rates(ax, scenario, metric, "Time (hours)", " so far" if cumulative else "")
-    if scenario is not None:
-        _mark_phases(ax, scenario, start_hours, end_hours)
+    series = series_of(results, "timeline", where)
+    scenario, timelines = series.scenario, series.tables.values()
+    metric = style.choose_metric(metric, scenario, style.metrics_of(scenario), "blocking")
+    if cumulative and not style.is_share(metric):
+        raise ValueError(f"only a probability can be cumulative, and {metric} is none")
+    ax = style.own_axes(ax)
+    for index, (label, timeline) in enumerate(series.tables.items()):
+        _draw_band(ax, *_over_time(timeline, metric, cumulative), label, index, len(timelines))
+    ax.set_xlim(
+        min(timeline["start_hours"].min() for timeline in timelines),
+        max(timeline["end_hours"].max() for timeline in timelines),
+    )
+    if is_one_schedule := series.sharing("schedule") is not None:
+        mark_outages(ax, scenario)
+    _finish(ax, series, metric, "Time (hours)", " so far" if cumulative else "")
+    if is_one_schedule:
+        mark_phases(ax, scenario)
     return ax
 
 
 def plot_load_curves(
     study: Comparison,
-    metric: str = "dropping",
+    metric: str | None = None,
     *,
-    x: str = "load_erlangs",
+    x: str | None = None,
     where: Where = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A metric against the load, or against another swept key, with 95% intervals and its limit."""
-    style.check_metric(metric, style.METRIC_NAMES)
-    if x not in getattr(study, "axes", ()) or "metric" not in study.summary:
+    """A metric against the load, or against the swept key `x`, with 95% intervals and its limit.
+
+    The usual metric is `dropping`, or `retransmission` for files.
+    """
+    if not hasattr(study, "differences"):
+        raise ValueError(f"this plot needs a comparison, not a {type(study).__name__}")
+    x, summary = x or study.scenario.load_key, study.summary
+    if x not in study.axes:
         raise ValueError(f"this plot needs a comparison over several values of {x}")
-    ax, summary = style.own_axes(ax), study.summary
-    series = _split(summary[summary["metric"] == metric], set(study.axes) - {x}, where)
-    for index, (label, rows) in enumerate(series.items()):
-        if rows[x].dtype.kind in "if":
-            rows, places = rows.sort_values(x), np.sort(rows[x])
-        else:
-            names = list(summary[x].unique())
-            places = np.array([names.index(name) for name in rows[x]])
-            ax.set_xticks(range(len(names)), map(str, names), parse_math=False)
-        estimate = Estimate(*(rows[name].to_numpy() for name in Estimate._fields))
-        draw_band(ax, places, estimate, label, index, marker="o", markersize=3.5)
-    x_label = "Offered load (Erlangs)" if x == "load_erlangs" else x
-    return finish_rates(ax, _scenario_to_mark(study), metric, x_label)
+    measured = [name for name in study.metrics if name in style.METRIC_NAMES]
+    metric = style.choose_metric(metric, study.scenario, measured)
+    others = [axis for axis in study.axes if axis != x]
+    series = split(study, summary[summary["metric"] == metric], others, where)
+    ax, values = style.own_axes(ax), summary[x].drop_duplicates()
+    are_numbers = values.dtype.kind in "if" and values.notna().all()
+    names = [str(value) for value in values]
+    for index, (label, rows) in enumerate(series.tables.items()):
+        places = np.array(rows[x] if are_numbers else [names.index(str(each)) for each in rows[x]])
+        order = places.argsort()
+        estimate = Estimate(*(rows[name].to_numpy()[order] for name in Estimate._fields))
+        _draw_band(ax, places[order], estimate, label, index, len(series.tables))
+    if not are_numbers:
+        _name_ticks(ax, names)
+    elif values.max() >= LOG_AXIS_RATIO * values.min() > 0:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        if len(values) <= MAX_TICKED_VALUES:
+            ax.set_xticks(values)
+    elif len(values) == 1 or values.dtype.kind == "i":
+        ax.locator_params("x", integer=True, min_n_ticks=1)
+    return _finish(ax, series, metric, style.LOAD_NAMES.get(x, x))
 
 
-def draw_band(ax: Axes, x: Any, estimate: Estimate, label: str, index: int, **look: Any) -> None:
-    """A line through the means, in a band of their intervals."""
-    look = style.line_style(index) | look
+def _over_time(timeline: "DataFrame", metric: str, cumulative: bool) -> tuple[Any, Estimate]:
+    """The hours at which to plot a timeline's bins, and the metric in them over its seeds."""
+    timeline = timeline if "seed" in timeline else timeline.assign(seed=0)
+    runs = timeline.groupby(["start_hours", "end_hours", "seed"])
+    edges = runs.size().unstack().index.to_frame().to_numpy()
+    hours = edges[:, 1] if cumulative else edges.mean(axis=1)
+    if not style.is_share(metric):
+        return hours, amount_interval(runs[metric].mean().unstack())
+    events, trials = (runs[each].sum().sum(axis=1).unstack() for each in EVENTS_AND_TRIALS[metric])
+    if cumulative:
+        events, trials = events.cumsum(), trials.cumsum()
+    return hours, share_interval(events / np.maximum(trials, events), trials)
+
+
+def _name_ticks(ax: Axes, names: list[str]) -> None:
+    names = [shortened(name, 24) for name in names]
+    slant: dict[str, Any] = {}
+    if len(names) * max(map(len, names)) > TICK_LETTERS:
+        slant = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(names)), names, **slant, **plain_text(*names))
+
+
+def _draw_band(ax: Axes, x: Any, estimate: Estimate, label: str, index: int, count: int) -> None:
+    """One of `count` lines through the means, in a band of their intervals."""
+    look = style.line_style(index) | ({"markevery": None} if len(x) <= MAX_MARKED_POINTS else {})
     ax.plot(x, estimate.mean, gid="series", label=label, **look)
     if len(x) == 1:
         ax.vlines(x, estimate.low, estimate.high, color=look["color"])
-    ax.fill_between(x, estimate.low, estimate.high, color=look["color"], alpha=0.18, linewidth=0)
+    alpha = np.clip(0.45 / count, 0.04, 0.18)
+    ax.fill_between(x, estimate.low, estimate.high, color=look["color"], alpha=alpha, linewidth=0)
 
 
-def finish_rates(
-    ax: Axes, scenario: Scenario | None, metric: str, x_label: str, suffix: str = ""
-) -> Axes:
+def _finish(ax: Axes, series: Series, metric: str, x_label: str, suffix: str = "") -> Axes:
     """Scale the axis from zero, and draw the metric's limit."""
-    if (limit := style.limit_of(scenario, metric)) is not None:
-        ax.axhline(limit, **LIMIT_LINE)
-        ax.annotate("limit", (1, limit), (3, -3), ax.get_yaxis_transform(), **LIMIT_TEXT)
+    if (limit := style.limit_of(series.sharing("service"), metric)) is not None:
+        ax.axhline(limit, **style.LIMIT_LINE)
+        ax.annotate("limit", (1, limit), (3, -3), ax.get_yaxis_transform(), **style.LIMIT_TEXT)
     # Few seeds give wide bands, which may leave the picture rather than flatten the lines.
-    peak = max(np.nanmax(np.append(line.get_ydata(), 1e-4)) for line in ax.lines)
-    ax.set_ylim(0, min(1.02, 1.15 * peak))
-    ax.yaxis.set_major_formatter(style.percent_format())
+    top = 1.15 * max(np.nanmax(np.append(line.get_ydata(), 1e-4)) for line in ax.lines)
+    ax.set_ylim(0, min(1.02, top) if style.is_share(metric) else top)
+    ax.yaxis.set_major_formatter(style.format_of(metric))
     return style.finish(ax, x_label, style.METRIC_NAMES[metric] + suffix)
-
-
-def _series(
-    results: Results, table: str, where: Where
-) -> tuple[Scenario | None, dict[str, "DataFrame"]]:
-    if isinstance(results, Result):
-        results = {" + ".join(results.to_dict()["agents"]) or "external": results}
-    if isinstance(results, Mapping) and results and where is None:
-        frames = {str(label): getattr(result, table) for label, result in results.items()}
-        return next(iter(results.values())).scenario, frames
-    study: Any = results
-    if not hasattr(study, table):
-        raise ValueError("give a result, results by label, or a comparison, which may have `where`")
-    return _scenario_to_mark(study), _split(getattr(study, table), set(study.axes), where)
-
-
-def _scenario_to_mark(study: Comparison) -> Scenario | None:
-    """A study that sweeps the limits or the schedule has no one set of them to draw."""
-    sections = {SETTING_KEYS.get(axis, axis).partition(".")[0] for axis in study.axes}
-    return None if sections & {"service", "schedule"} else study.scenario
-
-
-def _split(frame: "DataFrame", axes: set[str], where: Where) -> dict[str, "DataFrame"]:
-    """A study's rows for each agent and setting, labelled by whatever differs between them."""
-    for column, wanted in (where or {}).items():
-        if column not in frame or not (rows := frame[column].isin(np.ravel(wanted))).any():
-            raise ValueError(f"the study has no runs with {column}={wanted!r}")
-        frame = frame[rows]
-    varying = [axis for axis in frame.columns if axis in axes and frame[axis].nunique() > 1]
-    return {
-        ", ".join([str(agent), *map(describe, varying, values)]): rows
-        for (agent, *values), rows in frame.groupby(["agent", *varying], sort=False)
-    }
-
-
-def describe(axis: str, value: Any) -> str:
-    """One swept value, as a legend or a title gives it."""
-    return f"{value:g} E" if axis == "load_erlangs" else f"{axis}={value}"
-
-
-def _mark_phases(ax: Axes, scenario: Scenario, start_hours: float, end_hours: float) -> None:
-    phases = list(itertools.islice(_phases(scenario, start_hours, end_hours), MAX_MARKED_PHASES))
-    if not 1 < len(phases) < MAX_MARKED_PHASES:
-        return
-    ax.grid(False, axis="x")
-    for start, _, _ in phases[1:]:
-        ax.axvline(start, color=style.FAINT, linewidth=0.6, zorder=0.6)
-    if len(phases) <= MAX_NUMBERED_PHASES:
-        top = ax.secondary_xaxis("top")
-        middles = [(start + end) / 2 for start, end, _ in phases]
-        top.set_xticks(middles, [str(pattern + 1) for _, _, pattern in phases], fontsize="x-small")
-        top.tick_params(length=0, pad=1)
-        top.spines["top"].set_visible(False)
-
-
-def _phases(scenario: Scenario, start: float, end: float) -> Iterator[tuple[float, float, int]]:
-    timetable = Timetable(scenario)
-    for phase in map(timetable.phase, itertools.count()):
-        if phase.end_s / HOUR_S > start:
-            yield max(start, phase.start_s / HOUR_S), min(end, phase.end_s / HOUR_S), phase.pattern
-        if phase.end_s / HOUR_S >= end:
-            return

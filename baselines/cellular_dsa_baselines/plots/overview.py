@@ -1,31 +1,59 @@
-"""The plots that a comparison leaves in its folder."""
+"""The plots that a study leaves in its folder."""
 
+import itertools
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from cellular_dsa_baselines.plots import curves, style
+from cellular_dsa_baselines.plots import style
+from cellular_dsa_baselines.plots.curves import plot_load_curves, plot_time_response
+from cellular_dsa_baselines.plots.distributions import plot_station_cdf
+from cellular_dsa_baselines.plots.searches import plot_usable_load
+from cellular_dsa_baselines.plots.series import Comparison, describe
 
-MAX_ROWS = 4
+ROWS_PER_PAGE = 12
 
 
-def save_overview(study: curves.Comparison, folder: Path) -> None:
-    """The means against each swept key, and some settings over stations and over time."""
-    runs = study.runs
-    swept = [axis for axis in study.axes if runs[axis].nunique() > 1] or study.axes[:1]
-    axes = style.panels(len(swept), 2)
-    for row, axis in zip(axes, swept, strict=True):
-        for ax, metric in zip(row, style.RATES, strict=True):
-            curves.plot_load_curves(study, metric, x=axis, ax=ax)
+def save_overview(study: Comparison, folder: Path) -> None:
+    """The means against each swept key, and every setting over stations and over time."""
+    runs, has_files = study.runs, study.scenario.has_files
+    swept = [axis for axis in study.axes if runs[axis].nunique(dropna=False) > 1] or study.axes[:1]
+    metrics = style.FILE_METRICS if has_files else style.RATES
+    harm = ("harm",) if "harm" in study.metrics else ()
+    columns = 2 if len(metrics + harm) == 4 else len(metrics + harm)
+    pairs = list(itertools.product(swept, metrics + harm))
+    axes = style.panels(len(pairs) // columns, columns)
+    for ax, (axis, metric) in zip(axes.flat, pairs, strict=True):
+        plot_load_curves(study, metric, x=axis, ax=ax)
     style.save(axes[0, 0], folder / "curves.png")
 
-    settings = runs[swept].drop_duplicates()
-    n_rows = min(len(settings), MAX_ROWS)
-    spread = [row * (len(settings) - 1) // max(1, n_rows - 1) for row in range(n_rows)]
-    plots = {"stations": curves.plot_station_cdf, "timeline": curves.plot_time_response}
-    for name, plot in plots.items():
-        axes = style.panels(n_rows, 2)
-        for row, place in zip(axes, spread, strict=True):
-            where = {axis: settings[axis].iloc[place] for axis in swept}
-            for ax, metric in zip(row, style.RATES, strict=True):
-                plot(study, metric, where=where, ax=ax)
-            style.set_title(row[0], ", ".join(map(curves.describe, where, where.values())))
-        style.save(axes[0, 0], folder / f"{name}.png")
+    settings = runs[swept].drop_duplicates().to_dict("records")
+    for name, plot in {"stations": plot_station_cdf, "timeline": plot_time_response}.items():
+        for page in itertools.count():
+            path = folder / (f"{name}-{page + 1}.png" if page else f"{name}.png")
+            if rows := settings[page * ROWS_PER_PAGE :][:ROWS_PER_PAGE]:
+                _save_page(study, plot, rows, metrics[:2], path)
+            elif path.exists():  # of a larger study that this folder held
+                path.unlink()
+            else:
+                break
+
+
+def save_search(study: Any, folder: Path) -> None:
+    """Each agent's answer."""
+    style.save(plot_usable_load(study), folder / "usable-load.png")
+
+
+def _save_page(
+    study: Comparison,
+    plot: Callable[..., Any],
+    settings: list[dict[str, Any]],
+    metrics: tuple[str, ...],
+    path: Path,
+) -> None:
+    axes = style.panels(len(settings), len(metrics))
+    for row, where in zip(axes, settings, strict=True):
+        for ax, metric in zip(row, metrics, strict=True):
+            plot(study, metric, where=where, ax=ax)
+        style.set_title(row[0], ", ".join(map(describe, where, where.values())), pad=14)
+    style.save(axes[0, 0], path)

@@ -1,0 +1,101 @@
+"""Cumulative distributions: of a metric over stations, and of SINR and power over attempts."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from cellular_dsa_baselines.plots import style
+from cellular_dsa_baselines.plots.series import Results, Series, Where, series_of
+from cellular_dsa_env import Result
+
+HALF_BIN_DB = 0.25
+MAX_STEPS = 30
+SHOWN_SHARE = 0.998  # among thousands of stations, a few far ones would squeeze all the others
+
+
+def plot_station_cdf(
+    results: Results, metric: str | None = None, *, where: Where = None, ax: Axes | None = None
+) -> Axes:
+    """The distribution of a metric over the stations that had traffic, all seeds together.
+
+    `results` is a result, results by label, or a comparison, of which `where` can pick a part, as
+    in `where={"load_erlangs": 100}`. The usual metric is `dropping`, or `retransmission` for files.
+    """
+    series = series_of(results, "stations", where)
+    metric = style.choose_metric(metric, series.scenario, style.metrics_of(series.scenario))
+    ax, limit = style.own_axes(ax), style.limit_of(series.sharing("service"), metric)
+    curves = {label: np.sort(table[metric].dropna()) for label, table in series.tables.items()}
+    ends = [limit or 1e-4]
+    for index, (label, values) in enumerate(curves.items()):
+        _draw_cdf(ax, values, np.ones(len(values)), label, index)
+        ends += list(values[int(SHOWN_SHARE * len(values)) :][:1])
+    end = 1.08 * max(ends)
+    ax.set_xlim(-0.01 * end, end)
+    ax.xaxis.set_major_formatter(style.format_of(metric))
+    _mark(ax, limit, "limit")
+    name, bracket, unit = style.METRIC_NAMES[metric].partition(" (Mbit")
+    x_label = f"{name} at a station{bracket}{unit}"
+    if beyond := [value for values in curves.values() for value in values[values > end]]:
+        x_label += f" ({len(beyond):,} more, up to {style.written(max(beyond), metric)})"
+    return _finish_cdf(ax, x_label, "Share of stations")
+
+
+def plot_sinr_cdf(results: Results, *, where: Where = None, ax: Axes | None = None) -> Axes:
+    """The distribution of the SINR of attempts on a free channel, admitted or not.
+
+    The arguments are those of `plot_station_cdf`.
+    """
+    ax, series = _draw_levels(results, "sinr_db", where, ax)
+    if scenario := series.sharing("radio.admission_sinr_db"):
+        _mark(ax, scenario.radio.admission_sinr_db, "admission")
+    return _finish_cdf(ax, "SINR (dB)", "Share of attempts")
+
+
+def plot_power_cdf(results: Results, *, where: Where = None, ax: Axes | None = None) -> Axes:
+    """The distribution of the transmit power of attempts on a free channel.
+
+    The arguments are those of `plot_station_cdf`.
+    """
+    ax, _ = _draw_levels(results, "power_dbm", where, ax)
+    return _finish_cdf(ax, "Transmit power (dBm)", "Share of attempts")
+
+
+def _draw_levels(
+    results: Results, metric: str, where: Where, ax: Axes | None
+) -> tuple[Axes, Series]:
+    def levels_of(result: Result) -> pd.DataFrame:
+        levels, counts = getattr(result, metric)
+        return pd.DataFrame({"metric": metric, "level": levels, "count": counts})
+
+    series, ax = series_of(results, "distributions", where, levels_of), style.own_axes(ax)
+    if not series.tables:
+        raise ValueError(f"the study's runs hold no distribution of {metric}")
+    for index, (label, table) in enumerate(series.tables.items()):
+        counts = table[table["metric"] == metric].groupby("level")["count"].sum()
+        line = _draw_cdf(ax, counts.index.to_numpy(), counts.to_numpy(), label, index)
+        if len(counts) > MAX_STEPS:  # the steps are only those of the bins: join their upper edges
+            line.set(drawstyle="default", xdata=np.add(line.get_xdata(), HALF_BIN_DB))
+    return ax, series
+
+
+def _draw_cdf(ax: Axes, values: Any, counts: Any, label: str, index: int) -> Line2D:
+    shares = np.append(0, counts.cumsum() / counts.sum()) if len(values) else []
+    line = {"gid": "series", "label": label, **style.line_style(index)}
+    return ax.step(np.append(values[:1], values), shares, where="post", **line)[0]
+
+
+def _mark(ax: Axes, value: float | None, name: str) -> None:
+    if value is not None:
+        ax.axvline(value, **style.LIMIT_LINE)
+        ax.annotate(
+            name, (value, 1), (0, 2), ax.get_xaxis_transform(), ha="center", **style.LIMIT_TEXT
+        )
+
+
+def _finish_cdf(ax: Axes, x_label: str, y_label: str) -> Axes:
+    ax.set_ylim(0, 1.02)
+    ax.yaxis.set_major_formatter(style.percent_format())
+    return style.finish(ax, x_label, y_label)

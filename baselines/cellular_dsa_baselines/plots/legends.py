@@ -1,0 +1,83 @@
+"""Legends that hide nothing: in a free part of the axes, or else under them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.legend import Legend
+from matplotlib.transforms import Bbox, offset_copy
+
+from cellular_dsa_baselines.plots.figure import PaperFigure, plain_text
+
+PLACES = {
+    "upper left": "NW",
+    "upper right": "NE",
+    "lower right": "SE",
+    "center right": "E",
+    "upper center": "N",
+    "center left": "W",
+    "lower left": "SW",
+    "lower center": "S",
+}
+CLEARANCE_INCHES = 0.08  # the axes will change a little when the figure is laid out
+X_LABEL_INCHES = 0.5
+COLUMN_GAP_INCHES = 0.15
+
+
+def add_legend(ax: Axes, keys: Sequence[Artist]) -> None:
+    """List the artists by their labels, where there is no line, band or shading."""
+    legend = _legend(ax, keys, loc="upper left")
+    clearance = CLEARANCE_INCHES * ax.figure.dpi
+    box = legend.get_window_extent().padded(clearance)
+    ax.axis()  # settles the limits, and so the transforms
+    lines = [line.get_transform().transform_path(line.get_path()) for line in ax.lines]
+    areas = [patch.get_transform().transform_path(patch.get_path()) for patch in ax.patches]
+    for band in ax.collections:
+        areas += map(band.get_transform().transform_path, band.get_paths())
+
+    def is_free(spot: Bbox) -> bool:
+        obstacles = [(line, False) for line in lines] + [(area, True) for area in areas]
+        return not any(
+            len(path) and path.intersects_bbox(spot, filled) for path, filled in obstacles
+        )
+
+    if box.width < ax.bbox.width and box.height < ax.bbox.height:
+        for place, compass in PLACES.items():
+            if is_free(box.anchored(compass, ax.bbox)):  # type: ignore[arg-type]
+                legend.set_loc(place)  # type: ignore[arg-type]
+                return
+    add_legend_below(ax, keys)
+
+
+def add_legend_below(ax: Axes, keys: Sequence[Artist], **look: Any) -> None:
+    """In as many columns as fit. A figure of ours grows to hold it."""
+    figure: Any = ax.figure.figure
+    under_label = offset_copy(ax.transAxes, figure, y=-X_LABEL_INCHES)
+    look |= {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": under_label}
+    look |= {"borderaxespad": 0, "borderpad": 0, "columnspacing": 1, "frameon": False}
+    if "ncols" not in look:
+        column = _legend(ax, keys, **look).get_window_extent().width
+        look["ncols"] = max(1, int(1.1 * ax.bbox.width / (column + COLUMN_GAP_INCHES * figure.dpi)))
+    height = _legend(ax, keys, **look).get_window_extent().height
+    if isinstance(figure, PaperFigure):
+        grid = ax.get_gridspec()
+        figure.make_room((grid.nrows if grid else 1) * height / figure.dpi)
+    elif figure.get_layout_engine() is None:
+        left, bottom, width, tall = ax.get_position(original=True).bounds
+        label_pixels = (X_LABEL_INCHES + CLEARANCE_INCHES) * figure.dpi
+        lacking = max(label_pixels / figure.bbox.height - bottom, 0)
+        room = min(height / figure.bbox.height + lacking, 0.7 * tall)
+        ax.set_position((left, bottom + room, width, tall - room))
+        ax.set_in_layout(True)
+
+
+def _legend(ax: Axes, keys: Sequence[Artist], **look: Any) -> Legend:
+    # The space keeps a label that starts with an underscore in the legend.
+    labels = [f" {key.get_label()}" for key in keys]
+    look = {"edgecolor": "none", "handlelength": 3, "handletextpad": 0.4} | look
+    legend = ax.legend(keys, labels, fontsize="small", **look)
+    options = plain_text(*labels)
+    for text in legend.get_texts():
+        text.set(**options)
+    return legend
