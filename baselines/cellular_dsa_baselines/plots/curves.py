@@ -123,7 +123,9 @@ def _name_ticks(ax: Axes, names: list[str]) -> None:
 
 def _draw_band(ax: Axes, x: Any, estimate: Estimate, label: str, index: int, count: int) -> None:
     """One of `count` lines through the means, in a band of their intervals."""
-    look = style.line_style(index) | ({"markevery": None} if len(x) <= MAX_MARKED_POINTS else {})
+    look = style.line_style(index)
+    if len(x) <= MAX_MARKED_POINTS:
+        del look["markevery"]
     ax.plot(x, estimate.mean, gid="series", label=label, **look)
     if len(x) == 1:
         ax.vlines(x, estimate.low, estimate.high, color=look["color"])

@@ -82,7 +82,7 @@ def _draw_levels(
 
 
 def _draw_cdf(ax: Axes, values: Any, counts: Any, label: str, index: int) -> Line2D:
-    shares = np.append(0, counts.cumsum() / counts.sum()) if len(values) else []
+    shares = np.append(0, counts.cumsum() / counts.sum()) if len(values) else counts
     line = {"gid": "series", "label": label, **style.line_style(index)}
     return ax.step(np.append(values[:1], values), shares, where="post", **line)[0]
 

@@ -37,7 +37,7 @@ def plot_network(
     ax, users_km, serving = site_map.ax, network.user_xy_m / 1000, network.serving_stations(on)
     for index, colour in enumerate(CELL_COLOURS):
         served = users_km[serving % len(CELL_COLOURS) == index]
-        ax.scatter(*served.T, color=colour, alpha=0.55, **_user_dots(len(users_km)))
+        site_map.scatter(served, color=colour, alpha=0.55, **_user_dots(len(users_km)))
     for hotspot in scenario.traffic.hotspots:
         x_km, y_km = np.ravel(hotspot_centre_m(scenario, hotspot, network.station_xy_m)) / 1000
         ax.add_patch(Circle((x_km, y_km), hotspot.radius_m / 1000, fill=False, color="red", lw=1.5))
@@ -72,14 +72,14 @@ def plot_coverage_map(
     reached = np.flatnonzero(is_reached)[np.argsort(-snr_db[is_reached])]  # the weakest on top
     most_db = max(float(np.quantile(snr_db, 0.95)), least_db + 10)
     look = _user_dots(len(users_km))
-    dots = ax.scatter(
-        *users_km[reached].T, c=snr_db[reached], cmap="viridis", vmin=least_db, vmax=most_db, **look
+    dots = site_map.scatter(
+        users_km[reached], c=snr_db[reached], cmap="viridis", vmin=least_db, vmax=most_db, **look
     )
     ax.figure.colorbar(dots, ax=ax, label="Best SNR at full power (dB)", extend="max", aspect=30)
     n_lost = len(serving) - len(reached)
     size = np.clip(6000 / max(n_lost, 1), 4, 26)
-    crosses = ax.scatter(
-        *users_km[~is_reached].T, size, OUT_OF_REACH, marker="x", lw=size**0.5 / 4, zorder=2
+    crosses = site_map.scatter(
+        users_km[~is_reached], s=size, color=OUT_OF_REACH, marker="x", lw=size**0.5 / 4, zorder=2
     )
     _draw_masts(site_map, on)
     if not n_lost:

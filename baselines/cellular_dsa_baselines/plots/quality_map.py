@@ -87,7 +87,7 @@ def _colour_scale(values: Floats, limit: float | None, metric: str) -> tuple[dic
         return {"cmap": colours, "norm": Normalize(0, ticks[-1])}, ticks
     above = np.asarray(MaxNLocator(4, steps=ROUND_STEPS).tick_values(0, highest))
     norm = TwoSlopeNorm(limit, 0, above[-1])
-    ticks = [0, limit / 2, limit, *above[norm(above) > 0.5 + MIN_TICK_GAP]]
+    ticks = np.append([0, limit / 2, limit], above[norm(above) > 0.5 + MIN_TICK_GAP])
     return {"cmap": WITHIN_AND_BEYOND, "norm": norm}, ticks
 
 

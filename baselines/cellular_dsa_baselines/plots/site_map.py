@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 from matplotlib.text import Annotation
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Affine2D, Bbox
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
@@ -73,6 +73,10 @@ class SiteMap:
         sites = f" on {counted(n_sites, 'site')}" if n_sites < n_stations else ""
         return counted(n_stations, "station") + sites
 
+    def scatter(self, xy_km: Floats, **look: Any) -> PathCollection:
+        """A marker at each point."""
+        return self.ax.scatter(xy_km[:, 0], xy_km[:, 1], **look)
+
     def draw_stations(
         self, stations: Any, omni: Path = MAST, scale: float = 1, **look: Any
     ) -> PathCollection:
@@ -87,11 +91,11 @@ class SiteMap:
             strict=True,
         ):
             if np.isnan(azimuth):
-                shapes.append(Path(omni.vertices * (0.5 if shared else 1), omni.codes))
+                shapes.append(omni.transformed(Affine2D().scale(0.5)) if shared else omni)
             else:
                 shapes.append(Path.wedge(90 - azimuth - half, 90 - azimuth + half, 2))
         size = (scale * self.radius_points) ** 2
-        symbols = self.ax.scatter(*self.stations_km[stations].T, s=size, **{"zorder": 3} | look)
+        symbols = self.scatter(self.stations_km[stations], s=size, zorder=3, **look)
         symbols.set_paths(shapes)
         return symbols
 
@@ -99,7 +103,7 @@ class SiteMap:
         """A star for each, with its number and its note."""
         star: dict[str, Any] = {"marker": "*", "color": "#F0E442", "edgecolors": "black"}
         if len(self._incumbents_km):
-            self.ax.scatter(*self._incumbents_km.T, 220, **star, linewidths=0.8, zorder=5)
+            self.scatter(self._incumbents_km, s=220, **star, linewidths=0.8, zorder=5)
         for index, place in enumerate(self._incumbents_km):
             text = f"incumbent {index}" + (f"\n{notes[index]}" if notes else "")
             self._label(text, place, 8, always=True, fontweight="bold")
@@ -128,8 +132,8 @@ class SiteMap:
         for rank, (station, way) in enumerate(zip(stations, facing, strict=True)):
             spots, tip = taken[rank] + offsets, 0.7 * self.radius_points * way
             is_inside = ((spots > 7) & (spots < self._size_points - 7)).all(axis=1)
-            room = 3 * KDTree(taken).query(spots)[0].clip(max=clear + 3)
-            room += symbols.query(spots)[0].clip(max=clear)
+            room = 3 * np.minimum(KDTree(taken).query(spots)[0], clear + 3)
+            room += np.minimum(symbols.query(spots)[0], clear)
             best = np.argmax(room + 100 * is_inside - 0.1 * np.hypot(*(offsets - tip).T))
             taken.append(spots[best])
             number = self.ax.annotate(
@@ -159,7 +163,7 @@ class SiteMap:
         self.ax.set(xlim=x_km, ylim=y_km, aspect="equal")
         self.ax.ticklabel_format(useOffset=False, style="plain")
         self.ax.apply_aspect()
-        self._size_points = self.ax.bbox.size * 72 / self.ax.figure.dpi
+        self._size_points: Floats = np.array(self.ax.bbox.size) * 72 / self.ax.figure.dpi
         self._points_per_km = self._size_points[0] / size_km[0]
 
     def _in_points(self, xy_km: Floats) -> Floats:
@@ -169,7 +173,7 @@ class SiteMap:
         """Most symbols stand clear of their neighbours, unless that would make a few dots tiny."""
         gaps_km = KDTree(self._sites_km).query(self._sites_km, k=[2])[0]
         clear = 0.45 * np.quantile(gaps_km, 0.3, method="lower") * self._points_per_km
-        legible = min(0.14 * self._size_points.max() / len(gaps_km) ** 0.5, 5)
+        legible = min(0.14 * self._size_points.max() / len(self._sites_km) ** 0.5, 5)
         return float(
             np.clip(max(clear, legible), *RADIUS_POINTS) * (1.4 if self.has_sectors else 1)
         )
