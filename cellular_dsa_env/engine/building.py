@@ -10,7 +10,6 @@ from cellular_dsa_env.engine import building_extensions as extensions
 from cellular_dsa_env.engine.counting import (
     HISTOGRAM_REACH_DB,
     HISTOGRAM_STEP_DB,
-    LOG_FLUSH_ENTRIES,
 )
 from cellular_dsa_env.engine.extensions import Files, Flags, Incumbents, Reports
 from cellular_dsa_env.engine.loop import run_events
@@ -43,7 +42,10 @@ from cellular_dsa_env.scenario import (
 # Both are doubled on demand, which keeps the timer tree shallow and the channels close together.
 FIRST_RECORDS = 32
 FIRST_SLOTS = 4
+FIRST_LOG_ENTRIES = 16_384
 N_SAMPLES = 256
+# With more offered, keeping each station's sum of interference costs less than adding it up.
+CROWDED_CALLS_PER_CHANNEL = 200
 
 
 def build_world(
@@ -75,12 +77,14 @@ def build_world(
     if scenario.has_files:
         files = extensions.build_files(scenario, seed, len(connections))
     due_s, due_connection = build_timers(leaves_s)
-    senses = "sensing" in layout.blocks and radio.link == "uplink"
+    is_crowded = min(scenario.load_erlangs / n_channels, n_stations) > CROWDED_CALLS_PER_CHANNEL
+    reads_sums = radio.link == "uplink" and is_crowded
+    senses = reads_sums or ("sensing" in layout.blocks and radio.link == "uplink")
     varies = (
         radio.p0_dbm is not None or len(radio.power_levels_db) > 1 or network.cells.differ_in_power
     )
     # One event logs at most a request, and a drop of every call that it can reach.
-    log_entries = LOG_FLUSH_ENTRIES + n_stations * (n_channels if listed else 1) + 2
+    log_margin = n_stations * (n_channels if listed else 1) + 2
     world = World(
         run_events=NO_METHOD,
         admission_sinr=linear(scenario.radio.admission_sinr_db),
@@ -97,6 +101,7 @@ def build_world(
         transmissions=np.zeros((n_channels, FIRST_SLOTS), TRANSMISSION),
         n_transmissions=np.zeros(n_channels, np.int32),
         sensed=np.zeros((n_channels if senses else 0, n_stations)),
+        reads_sums=reads_sums,
         connections=connections,
         connections_used=len(listed),
         due_s=due_s,
@@ -118,7 +123,9 @@ def build_world(
         timeline_counts=np.zeros((1, N_TALLIES), np.int64),
         samples=np.zeros((2, N_SAMPLES), np.float32),
         histograms=np.zeros((2, round(2 * HISTOGRAM_REACH_DB / HISTOGRAM_STEP_DB) + 1), np.int64),
-        log=np.zeros(log_entries if logging else 0, LOG_ENTRY),
+        log=np.zeros(FIRST_LOG_ENTRIES + log_margin if logging else 0, LOG_ENTRY),
+        log_limit=FIRST_LOG_ENTRIES,
+        weak_calls=np.zeros(n_stations, np.int32),
         fate=np.zeros(n_stations, np.int8),
         hysteresis=linear(scenario.mobility.hysteresis_db),
         leg_duration_s=network.leg_duration_s,
@@ -165,6 +172,13 @@ def make_room(world: World) -> None:
             files.deliveries = _doubled(files.deliveries, np.zeros_like(files.deliveries))
         leaves_s = np.append(world.due_s[size:], [np.inf] * size)
         world.due_s, world.due_connection = build_timers(leaves_s)
+
+
+def lengthen_log(world: World, n_entries: int) -> None:
+    """Let the log hold so many entries. Memory that is never written to costs nothing."""
+    log = np.zeros(n_entries + len(world.log) - world.log_limit, LOG_ENTRY)
+    log[: world.n_logged].view(np.uint8)[:] = world.log[: world.n_logged].view(np.uint8)
+    world.log, world.log_limit = log, n_entries
 
 
 def _doubled(records: Records, spare: Records) -> Records:

@@ -8,7 +8,6 @@ from cellular_dsa_env.engine.radio import decibels
 from cellular_dsa_env.engine.world import NONE, Event, World
 from cellular_dsa_env.jit.compiling import entry_point, inlined
 
-LOG_FLUSH_ENTRIES = 16_384
 HISTOGRAM_STEP_DB = 0.5
 HISTOGRAM_REACH_DB = 100.0  # on either side of 0; a level beyond it counts at the end
 _REACH_DB = np.float32(HISTOGRAM_REACH_DB)

@@ -169,17 +169,15 @@ def finish(world: World, index: int) -> None:
 @outlined
 def drop_weak_calls(world: World, channel: int) -> None:
     """Drop every call on `channel` that is below the threshold. All are judged before any goes."""
-    everyone = world.transmissions[channel, : world.n_transmissions[channel]]
-    for each in everyone:
-        is_weak = not reaches(each.signal, each.interference, world.drop_sinr)
-        world.connections[each.connection].doomed = (
-            is_weak and each.connection >= world.n_incumbents
-        )
-    for slot in range(len(everyone) - 1, -1, -1):  # backwards, since the last one fills a gap
-        index = everyone[slot].connection
-        if world.connections[index].doomed:
-            leave_channel(world, index)
-            drop(world, index)
+    n_weak = 0
+    for each in world.transmissions[channel, : world.n_transmissions[channel]]:
+        is_call = each.connection >= world.n_incumbents
+        if is_call and not reaches(each.signal, each.interference, world.drop_sinr):
+            world.weak_calls[n_weak] = each.connection
+            n_weak += 1
+    for index in world.weak_calls[:n_weak]:
+        leave_channel(world, index)
+        drop(world, index)
 
 
 @outlined

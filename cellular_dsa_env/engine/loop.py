@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cellular_dsa_env.engine.counting import LOG_FLUSH_ENTRIES
 from cellular_dsa_env.engine.handover import evict_oldest, move
 from cellular_dsa_env.engine.incumbents import switch_incumbent, vacate_next
 from cellular_dsa_env.engine.lifecycle import (
@@ -104,7 +103,7 @@ def pass_turn(world: World) -> None:
 @inlined
 def _run_next_event(world: World) -> int:
     """At one instant, timers come first, then the pause, evictions and arrivals."""
-    if world.n_logged >= LOG_FLUSH_ENTRIES:
+    if world.n_logged >= world.log_limit:
         return LOG_FULL
     if world.needs_room:
         return OUT_OF_ROOM

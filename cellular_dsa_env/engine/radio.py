@@ -48,6 +48,8 @@ def reaches(signal: float, interference: float, sinr: float) -> bool:
 @inlined
 def interference_at(world: World, position: int, station: int, channel: int) -> float:
     """The power that a link's receiver gets from all the transmissions on `channel`."""
+    if world.reads_sums and station < world.sensed.shape[1]:
+        return max(world.sensed[channel, station], 0.0)
     _, receiver = ends_of(world, position, station)
     total = 0.0
     for other in world.transmissions[channel, : world.n_transmissions[channel]]:

@@ -69,7 +69,6 @@ CONNECTION = np.dtype(
         ("channel", np.int16),
         ("timer", np.int8),  # a `Timer`
         ("counted", np.bool_),  # it arrived after the warm-up
-        ("doomed", np.bool_),  # its SINR has just fallen below the drop threshold
         ("asked", np.bool_),  # to leave a channel, in the vacating that is under way
     ],
     align=True,
@@ -153,7 +152,8 @@ class World(Struct):
     full_power_mw: Floats32  # (station,) empty where every transmission has the same power
     transmissions: Records  # TRANSMISSION (channel, slot); the first of each row are in use
     n_transmissions: Ints32  # (channel,)
-    sensed: Floats  # (channel, station) total interference; empty unless someone senses an uplink
+    sensed: Floats  # (channel, station) total interference; on the uplink, if it is needed
+    reads_sums: bool  # in place of adding up a channel's transmissions
 
     # Calls in progress, and a tournament tree of their timers
     connections: Records  # CONNECTION
@@ -199,10 +199,12 @@ class World(Struct):
     n_samples: int = 0
     log: Records  # LOG_ENTRY; empty unless asked for
     n_logged: int = 0
+    log_limit: int  # past it there is room for one more event's entries
 
     # Outages and movement
     evicting: bool = False  # stations in an outage may still carry calls
     fate: NDArray[np.int8]  # (station,) a `Fate` for calls at a station that is off
+    weak_calls: Ints32  # (station,) room for those that drop together
     hysteresis: float
     leg_duration_s: Floats
     leg_end_user: Ints32

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from cellular_dsa_env.agent import NEEDS, Agent
-from cellular_dsa_env.arrays import Ints32, Records
+from cellular_dsa_env.arrays import Ints32
 from cellular_dsa_env.engine import loop
-from cellular_dsa_env.engine.building import build_world, make_room
+from cellular_dsa_env.engine.building import build_world, lengthen_log, make_room
 from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.errors import AgentIndexError
 from cellular_dsa_env.generation.streams import check_seed
@@ -32,6 +32,7 @@ from cellular_dsa_env.scenario import (
 )
 
 MAX_CHORES_WITHOUT_A_STEP = 5000  # some ten million calls
+MAX_LOG_GROWTH = 64
 MAX_KEPT_PATTERNS = 64  # for which the users' stations are remembered
 MAX_LOGGED_EVENTS = 5 * MAX_LOGGED_CALLS  # handovers cannot be foreseen
 
@@ -81,7 +82,6 @@ class Episode:
         self._recorder = recorder or Recorder()
         self._phases_begun, self._phase_end_s = 0, 0.0
         self._serving_by_pattern: dict[int, tuple[Ints32, Ints32 | None]] = {}
-        self._log: list[Records] = []
         self._handle_pause()
 
     @property
@@ -114,7 +114,6 @@ class Episode:
     def result(self) -> Result:
         """The counts so far. Later steps do not change it."""
         world = self.world
-        log = np.concatenate([*self._log, world.log[: world.n_logged]])
         in_progress = (world.connections["station"] != NONE) & world.connections["counted"]
         edges_hours, by_time, throughputs_by_time = self._timeline.read()
         by_station, by_user = measures.station_and_user_tallies(world)
@@ -146,7 +145,7 @@ class Episode:
             throughputs_by_time=throughputs_by_time,
             recorded=self._recorder.stacked(),
             recorded_hours=np.array(self._recorder.hours),
-            log=log if self.plan.log_calls else None,
+            log=world.log[: world.n_logged] if self.plan.log_calls else None,
         )
 
     def _advance(self) -> int:
@@ -168,7 +167,7 @@ class Episode:
             case loop.OUT_OF_ROOM:
                 make_room(self.world)
             case loop.LOG_FULL:
-                self._flush_log()
+                self._lengthen_log()
 
     def _handle_pause(self) -> None:
         """Do whatever is due now, and tell the loop when to pause next."""
@@ -214,9 +213,12 @@ class Episode:
             world.arrival_s = np.array([np.inf])
             self.ended = self.end_s == math.inf
 
-    def _flush_log(self) -> None:
+    def _lengthen_log(self) -> None:
+        """By what the rest of the run should need, so that the log is seldom copied."""
         world = self.world
-        self._log.append(world.log[: world.n_logged].copy())
-        world.n_logged = 0
-        if sum(map(len, self._log)) > MAX_LOGGED_EVENTS:
+        if world.n_logged >= MAX_LOGGED_EVENTS:
             raise ValueError(f"the log has passed its limit of {MAX_LOGGED_EVENTS:,} events")
+        start_s = world.timeline_start_s
+        done = max((world.now_s - start_s) / (self.end_s - start_s), world.steps / world.step_limit)
+        factor = min(max(1.1 / max(done, 1e-9), 2), MAX_LOG_GROWTH)
+        lengthen_log(world, min(int(factor * world.n_logged), MAX_LOGGED_EVENTS))

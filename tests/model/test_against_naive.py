@@ -192,6 +192,8 @@ def test_every_mix_of_radio_incumbents_and_files_agrees_call_for_call():
         ("hex-city", {"load_erlangs": 40, "n_channels": 3}, 0.1),
         ("shared-band", {"load_erlangs": 20, "rows": 2, "columns": 2}, 0.25),
         ("arena", {"offered_mbps": 60, "n_channels": 1}, 0.0015),
+        # Crowded enough for the engine to keep sums of interference
+        ("grid49", {"rows": 15, "columns": 15, "n_channels": 1, "load_erlangs": 210}, 0.01),
         # Enough calls to outlast the engine's blocks of arrivals and its buffer for the log.
         ("grid4", {"load_erlangs": 3, "n_channels": 2}, 60),
     ],
