@@ -8,7 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import RandomChoice
-from cellular_dsa_baselines.deep import read_card, train
+from cellular_dsa_baselines.deep import load_model, read_card, train
 from cellular_dsa_baselines.deep.rewards import Rewards
 
 GRID9 = dsa.load_scenario("grid9", load_erlangs=25)
@@ -105,6 +105,21 @@ def test_the_compiled_agent_chooses_as_sb3s_policy_does(tmp_path, algorithm, set
     assert compiled.handovers > 0
 
 
+@pytest.mark.parametrize("algo", ["maskable-ppo", "ippo"])
+def test_sensing_is_learned_last_and_leaves_the_reuse_plan_alone(tmp_path, algo):
+    rounds = []
+
+    def keep(card):
+        rounds.append(load_model(tmp_path).weights)
+
+    agent = train(GRID9, tmp_path, algo=algo, steps=180_000, sensing=True, progress=keep)
+    blind, first, last = rounds[-3:]
+    assert not blind["feature_weight"].any()
+    assert not np.array_equal(blind["table"], first["table"])
+    assert np.array_equal(first["table"], last["table"])
+    assert not np.array_equal(first["output_weight"], agent.weights["output_weight"])
+
+
 def test_a_seed_fixes_the_weights(tmp_path):
     first, again, other = (
         train(GRID9, tmp_path / name, steps=1, seed=seed, sb3=FEW_ENVS | {"n_steps": 128})
@@ -128,7 +143,7 @@ def test_training_meets_every_phase_and_no_evaluation_seed(tmp_path, monkeypatch
 def play_at_random(scenario, n_steps, refuse_handovers=False):
     """Each step's observations and costs, with a drop penalty of 10, and then the results."""
     layout = dsa.ObservationLayout(scenario, "sensing")
-    rewards, rng = Rewards(scenario, layout, 4, [0.5, 1.0], senses=False), np.random.default_rng(0)
+    rewards, rng = Rewards(scenario, layout, 4, [0.5, 1.0]), np.random.default_rng(0)
     rewards.drop_penalty = 10
     envs = dsa.VectorEnv(scenario, 4, observe="sensing", reward_fn=rewards, max_cycles=10**6)
     rows, steps = envs.reset(seed=0)[0], []

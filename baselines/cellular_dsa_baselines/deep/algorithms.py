@@ -16,9 +16,10 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
+from cellular_dsa_baselines.deep.course import Course
 from cellular_dsa_baselines.deep.features import SCALARS
 from cellular_dsa_baselines.deep.multi_agent_ppo import Hyperparameters, rate_factor
-from cellular_dsa_baselines.deep.networks import LOGITS, Q_VALUES, Network, Start
+from cellular_dsa_baselines.deep.networks import LOGITS, Q_VALUES, Network
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
 from cellular_dsa_env import suggestion
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
@@ -107,14 +108,15 @@ ALGORITHMS: dict[str, tuple[Any, type]] = {
 }
 
 
-def make_model(
-    settings: Settings, env: SB3VecEnv, new_network: Callable[[Start], Network]
-) -> BaseAlgorithm:
+def make_model(course: Course, env: SB3VecEnv) -> BaseAlgorithm:
     """An untrained model."""
+    settings = course.settings
     algorithm, policy = ALGORITHMS[settings.algo]
     arguments = _arguments(settings, env.num_envs)
+    rate, schedule = arguments["learning_rate"], course.schedule
+    arguments["learning_rate"] = lambda share_left: rate * rate_factor(schedule(share_left))
     torch.manual_seed(settings.seed)
-    network = new_network(Q_VALUES if algorithm is DQN else LOGITS)
+    network = course.new_network(Q_VALUES if algorithm is DQN else LOGITS)
     try:
         model: BaseAlgorithm = algorithm(
             policy,
@@ -147,9 +149,7 @@ def _arguments(settings: Settings, num_envs: int) -> dict[str, Any]:
         n_steps = given.get("n_steps", 4 * max(BATCH_STEPS // num_envs, 1))
         tuned = PPO_ARGUMENTS | {"n_steps": n_steps, "batch_size": max(n_steps * num_envs // 4, 2)}
         tuned |= Hyperparameters().model_dump(include={"learning_rate", "ent_coef"})
-    arguments = tuned | given
-    rate = arguments["learning_rate"]
-    return arguments | {"learning_rate": lambda left: rate * rate_factor(left)}
+    return tuned | given
 
 
 def _checked(settings: Settings) -> dict[str, Any]:

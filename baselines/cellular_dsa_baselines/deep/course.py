@@ -6,6 +6,7 @@ limits together.
 """
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -16,7 +17,14 @@ import torch
 from cellular_dsa_baselines.deep.card import Point
 from cellular_dsa_baselines.deep.features import BatchFeatures, features_for
 from cellular_dsa_baselines.deep.folder import ModelFolder
-from cellular_dsa_baselines.deep.networks import LOGITS, Network, Start, new_network, snr_knots
+from cellular_dsa_baselines.deep.networks import (
+    LOGITS,
+    Network,
+    SharedChannelNetwork,
+    Start,
+    new_network,
+    snr_knots,
+)
 from cellular_dsa_baselines.deep.policies import TrainedNetwork
 from cellular_dsa_baselines.deep.rewards import BLOCK_COST, Rewards
 from cellular_dsa_baselines.deep.settings import ModelError, Settings
@@ -29,6 +37,8 @@ MOST_LINKS = 200_000_000  # users x stations, over all the envs' layouts: 800 MB
 N_ROUNDS = 40
 LEAST_ROUND_STEPS, MOST_ROUND_STEPS = 30_000, 2_000_000
 TRIAL_SHARE = 1 / 8  # of a round's steps
+# Sensing hides the blocks that teach where reuse fails, so a reuse plan is first learned without.
+BLIND_SHARE = 0.8
 FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 12.0, 2.0, 400.0
 N_EPISODES = 8  # for each env. A new load holds from its next one
 N_LONG_EPISODES = 3  # where the network, or what a station remembers, changes with the time
@@ -41,6 +51,7 @@ class Course:
 
     Attributes:
         load: Where the training is now. It stays at the scenario's if the drop penalty is given.
+        schedule: Turns the share of all the steps that is left into that of the stage's steps.
     """
 
     def __init__(self, scenario: Scenario, settings: Settings) -> None:
@@ -49,10 +60,14 @@ class Course:
         self._round_steps = min(
             max(settings.steps // N_ROUNDS, LEAST_ROUND_STEPS), MOST_ROUND_STEPS
         )
+        learns_plan = settings.station_id and settings.network != "mlp" and settings.algo != "dqn"
+        is_staged = settings.sensing and not settings.neighbours and learns_plan
+        self._blind_share = BLIND_SHARE if is_staged else 0.0
+        self.schedule = functools.partial(_left_of_stage, self._blind_share)
         # The rewards need the SINR, whether or not the network is told it.
         self.layout = ObservationLayout(scenario, {*settings.needs, "sensing"})
         self._knots = snr_knots(scenario, self.first_seed(0))
-        self.rewards = Rewards(scenario, self.layout, self.num_envs, self._knots, settings.sensing)
+        self.rewards = Rewards(scenario, self.layout, self.num_envs, self._knots)
         # An interrupted file is sent again, just as a blocked one is.
         first_penalty = BLOCK_COST if scenario.has_files else FIRST_PENALTY
         given = settings.drop_penalty
@@ -79,25 +94,34 @@ class Course:
         rng = np.random.default_rng([self.settings.seed, steps_done])
         return int(rng.integers(FIRST_TRAFFIC_SEED, 2**62))
 
-    def begin(self, folder: ModelFolder, envs: Any) -> bool:
+    def begin(self, folder: ModelFolder, envs: Any, actor: Network) -> bool:
         """Go on from the folder's last round, and say whether any steps are left.
 
         The card, not a learner's checkpoint, says what is done: a kill can leave that ahead.
         """
-        self._folder, self._envs = folder, envs
+        self._folder, self._envs, self._actor = folder, envs, actor
         if folder.card.curve:
             self._adapt(folder.card.curve[-1])
+        self._set_stage(folder.card.steps)
         return folder.card.steps < self.settings.steps
 
-    def round_is_over(self, steps: int) -> bool:
-        """Whether `end_round` is due."""
+    def after_update(self, steps: int, save_learner: Callable[[], object]) -> None:
+        """Begin the next stage, and end the round, if either is due."""
+        self._set_stage(steps)
         next_round = self._folder.card.steps // self._round_steps + 1
-        return steps >= min(next_round * self._round_steps, self.settings.steps)
+        if steps >= min(next_round * self._round_steps, self.settings.steps):
+            self._end_round(steps, save_learner)
 
-    def end_round(self, steps: int, actor: Network, save_learner: Callable[[], object]) -> None:
+    def _set_stage(self, steps: int) -> None:
+        blind = steps < self._blind_share * self.settings.steps
+        self.rewards.senses = self.settings.sensing and not blind
+        if self._blind_share and isinstance(self._actor, SharedChannelNetwork):
+            self._actor.set_stage(blind)
+
+    def _end_round(self, steps: int, save_learner: Callable[[], object]) -> None:
         """Try the policy, store a checkpoint, and set the next round's load and penalty."""
         scenario, settings = self.scenario, self.settings
-        weights = actor.exported() | {
+        weights = self._actor.exported() | {
             "sites": site_pattern(scenario, 0)[: None if settings.station_id else 1],
             "power_levels_db": np.array(scenario.radio.power_levels_db, np.float32),
             "n_neighbours": np.array(scenario.reports.n_neighbours),
@@ -145,6 +169,13 @@ class Course:
         if not _changes_with_time(scenario):
             return scenario
         return _quickened(scenario, self.settings.steps / self.num_envs)
+
+
+def _left_of_stage(blind_share: float, share_left: float) -> float:
+    last_share = 1 - blind_share
+    if share_left > last_share:
+        return (share_left - last_share) / blind_share
+    return max(share_left, 0) / last_share
 
 
 def _num_envs(scenario: Scenario, settings: Settings) -> int:

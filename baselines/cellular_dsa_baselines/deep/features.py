@@ -37,6 +37,7 @@ FEATURES = (
 BUSY, OUTCOMES, DROPS, SENSING, RELATIVE, POWER, TOO_WEAK, FRAGILITY, DANGER, CROWDING, HARM = (
     range(len(FEATURES))
 )
+SENSED = ("sensing", "too_weak", "fragility")
 SCALARS = ("handover", "snr", "recent_blocking")
 POWER_UNIT_DB = np.float32(10)
 SAFE_MARGIN_DB = np.float32(20)  # over the admission threshold
@@ -49,7 +50,7 @@ def features_for(scenario: Scenario, settings: Settings) -> list[str]:
         "busy": not settings.masked or settings.network == "mlp",
         # A station that knows its number learns its channels in training. Others must find them.
         "recent_drops relative_outcomes": not settings.station_id,
-        "sensing too_weak fragility": settings.sensing,
+        " ".join(SENSED): settings.sensing,
         "power": len(scenario.radio.power_levels_db) > 1,
         "danger crowding": settings.neighbours,
         "would_harm": settings.incumbents,

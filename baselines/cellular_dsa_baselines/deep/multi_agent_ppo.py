@@ -9,7 +9,7 @@ that station's observation. So does IPPO's critic; MAPPO's also sees the whole n
         ...
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -81,12 +81,17 @@ class MultiAgentPPO:
         self.optimizer = torch.optim.Adam(self.networks.parameters(), fused=True)
         self.steps = 0
 
-    def learn(self, total_steps: int, seed: int) -> Iterator[int]:
-        """Train in new episodes until `steps` reaches the total. Yields it after each update."""
+    def learn(
+        self, total_steps: int, seed: int, schedule: Callable[[float], float] = float
+    ) -> Iterator[int]:
+        """Train in new episodes until `steps` reaches the total. Yields it after each update.
+
+        The learning rate and the entropy bonus fall with `schedule(the share of steps left)`.
+        """
         self._observations, infos = self.envs.reset(seed=seed)
         self._masks = infos["action_mask"]
         while True:
-            share_left = max(1 - self.steps / total_steps, 0)
+            share_left = schedule(max(1 - self.steps / total_steps, 0))
             rollout = self.collect()
             self.update(rollout, share_left)
             self.steps += rollout.actions.numel()

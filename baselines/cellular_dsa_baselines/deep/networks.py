@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cellular_dsa_agents.link_aware import Weights
-from cellular_dsa_baselines.deep.features import SCALARS, BatchFeatures
+from cellular_dsa_baselines.deep.features import SCALARS, SENSED, BatchFeatures
 from cellular_dsa_baselines.link_training import distance_from_home, snr_quantiles_db
 from cellular_dsa_env import DB_PER_UNIT, ObservationLayout, Scenario
 
@@ -99,7 +99,7 @@ class SharedChannelNetwork(Network):
         coarse = np.eye(len(COARSE_QUANTILES))
         blends = [np.interp(KNOT_QUANTILES, COARSE_QUANTILES, each) for each in coarse]
         self._from_coarse = torch.tensor(np.transpose(blends), dtype=torch.float32)
-        self._feature_gains = torch.tensor([FEATURE_GAINS.get(name, 1.0) for name in names])
+        self._weigh_features(ignored=())
 
         distances = distance_from_home(np.array(KNOT_QUANTILES), layout.n_channels)
         by_snr = torch.full((len(knots), n_actions), start.refusal)
@@ -129,6 +129,12 @@ class SharedChannelNetwork(Network):
     def weights(self) -> dict[str, Tensor]:
         return {"knots": self.knots, "table": self._table(), **self._small_network()}
 
+    def set_stage(self, blind: bool) -> None:
+        """Learn the table without sensing, or else keep the table and learn to use sensing."""
+        self._weigh_features(ignored=SENSED if blind else ())
+        for table in (self.by_snr, self.by_station, self.by_both):
+            table.requires_grad_(blind)
+
     def forward(self, observations: Tensor) -> Tensor:
         """A score for each action."""
         stations, rank = self._stations(observations), self.rank(observations)
@@ -136,7 +142,7 @@ class SharedChannelNetwork(Network):
         table, rows = self._table().flatten(0, 1), stations * len(self.knots) + below
         entries = table.index_select(0, rows), table.index_select(0, rows + 1)
         scores = torch.lerp(*entries, (rank - below)[:, None])
-        if not self.features.names:
+        if not self._sees_features:
             return scores
 
         weights, own = self._small_network(), ""
@@ -160,6 +166,12 @@ class SharedChannelNetwork(Network):
     def nearness(self, rank: Tensor) -> Tensor:
         """The weight of each knot in interpolating at a rank."""
         return (1 - (rank[:, None] - torch.arange(len(self.knots))).abs_()).clamp_(min=0)
+
+    def _weigh_features(self, ignored: tuple[str, ...]) -> None:
+        gains = [
+            FEATURE_GAINS.get(name, 1.0) * (name not in ignored) for name in self.features.names
+        ]
+        self._feature_gains, self._sees_features = torch.tensor(gains), any(gains)
 
     def _table(self) -> Tensor:
         own = torch.add(STATION_GAIN * self.by_station, self.by_both, alpha=BOTH_GAIN)

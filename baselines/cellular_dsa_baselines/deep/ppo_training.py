@@ -51,13 +51,12 @@ class PPOTraining:
         course, learner, path = self.course, self.learner, folder.path / CHECKPOINT
         if folder.card.curve:
             self._resume(path)
-        if course.begin(folder, learner.envs):
+        if course.begin(folder, learner.envs, self.actor):
             seed = course.first_seed(learner.steps)
             torch.manual_seed(seed)
             with fast_torch():
-                for steps in learner.learn(course.settings.steps, seed):
-                    if course.round_is_over(steps):
-                        course.end_round(steps, self.actor, lambda: self._save(path))
+                for steps in learner.learn(course.settings.steps, seed, course.schedule):
+                    course.after_update(steps, lambda: self._save(path))
 
     def _save(self, path: Path) -> None:
         networks, adam = self.learner.networks, self.learner.optimizer.state

@@ -49,6 +49,7 @@ class Rewards:
 
     Attributes:
         drop_penalty: What a drop costs. Training may change it.
+        senses: Whether the policy can tell a quiet channel, and so pays for taking one.
     """
 
     def __init__(
@@ -57,9 +58,8 @@ class Rewards:
         layout: ObservationLayout,
         num_envs: int,
         knots: list[float],
-        senses: bool,
     ) -> None:
-        self.drop_penalty, self._quiet_cost = 0.0, QUIET_COST * senses
+        self.drop_penalty, self.senses = 0.0, False
         names = ("snr", "sensing", "recent_drops", "incumbents")
         self._parts = [layout.slices.get(name, slice(0)) for name in names]
         radio, by_call = scenario.radio, (num_envs, scenario.n_stations, scenario.n_channels)
@@ -81,7 +81,7 @@ class Rewards:
             [*(self._observations[:, p] for p in self._parts), self._actions, feedback]
         )
         costs = np.empty(len(feedback))
-        _charge(costs, step, self._admissions, float(self.drop_penalty), self._quiet_cost)
+        _charge(costs, step, self._admissions, float(self.drop_penalty), QUIET_COST * self.senses)
         return costs / -(BLOCK_COST + self.drop_penalty)
 
 

@@ -42,7 +42,7 @@ class SB3Training:
     def __init__(self, scenario: Scenario, settings: Settings) -> None:
         self.course = Course(scenario, settings)
         self.env = TrainingVecEnv(self.course)
-        self.model: Any = make_model(settings, self.env, self.course.new_network)
+        self.model: Any = make_model(self.course, self.env)
 
     def run(self, folder: ModelFolder) -> None:
         """Train for the steps that are left. A resumed run begins new episodes."""
@@ -57,11 +57,10 @@ class SB3Training:
 
         def after_update() -> None:
             steps = model.num_timesteps
-            model.ent_coef = first_ent_coef * max(1 - steps / total_steps, 0)
-            if course.round_is_over(steps):
-                course.end_round(steps, actor_of(model), save)
+            model.ent_coef = first_ent_coef * course.schedule(1 - steps / total_steps)
+            course.after_update(steps, save)
 
-        if course.begin(folder, self.env):
+        if course.begin(folder, self.env, actor_of(model)):
             self.env.seed(course.first_seed(model.num_timesteps))
             left, callback = max(total_steps - model.num_timesteps, 1), _AfterUpdates(after_update)
             with fast_torch():
