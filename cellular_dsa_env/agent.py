@@ -15,7 +15,7 @@ from cellular_dsa_env.aliasing import keep_aliases, restore_aliases
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.errors import AgentError, suggestion
 from cellular_dsa_env.jit.digests import digest
-from cellular_dsa_env.observation import Call
+from cellular_dsa_env.observation import BLOCKS, Call
 from cellular_dsa_env.parameters import (
     bound_arguments,
     parameter_types,
@@ -25,19 +25,9 @@ from cellular_dsa_env.parameters import (
 )
 from cellular_dsa_env.scenario import Scenario
 
-NEEDS = (
-    "sensing",
-    "station_id",
-    "topology",
-    "would_drop",
-    "drops_caused",
-    "site_plan",
-    "neighbours",
-    "incumbents",
-    "icic_flags",
-    "shared_memory",
-    "global_state",
-)
+# In the order in which results list them
+_FIRST_NEEDS = "sensing", "station_id", "topology", "would_drop", "drops_caused", "site_plan"
+NEEDS = (*dict.fromkeys(_FIRST_NEEDS + BLOCKS), "shared_memory", "global_state")
 BOOKKEEPING = ("_arguments", "_as_made", "_checked", "_started_with", "_past", "_peers")
 
 
