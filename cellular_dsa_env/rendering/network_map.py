@@ -1,6 +1,8 @@
 """The map: stations, users, and a line for each call in the colour of its channel."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +15,10 @@ from cellular_dsa_env.rendering.scene import Scene, plain
 from cellular_dsa_env.rendering.style import OVERSAMPLING
 from cellular_dsa_env.scenario import Network, Scenario
 
-MAX_NAMED_STATIONS = 100
+MAX_NAMED_SITES = 100
 MAX_NAME_LENGTH = 20
+STAR_RADIUS = 10 * OVERSAMPLING
+SECTOR_FILL = 0.7  # of the angle that each cell of a site has
 MIN_SIDE = 48  # pixels, so that sites along a road are not cut in half
 
 
@@ -31,13 +35,24 @@ class NetworkMap:
         centre_m, flip = (low_m + high_m) / 2, np.array([1, -1]) * self._pixels_per_m
         self._stations = (network.station_xy_m - centre_m) * flip + np.divide(self._size, 2)
         self._users = (network.user_xy_m - centre_m) * flip + np.divide(self._size, 2)
-        self._mast_radius = self._radius(scenario.n_stations, share=0.13, largest=9)
+        incumbents_m = np.reshape(
+            [each.position_m for each in scenario.sharing.incumbents], (-1, 2)
+        )
+        incumbents = (incumbents_m - centre_m) * flip + np.divide(self._size, 2)
+        self._incumbents = incumbents.clip(STAR_RADIUS, np.subtract(self._size, STAR_RADIUS))
+        self._mast_radius = self._radius(scenario.n_sites, share=0.13, largest=9)
+        cells = network.cells
+        half_deg = SECTOR_FILL * 180 / np.maximum(np.bincount(cells.site)[cells.site], 3)
+        self._bearings_deg = np.column_stack(
+            [cells.azimuth_deg - half_deg, cells.azimuth_deg + half_deg]
+        )
+        self._site_radius = self._mast_radius * (1 if np.isnan(cells.azimuth_deg).all() else 1.6)
         self._colours = style.channel_colours(scenario.n_channels)
         self._line_colours = [style.faded(colour, 0.7) for colour in self._colours]
 
         self._backdrop = self._ground_with_users()
-        if scenario.n_stations <= MAX_NAMED_STATIONS:
-            self._write_names(scenario.station_names)
+        if scenario.n_sites <= MAX_NAMED_SITES:
+            self._write_names(scenario.site_labels)
         self._is_to_scale = scenario.layout.kind != "schematic"
 
     def paint(self, scene: Scene) -> Image.Image:
@@ -52,29 +67,36 @@ class NetworkMap:
             style.ring(draw, x, y, 7 * OVERSAMPLING, style.BRIGHT)
         self._draw_stations(draw, scene)
         self._draw_marks(draw, scene)
+        for (x, y), incumbent in zip(self._incumbents.tolist(), scene.incumbents):
+            symbol, colour = style.INCUMBENT_LOOKS[incumbent.state]
+            style.dot(draw, x, y, 1.3 * STAR_RADIUS, style.GROUND)
+            symbol(draw, x, y, STAR_RADIUS, colour)
         if self._is_to_scale:
             self._draw_scale(draw)
         return image.reduce(OVERSAMPLING)
 
     def _draw_calls(self, draw: ImageDraw, scene: Scene) -> None:
         calls = scene.calls
-        channels = calls["channel"].tolist()
         radius = self._radius(max(len(calls), len(self._stations)), share=0.1, largest=3.5)
         width = round(radius / 2.5)
-        for lines in self._lines(calls["position"], calls["station"]).tolist():
-            for line, channel in zip(lines, channels):
+        # Of the calls on one link, only the last would show.
+        links = calls["position"].astype(np.int64) * len(self._stations) + calls["station"]
+        calls = calls.take(np.sort(len(calls) - 1 - np.unique(links[::-1], return_index=True)[1]))
+        channels = calls["channel"].tolist()
+        for lines in self._lines(calls["position"], calls["station"]):
+            for line, channel in zip(_rows(lines), channels):
                 draw.line(line, self._line_colours[channel], width)
-        for (x, y), channel in zip(self._users[calls["position"]].tolist(), channels):
+        for (x, y), channel in zip(_rows(self._users[calls["position"]]), channels):
             style.dot(draw, x, y, radius, self._colours[channel])
 
     def _draw_stations(self, draw: ImageDraw, scene: Scene) -> None:
-        states = zip(self._stations.tolist(), scene.stations_on, scene.over_limits)
-        for (x, y), is_on, is_over_limits in states:
-            if is_on:
-                colour = style.OVER_LIMITS if is_over_limits else style.BRIGHT
-                style.mast(draw, x, y, self._mast_radius, colour)
+        cells = zip(_rows(self._stations), _rows(self._bearings_deg))
+        for ((x, y), bearings), is_on, is_over in zip(cells, scene.stations_on, scene.over_limits):
+            colour = style.MUTED if not is_on else style.OVER_LIMITS if is_over else style.BRIGHT
+            if not math.isnan(bearings[0]):
+                style.sector(draw, x, y, self._site_radius, colour, bearings, is_on)
             else:
-                style.hollow_mast(draw, x, y, self._mast_radius, style.MUTED)
+                (style.mast if is_on else style.hollow_mast)(draw, x, y, self._mast_radius, colour)
 
     def _draw_marks(self, draw: ImageDraw, scene: Scene) -> None:
         blocks, drops = scene.blocks_by_user.strength, scene.drops_by_user.strength
@@ -83,9 +105,10 @@ class NetworkMap:
             (blocks, style.cross, style.BLOCKED),
             (drops, style.diamond, style.DROPPED),
         ):
-            for user in np.flatnonzero(strength):
-                x, y = self._users[user]
-                symbol(draw, x, y, radius, style.faded(colour, 0.3 + 0.7 * strength[user]))
+            strengths = strength[strength > 0].tolist()
+            shades = {each: style.faded(colour, 0.3 + 0.7 * each) for each in set(strengths)}
+            for (x, y), each in zip(_rows(self._users[strength > 0]), strengths):
+                symbol(draw, x, y, radius, shades[each])
 
     def _lines(self, users: ArrayLike, stations: ArrayLike) -> Floats:
         """By end, link and coordinate. A link round the edge is drawn from both of its ends."""
@@ -110,15 +133,15 @@ class NetworkMap:
             draw.point(points, style.faded(style.USER, 0.6 if is_crowded else 1))
         return image
 
-    def _write_names(self, names: tuple[str, ...]) -> None:
+    def _write_names(self, names: dict[int, str]) -> None:
         """Under each mast, unless another name is in the way."""
         draw, font = ImageDraw(self._backdrop), style.font(11 * OVERSAMPLING)
         taken: list[tuple[float, float, float]] = []
-        for (x, y), name in zip(self._stations.tolist(), names):
-            name = plain(name, MAX_NAME_LENGTH)
+        for station, name in names.items():
+            (x, y), name = self._stations[station].tolist(), plain(name, MAX_NAME_LENGTH)
             half = font.getlength(name) / 2 + OVERSAMPLING
             x = min(max(x, half), self._size[0] - half)
-            y = min(y + self._mast_radius, self._size[1] - 1.2 * font.size)
+            y = min(y + self._site_radius, self._size[1] - 1.2 * font.size)
             if all(
                 abs(x - x2) > half + half2 or abs(y - y2) > font.size for x2, y2, half2 in taken
             ):
@@ -134,3 +157,8 @@ class NetworkMap:
         draw.rectangle((0, 0, right + left + font.getlength(label), 2 * y), style.GROUND)
         draw.line((left, y, right, y), style.MUTED, 2 * OVERSAMPLING)
         draw.text((right + left / 2, y), label, style.MUTED, font, "lm")
+
+
+def _rows(table: Floats) -> Iterator[Any]:
+    """As tuples of Python's floats. A list for each row would keep the garbage collector busy."""
+    return zip(*table.T.tolist())

@@ -1,14 +1,17 @@
 """What there is to show of an episode, whether as a picture or as text."""
 
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats, Ints, Records
-from cellular_dsa_env.engine.world import NONE
-from cellular_dsa_env.results.tally import Tally
+from cellular_dsa_env.engine.world import NONE, World
+from cellular_dsa_env.results.tally import FileTally, Tally
+from cellular_dsa_env.results.throughput import mean_and_p5, user_throughputs_mbps
+from cellular_dsa_env.running import measures
 from cellular_dsa_env.running.episode import Episode
 
 MIN_LINGER_ARRIVALS = 40  # a block or a drop stays in view this long, or one for each station
@@ -30,6 +33,25 @@ class Request(NamedTuple):
     handover: bool
 
 
+class IncumbentState(NamedTuple):
+    """An incumbent now, and its harm so far, which is NaN until it has been on."""
+
+    state: Literal["off", "on", "harmed"]
+    harm: float
+
+
+class FileFigures(NamedTuple):
+    """How file traffic has fared so far."""
+
+    failed: int
+    ended: int  # attempts that have failed or been completed
+    retransmission: float
+    throughput_mbps: float
+    throughput_p5_mbps: float
+    carried_mbps: float
+    user_throughputs_mbps: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     """One moment. Counts leave out the warm-up, as a result's do."""
@@ -45,6 +67,13 @@ class Scene:
     drops_by_user: Marks
     blocks_by_station: Marks
     drops_by_station: Marks
+    incumbents: list[IncumbentState]
+    files: FileFigures | None
+
+    @property
+    def harm(self) -> float:
+        """The harm to the incumbent that has suffered most."""
+        return float(np.fmax.reduce([each.harm for each in self.incumbents], initial=math.nan))
 
     @property
     def over_limits(self) -> NDArray[np.bool_]:
@@ -55,7 +84,7 @@ class Scene:
 def scene_of(episode: Episode, previous: Scene | None) -> Scene:
     """The episode now. Blocks and drops since the `previous` scene are marked as new."""
     world = episode.world
-    by_user, by_station = Tally(world.user_counts), Tally(world.station_counts.copy())
+    by_station, by_user = measures.station_and_user_tallies(world)
     earlier = vars(previous) if previous and previous.episode is episode else {}
     counts = {
         "blocks_by_user": by_user.blocked,
@@ -73,10 +102,12 @@ def scene_of(episode: Episode, previous: Scene | None) -> Scene:
         episode=episode,
         clock=_clock(world.now_s) + ("" if world.counting else " (warm-up)"),
         stations_on=world.stations_on > 0,
-        calls=world.connections[holds_channel],
+        calls=world.connections.compress(holds_channel),
         request=None if episode.ended else request,
         total=by_user.total(),
         by_station=by_station,
+        incumbents=_incumbents(world),
+        files=_file_figures(world, by_user) if isinstance(by_user, FileTally) else None,
         **{name: _marks(counts[name], earlier.get(name), episode) for name in counts},
     )
 
@@ -90,6 +121,34 @@ def plain(text: str, max_length: int) -> str:
 def percent(rate: float) -> str:
     """A rate of no calls is a dash."""
     return "-" if np.isnan(rate) else f"{rate:.2%}"
+
+
+def mbps(rate_mbps: float) -> str:
+    """Without its unit. A rate that is not known yet is a dash."""
+    return "-" if np.isnan(rate_mbps) else f"{rate_mbps:,.{2 if rate_mbps < 100 else 0}f}"
+
+
+def _incumbents(world: World) -> list[IncumbentState]:
+    return [
+        IncumbentState(
+            "harmed" if each["n_harmed_channels"] else "on" if each["on"] else "off", harm
+        )
+        for each, harm in zip(world.incumbents.records, measures.harm_by_incumbent(world).tolist())
+    ]
+
+
+def _file_figures(world: World, by_user: FileTally) -> FileFigures:
+    total, counted_s = by_user.total(), world.now_s - world.timeline_start_s
+    failed = int(total.blocked + total.dropped)
+    throughputs_mbps = user_throughputs_mbps(by_user.sums, world.files.size_mbit)
+    return FileFigures(
+        failed,
+        failed + int(total.completed),
+        float(total.retransmission),
+        *mean_and_p5(throughputs_mbps),
+        float(total.delivered_mbit) / counted_s if counted_s > 0 else math.nan,
+        throughputs_mbps,
+    )
 
 
 def _marks(counts: Ints, earlier: Marks | None, episode: Episode) -> Marks:

@@ -1,6 +1,7 @@
 """The colours, the font and the symbols that the map and its legend share."""
 
 import colorsys
+import math
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +19,7 @@ BRIGHT: Colour = (238, 242, 250)
 BLOCKED: Colour = (255, 210, 50)
 DROPPED: Colour = (255, 59, 72)
 OVER_LIMITS: Colour = (240, 158, 136)
+INCUMBENT: Colour = (255, 165, 40)
 
 OVERSAMPLING = 2  # Pillow's shapes have jagged edges, so they are drawn large and then reduced
 
@@ -59,9 +61,9 @@ def ring(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> 
 
 def cross(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
     """A block."""
-    reach = 0.8 * radius
-    for rise in (reach, -reach):
-        draw.line((x - reach, y - rise, x + reach, y + rise), colour, _stroke(1.3 * radius))
+    reach, width = 0.8 * radius, _stroke(1.3 * radius)
+    draw.line((x - reach, y - reach, x + reach, y + reach), colour, width)
+    draw.line((x - reach, y + reach, x + reach, y - reach), colour, width)
 
 
 def diamond(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
@@ -80,6 +82,49 @@ def hollow_mast(draw: ImageDraw, x: float, y: float, radius: float, colour: Colo
     """A station that is switched off."""
     mast(draw, x, y, radius, colour)
     mast(draw, x, y + 0.05 * radius, 0.6 * radius, GROUND)
+
+
+def sector(
+    draw: ImageDraw,
+    x: float,
+    y: float,
+    radius: float,
+    colour: Colour,
+    bearings_deg: tuple[float, float],
+    is_on: bool,
+) -> None:
+    """A cell that faces between two bearings. It is hollow while it is switched off."""
+    box, (start, end) = (x - radius, y - radius, x + radius, y + radius), bearings_deg
+    draw.pieslice(
+        box, start - 90, end - 90, colour if is_on else GROUND, colour, _stroke(radius / 2)
+    )
+
+
+def star(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
+    """An incumbent that is on."""
+    corners = ((radius * (0.5 if k % 2 else 1.2), k * math.pi / 5) for k in range(10))
+    draw.polygon(
+        [(x + r * math.sin(angle), y - r * math.cos(angle)) for r, angle in corners], colour
+    )
+
+
+def hollow_star(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
+    """An incumbent that is off."""
+    star(draw, x, y, radius, colour)
+    star(draw, x, y, 0.6 * radius, GROUND)
+
+
+def ringed_star(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
+    """An incumbent that is being harmed."""
+    ring(draw, x, y, 1.3 * radius, colour)
+    star(draw, x, y, 0.9 * radius, colour)
+
+
+INCUMBENT_LOOKS = {
+    "on": (star, INCUMBENT),
+    "harmed": (ringed_star, DROPPED),
+    "off": (hollow_star, MUTED),
+}
 
 
 def _stroke(radius: float) -> int:

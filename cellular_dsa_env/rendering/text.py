@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.rendering.scene import Scene, percent, plain
+from cellular_dsa_env.rendering.scene import Scene, mbps, percent, plain
+from cellular_dsa_env.results.tally import FileTally
+from cellular_dsa_env.results.throughput import mean_and_p5
 
 MAX_ROWS = 50
 MAX_NAME_LENGTH = 24
@@ -11,44 +13,69 @@ MAX_NAME_LENGTH = 24
 
 def status_line(scene: Scene) -> str:
     """The whole network in one line."""
-    total = scene.total
-    return (
-        f"{plain(scene.episode.scenario.name, MAX_NAME_LENGTH)} at {scene.clock}: "
-        f"{len(scene.calls):,} live, {total.offered:,} offered, "
-        f"{total.blocked:,} blocked (BP {percent(float(total.blocking))}), "
-        f"{total.dropped:,} dropped (DP {percent(float(total.dropping))})"
-    )
+    scenario, total = scene.episode.scenario, scene.total
+    link = " (downlink)" if scenario.radio.link == "downlink" else ""
+    figures = [f"{len(scene.calls):,} live"]
+    if files := scene.files:
+        figures += [
+            f"{files.failed:,} of {files.ended:,} attempts failed",
+            f"retransmission {percent(files.retransmission)}",
+            f"user throughput {mbps(files.throughput_mbps)} Mbit/s",
+            f"carried {mbps(files.carried_mbps)} Mbit/s",
+        ]
+    else:
+        figures += [
+            f"{total.offered:,} offered",
+            f"{total.blocked:,} blocked (BP {percent(float(total.blocking))})",
+            f"{total.dropped:,} dropped (DP {percent(float(total.dropping))})",
+        ]
+    if scene.incumbents:
+        figures.append(f"harm {percent(scene.harm)}")
+    return f"{plain(scenario.name, MAX_NAME_LENGTH)}{link} at {scene.clock}: {', '.join(figures)}"
 
 
 def as_text(scene: Scene) -> str:
     """The status line, then a row for each station: in a large network, the eventful ones."""
-    world, names = scene.episode.world, scene.episode.scenario.station_names
-    notes, busy = _notes(scene), world.observations[:, scene.episode.layout["busy"]]
+    names = scene.episode.scenario.station_names
+    notes, busy = _notes(scene), scene.episode.world.observations[:, scene.episode.layout["busy"]]
     by_interest = np.lexsort((-busy.sum(axis=1), *(~flags for flags in notes.values())))
     stations = sorted(by_interest[:MAX_ROWS].tolist())
-    n_users = np.bincount(world.serving_station + 1, minlength=len(names) + 1)[1:]
-    blocking, dropping = scene.by_station.blocking, scene.by_station.dropping
 
-    rows = [("station", "users", "BP", "DP", "channels", "")]
-    rows += [
-        (
-            plain(names[station], MAX_NAME_LENGTH),
-            str(n_users[station]),
-            percent(blocking[station]),
-            percent(dropping[station]),
-            "".join(np.where(busy[station], "#", ".")),
-            ", ".join(note for note, flags in notes.items() if flags[station]),
-        )
-        for station in stations
-    ]
-    width = max(len(row[0]) for row in rows)
-    lines = [
-        f"{name:<{width}} {users:>6} {bp:>7} {dp:>7}  {channels}  {note}".rstrip()
-        for name, users, bp, dp, channels, note in rows
-    ]
+    shown = ["station", *(plain(names[station], MAX_NAME_LENGTH) for station in stations)]
+    width = max(map(len, shown))
+    columns = [[name.ljust(width) for name in shown]]
+    for heading, cells in _figures(scene, stations).items():
+        columns.append([cell.rjust(6 if heading == "users" else 7) for cell in (heading, *cells)])
+    columns.append([" channels", *(" " + "".join(np.where(busy[s], "#", ".")) for s in stations)])
+    remarks = (", ".join(note for note, flags in notes.items() if flags[s]) for s in stations)
+    columns.append(["", *(f" {remark}" for remark in remarks)])
+    lines = [" ".join(row).rstrip() for row in zip(*columns)]
     if len(names) > MAX_ROWS:
         lines.append(f"and {len(names) - MAX_ROWS:,} more stations")
+    for index, (state, harm) in enumerate(scene.incumbents):
+        lines.append(f"incumbent {index}: {state}, harm {percent(harm)}")
     return "\n".join([status_line(scene), *lines, ""])
+
+
+def _figures(scene: Scene, stations: list[int]) -> dict[str, list[str]]:
+    """By heading, a cell for each of these stations."""
+    network, serving, tally = (
+        scene.episode.network,
+        scene.episode.world.serving_station,
+        scene.by_station,
+    )
+    columns = {}
+    if not np.isnan(azimuths_deg := network.cells.azimuth_deg).all():
+        columns["azimuth"] = ["omni" if np.isnan(a) else f"{a:.0f}" for a in azimuths_deg[stations]]
+    n_users = np.bincount(serving + 1, minlength=len(azimuths_deg) + 1)[1:]
+    columns["users"] = [str(count) for count in n_users[stations]]
+    if scene.files and isinstance(tally, FileTally):
+        by_user_mbps = scene.files.user_throughputs_mbps
+        means = (mean_and_p5(by_user_mbps[network.best_station == s])[0] for s in stations)
+        failed = [percent(rate) for rate in tally.retransmission[stations]]
+        return columns | {"failed": failed, "Mbit/s": [mbps(mean) for mean in means]}
+    rates = {"BP": tally.blocking, "DP": tally.dropping}
+    return columns | {name: [percent(rate) for rate in rates[name][stations]] for name in rates}
 
 
 def _notes(scene: Scene) -> dict[str, NDArray[np.bool_]]:
@@ -59,6 +86,6 @@ def _notes(scene: Scene) -> dict[str, NDArray[np.bool_]]:
         "dropped": scene.drops_by_station.strength > 0,
     }
     if request := scene.request:
-        note = "handover waiting" if request.handover else "call waiting"
+        note = ("handover" if request.handover else "file" if scene.files else "call") + " waiting"
         notes[note] = np.arange(len(scene.stations_on)) == request.station
     return notes

@@ -69,6 +69,17 @@ class Scenario(ScenarioSettings):
             columns["azimuth_deg"] = cells.azimuth_deg
         return columns
 
+    @property
+    def site_labels(self) -> dict[int, str]:
+        """By each site's first station, what a map calls it: its name, or its cells' numbers."""
+        site_of, sites, names = cells_of(self).site, self.layout.sites, self.station_names
+        labels = {}
+        for site in range(self.n_sites):
+            cells = np.flatnonzero(site_of == site).tolist()
+            label = names[cells[0]] if len(cells) == 1 else ", ".join(map(str, cells))
+            labels[cells[0]] = sites.names[site] if sites and sites.names else label
+        return labels
+
     def with_changes(self, /, **overrides: Any) -> "Scenario":
         """A copy with other settings, written as for `load_scenario`."""
         return validated(Scenario, merge(values_of(self), read_changes(overrides, Path())))

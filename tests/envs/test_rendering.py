@@ -12,7 +12,7 @@ from numpy.testing import assert_equal
 
 import cellular_dsa_env as dsa
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
-from cellular_dsa_env.rendering import style
+from cellular_dsa_env.rendering import Renderer, style
 from cellular_dsa_env.rendering.picture import MAP_SIDE, MARGIN
 from envs.views import CROWDED, SCENARIOS, VIEWS, Parallel, Single, episode, go_on
 
@@ -46,6 +46,10 @@ def colour_at(frame, xy_m):
     low_m, high_m = np.reshape(street(None).episode.network.bounds_m, (2, 2))
     x, y = (xy_m - low_m) / (high_m - low_m) * MAP_SIDE
     return tuple(frame[MARGIN + int(MAP_SIDE - y), MARGIN + int(x)])
+
+
+def as_text(env):
+    return Renderer().render(env.episode, "ansi")
 
 
 def shows(frame, colour):
@@ -127,6 +131,56 @@ def test_the_text_agrees_with_the_result_and_the_observations_during_handovers()
         n_handovers += any("handover waiting" in row for row in rows)
         turn = view.step(turn.mask.index(1))
     assert n_handovers == env.result().handovers > 0
+
+
+def test_a_sector_points_its_way_and_is_hollow_while_it_is_off():
+    outages = [{"start_hours": 0, "stations": [1]}]
+    env = street("rgb_array", sectors=2, azimuth_deg=90, outages=outages)
+    frame = env.render()
+    east, west, north = (colour_at(frame, xy_m) for xy_m in [(30, 0), (-30, 0), (0, 30)])
+    assert (east, west) == (style.BRIGHT, style.GROUND)
+    assert north != style.BRIGHT
+    rows = [line.split()[:2] for line in as_text(env).splitlines()[1:4]]
+    assert rows == [["station", "azimuth"], ["bs_0", "90"], ["bs_1", "270"]]
+
+
+def test_the_downlink_is_named():
+    up, down = street("rgb_array"), street("rgb_array", link="downlink")
+    assert (up.render() != down.render()).any()
+    assert as_text(down) == as_text(up).replace("street", "street (downlink)")
+
+
+def test_incumbents_are_on_off_or_harmed():
+    near, far = (100, 800), (1000, 0)
+    seldom = {"mean_on_s": 1, "mean_off_s": 1e9}
+    incumbents = [
+        {"position_m": near, "channels": [0], "power_dbm": -100},
+        {"position_m": far, "channels": [1], **seldom},
+    ]
+    env = street("rgb_array", incumbents=incumbents)
+    assert [colour_at(env.render(), xy_m) for xy_m in (near, far)] == [
+        style.INCUMBENT,
+        style.GROUND,
+    ]
+    env.step(0)
+    assert colour_at(env.render(), near) == style.DROPPED
+    status, *_, first, second = as_text(env).splitlines()
+    assert status.endswith("harm 50.00%")  # from the call at 10 s until the next one at 20 s
+    assert (first, second) == ("incumbent 0: harmed, harm 50.00%", "incumbent 1: off, harm -")
+
+
+def test_the_text_of_file_traffic_agrees_with_the_result():
+    view = Single("grid4", offered_mbps=40, render_mode="ansi")
+    episode(view, 0, steps=300)
+    result, (status, headings, first, *_) = view.env.result(), view.env.render().splitlines()
+    assert status.split(", ")[2:] == [
+        f"retransmission {result.retransmission:.2%}",
+        f"user throughput {result.throughput_mbps:.2f} Mbit/s",
+        f"carried {result.carried_mbps:.2f} Mbit/s",
+    ]
+    station = result.stations.iloc[0]
+    assert headings.split()[2:4] == ["failed", "Mbit/s"]
+    assert first.split()[2:4] == [f"{station.retransmission:.2%}", f"{station.throughput_mbps:.2f}"]
 
 
 def test_the_warm_up_is_named():

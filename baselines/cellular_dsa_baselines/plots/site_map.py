@@ -52,9 +52,7 @@ class SiteMap:
         self._scenario, self.stations_km = scenario, station_xy_m / 1000
         incumbents_m = [each.position_m for each in scenario.sharing.incumbents]
         self._incumbents_km = np.reshape(incumbents_m, (-1, 2)) / 1000
-        self._sites_km, self._first_cell, self._site = np.unique(
-            self.stations_km, axis=0, return_index=True, return_inverse=True
-        )
+        self._sites_km, self._site = np.unique(self.stations_km, axis=0, return_inverse=True)
         others_km = (each / 1000 for each in others_m)
         self._frame(ax, np.vstack([self._sites_km, self._incumbents_km, *others_km]))
         unknown = np.full(len(station_xy_m), np.nan)
@@ -110,15 +108,9 @@ class SiteMap:
 
     def name_sites(self, gap_points: float) -> None:
         """Name each site if they are few, and there is room beside it."""
-        if len(self._sites_km) > MAX_NAMED_SITES:
-            return
-        names, sites = self._scenario.station_names, self._scenario.layout.sites
-        are_listed = sites is not None and len(sites.names) == len(self._sites_km)
-        for place, site in enumerate(self._first_cell.argsort()):
-            (cells,) = np.nonzero(self._site == site)
-            name = names[cells[0]] if len(cells) == 1 else ", ".join(map(str, cells))
-            name = sites.names[place] if sites and are_listed else name
-            self._label(shortened(name, 22), self._sites_km[site], gap_points)
+        if len(self._sites_km) <= MAX_NAMED_SITES:
+            for station, name in self._scenario.site_labels.items():
+                self._label(shortened(name, 22), self.stations_km[station], gap_points)
 
     def number_stations(self, stations: NDArray[np.intp]) -> None:
         """Point at each with its place in the list, from 1, from the side that has most room."""
