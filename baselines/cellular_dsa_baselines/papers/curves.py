@@ -16,7 +16,10 @@ RESAMPLES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """`runs` has a row for each layout. `of_one_run` is whether the paper plots a single run."""
+    """`runs` has a row for each layout. `of_one_run` is whether the paper plots a single run.
+
+    `paper` is NaN where we have no value of the paper's.
+    """
 
     name: str
     metric: str

@@ -14,7 +14,10 @@ from cellular_dsa_baselines.papers.parts import LIMITS, Map, Plot
 from cellular_dsa_baselines.plots import plot_network, style
 
 MAP_INCHES, LONE_INCHES = (3.7, 3.9), (7.0, 4.4)
-LABELS = {"bp": style.METRIC_NAMES["blocking"], "dp": style.METRIC_NAMES["dropping"]}
+LABELS = style.METRIC_NAMES | {
+    "bp": style.METRIC_NAMES["blocking"],
+    "dp": style.METRIC_NAMES["dropping"],
+}
 LINE: dict[str, Any] = {"linewidth": 1.3}
 DOTS: dict[str, Any] = {"linestyle": "", "marker": "o"}
 LIMIT: dict[str, Any] = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
@@ -64,6 +67,9 @@ def _finish_axes(ax: Axes, plot: Plot) -> None:
     metric = plot.curves[0].metric
     # The far end of a band may leave the picture rather than squeeze the curves.
     end = 1.25 * np.nanmax([(curve.paper, curve.ours) for curve in plot.curves])
+    if metric not in LIMITS:  # a throughput
+        style.finish(ax, plot.x_label or "", LABELS[metric])
+        return
     ax.yaxis.set_major_formatter(style.percent_format())
     if plot.x_label is None:
         ax.axvline(LIMITS[metric], **LIMIT)
@@ -79,8 +85,9 @@ def _finish_axes(ax: Axes, plot: Plot) -> None:
 def _keys(plots: Sequence[Plot]) -> dict[str, Line2D]:
     kinds = {True: "median run and 95% of runs", False: "mean and 95% interval"}
     ours = ", or ".join(dict.fromkeys(kinds[plot.curves[0].of_one_run] for plot in plots))
-    return {
-        "the paper": Line2D([], [], color=style.INK, markersize=3.2, **DOTS),
+    has_points = any(np.isfinite(curve.paper).any() for plot in plots for curve in plot.curves)
+    dots = {"the paper": Line2D([], [], color=style.INK, markersize=3.2, **DOTS)}
+    return (dots if has_points else {}) | {
         f"our {ours}": Line2D([], [], color=style.INK, **LINE),
         "the limit of service": Line2D([], [], **LIMIT),
     }

@@ -14,12 +14,13 @@ from cellular_dsa_baselines.studies.comparison import Comparison, compare
 from cellular_dsa_baselines.studies.store import StudyError
 from cellular_dsa_env import load_scenario
 
-LIMITS = {"bp": 0.05, "dp": 0.005}  # the most that the papers call serviceable
+LIMITS = {"bp": 0.05, "dp": 0.005, "retransmission": 0.05}  # the most that is serviceable
+MBPS_COST = 100  # an hour of a Mbit/s of files takes about as long as one of so many Erlangs
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """The arguments of one `compare`."""
+    """The arguments of one `compare`. One with long runs takes at most `max_seeds` layouts."""
 
     name: str
     preset: str
@@ -29,16 +30,21 @@ class Experiment:
     warmup_hours: float = 0.0
     bin_hours: float | None = None
     sweep: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    max_seeds: int | None = field(default=None, repr=False)
 
-    @property
-    def erlang_hours(self) -> float:
+    def layouts(self, seeds: int) -> int:
+        """How many it takes of those that were asked for."""
+        return min(seeds, self.max_seeds or seeds)
+
+    def cost(self, seeds: int) -> float:
         """A measure of how long it takes."""
-        variants = len(self.agents) * math.prod(map(len, self.sweep.values()))
-        return variants * self.hours * sum(self.loads)
+        runs = self.layouts(seeds) * len(self.agents) * math.prod(map(len, self.sweep.values()))
+        weight = MBPS_COST if load_scenario(self.preset).has_files else 1
+        return runs * self.hours * sum(self.loads) * weight
 
     def run(self, seeds: int, folder: Path, **how: Any) -> Comparison:
         """Runs of other settings or another release stay in folders of their own."""
-        scenario = load_scenario(self.preset)
+        scenario, seeds = load_scenario(self.preset), self.layouts(seeds)
         identity = self, seeds, scenario.fingerprint(), version("cellular-dsa-env")
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()
         study = compare(

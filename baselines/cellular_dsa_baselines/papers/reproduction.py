@@ -10,7 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from cellular_dsa_baselines.folders import claim, write_tables, write_text
-from cellular_dsa_baselines.papers import paper_a, paper_b, report
+from cellular_dsa_baselines.papers import paper_a, paper_b, paper_c, report
 from cellular_dsa_baselines.papers.drawing import draw
 from cellular_dsa_baselines.papers.parts import Experiment, Figure, Findings
 from cellular_dsa_baselines.studies.comparison import Comparison
@@ -18,7 +18,7 @@ from cellular_dsa_baselines.studies.pool import check_workers
 from cellular_dsa_baselines.studies.runner import Progress
 
 MARKER, FORMAT_VERSION = "reproduction.json", 1
-PAPERS = (paper_a.PAPER, paper_b.PAPER)
+PAPERS = (paper_a.PAPER, paper_b.PAPER, paper_c.PAPER)
 HEADLINE = Figure(
     "A6 and B7, for the README",
     [paper_a.HIGH, paper_b.SWITCHING],
@@ -48,7 +48,7 @@ def reproduce(
     Args:
         out: The folder. Runs that are already in it are not run again.
         figures: Only these, such as `"A6"`. They get a report and a table of claims of their own.
-        seeds: How many layouts.
+        seeds: How many layouts. The long runs of paper C take at most 8.
         docs: A documentation folder that gets the whole report too, as `reproduction.md`.
         workers: As for `compare`.
         scheduler: As for `compare`.
@@ -96,7 +96,7 @@ def _find_all(
 ) -> dict[str, Findings]:
     """A thread draws each figure once its studies are done, so that no worker waits for that."""
     needed = dict.fromkeys(each for name in names for each in FIGURES[name].experiments)
-    sizes = [experiment.erlang_hours for experiment in needed]
+    sizes = [experiment.cost(seeds) for experiment in needed]
     studies: dict[Experiment, Comparison] = {}
 
     def report_progress(share: float) -> None:
@@ -122,7 +122,9 @@ def _find(name: str, studies: list[Comparison], seeds: int, folder: Path) -> Fin
     findings = figure.find(*studies) if studies else figure.find(seeds)
     draw([*findings.panels, *findings.other_reading], folder / report.image_name(name))
     if figure.is_scored:
-        write_tables(folder / "points", {name: report.points_table(findings).assign(layouts=seeds)})
+        layouts = min((each.layouts(seeds) for each in figure.experiments), default=seeds)
+        points = report.points_table(findings).assign(layouts=layouts)
+        write_tables(folder / "points", {name: points})
     return findings
 
 
