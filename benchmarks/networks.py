@@ -23,9 +23,11 @@ def grid(rows: int, columns: int, n_channels: int, load: float) -> dsa.Scenario:
 
 
 def networks() -> list[dsa.Scenario]:
-    """The main preset, the two that have most going on, and grids from tiny to huge."""
+    """The main preset, those that have most going on, the downlink, and grids from tiny to huge."""
     return [
         *map(dsa.load_scenario, ("grid49", "grid9-dynamic", "hex-city")),
+        *map(dsa.load_scenario, ("macro", "shared-band", "arena")),
+        dsa.load_scenario("grid49", name="grid49, downlink", link="downlink"),
         grid(2, 2, 8, LIGHT),
         grid(2, 2, 256, OVERLOAD),
         grid(7, 7, 8, OVERLOAD),

@@ -10,7 +10,7 @@ import numpy as np
 import cellular_dsa_env as dsa
 from benchmarks.networks import networks
 from benchmarks.timing import Job, print_table, rate_per_s, rates_per_s
-from cellular_dsa_agents import AGENTS, Sensing, WoLFQ
+from cellular_dsa_agents import AGENTS, DIAQ, Coordinated, Sensing, WoLFQ
 
 CALLS = 2_000_000
 PYTHON_CALLS = 50_000
@@ -67,7 +67,7 @@ def time_agents() -> None:
 
 
 def time_networks() -> None:
-    header = ("Network", "Set-up, ms", "wolf", "sensing", "Python wolf")
+    header = ("Network", "Set-up, ms", "wolf", "sensing", "coordinated", "diaq", "Python wolf")
     print_table("simulate: requests a second, after set-up", header, _network_rows())
 
 
@@ -89,9 +89,9 @@ def _network_rows() -> Iterator[list[object]]:
         row: list[object] = [scenario.name, 1e3 / rate_per_s(run(scenario, WoLFQ(), 1), rounds=2)]
         # Enough calls to fill the network several times over
         calls = max(CALLS // 4, 4 * int(scenario.load_erlangs))
-        for agent, count in (WoLFQ(), calls), (Sensing(), calls), (PythonWoLF(), PYTHON_CALLS):
-            row.append(rate_per_s_after_set_up(scenario, agent, count))
-        yield row
+        for agent in WoLFQ(), Sensing(), Coordinated(), DIAQ():
+            row.append(rate_per_s_after_set_up(scenario, agent, calls))
+        yield [*row, rate_per_s_after_set_up(scenario, PythonWoLF(), PYTHON_CALLS)]
 
 
 def rate_per_s_after_set_up(scenario: dsa.Scenario, agent: dsa.Agent, calls: int) -> float:

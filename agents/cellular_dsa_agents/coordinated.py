@@ -9,11 +9,11 @@ and leaves quiet channels for those who need them.
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from cellular_dsa_agents.parameters import Positive, Share
 from cellular_dsa_env import Call, CompiledAgent, Outcome, Station, compiled
-from cellular_dsa_env.arrays import Floats32
 
 MAX_GUARD_DB = 40.0
 BLOCKS_PER_DROP = 10  # the ratio of the usual limits of service, 5% and 0.5%
@@ -84,7 +84,7 @@ class CoordinatedDatabase(Coordinated, cache=True):
 
 
 @compiled
-def first_with_room(agent: Coordinated, call: Call, forbidden: Floats32) -> int:
+def first_with_room(agent: Coordinated, call: Call, forbidden: NDArray[np.float32]) -> int:
     """The first action with ample room. Failing that the roomiest, if it clears the guard."""
     find_clearances(call, agent.clearance_db)
     ample_db = ample_room_db(agent)
@@ -119,7 +119,7 @@ def ample_room_db(agent: Coordinated) -> float:
 
 
 @compiled
-def find_clearances(call: Call, clearance_db: Floats32) -> None:
+def find_clearances(call: Call, clearance_db: NDArray[np.float32]) -> None:
     """For each channel, the least that a neighbour's call can bear beyond the caller's report."""
     clearance_db[:] = UNBOUNDED_DB
     for place, reported_db in enumerate(call.neighbour_snr_db):
