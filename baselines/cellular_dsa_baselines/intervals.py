@@ -1,6 +1,7 @@
 """95% intervals over seeds. Seeds lie along the last axis, and NaN stands for a missing run.
 
 One seed shows nothing of the spread between seeds, so its interval is NaN.
+`training` is the margin that trained copies add, from `over_copies`.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +24,33 @@ class Estimate(NamedTuple):
     seeds: Any
 
 
-def mean_interval(values: ArrayLike) -> Estimate:
+class Bounds(NamedTuple):
+    """By copy and seed, the values that a search found, and what they are known to lie between."""
+
+    found: Floats
+    least: Floats
+    most: Floats  # may be inf
+
+
+def over_copies(values: ArrayLike) -> tuple[Floats, Floats]:
+    """From values by copy and seed, each seed's mean, and the margin for the luck of training.
+
+    Every copy runs on every seed. The spread of the copies' means includes their noise from seed
+    to seed, which the seeds' means include too, so that is taken out once.
+    """
+    values = np.asarray(values, float)
+    by_seed = mean_interval(values.swapaxes(-1, -2)).mean
+    with np.errstate(invalid="ignore", divide="ignore"):
+        centred = values - by_seed[..., None, :]
+        by_copy = mean_interval(centred).mean
+        copies, n_runs = mean_interval(by_copy), (~np.isnan(values)).sum(axis=(-1, -2))
+        freedom = n_runs - copies.seeds - (~np.isnan(by_seed)).sum(axis=-1) + 1
+        noise = np.nansum((centred - by_copy[..., None]) ** 2, axis=(-1, -2)) / np.fmax(freedom, 1)
+        squared = (copies.high - copies.mean) ** 2 - special.ndtri(TAIL) ** 2 * noise / n_runs
+    return by_seed, np.sqrt(np.fmax(squared, 0))
+
+
+def mean_interval(values: ArrayLike, training: ArrayLike = 0.0) -> Estimate:
     """Student's t interval."""
     values = np.asarray(values, float)
     seeds = (~np.isnan(values)).sum(axis=-1)
@@ -31,11 +58,11 @@ def mean_interval(values: ArrayLike) -> Estimate:
         mean = np.nansum(values, axis=-1) / seeds
         squares = np.nansum((values - mean[..., None]) ** 2, axis=-1)
         std = np.sqrt(squares / np.maximum(seeds - 1, 0))
-        margin = _t(seeds) * std / np.sqrt(seeds)
+        margin = np.hypot(_t(seeds) * std / np.sqrt(seeds), training)
     return Estimate(mean, mean - margin, mean + margin, std, seeds)
 
 
-def share_interval(shares: ArrayLike, trials: ArrayLike) -> Estimate:
+def share_interval(shares: ArrayLike, trials: ArrayLike, training: ArrayLike = 0.0) -> Estimate:
     """Korn and Graubard's interval for the mean of shares, each of so many trials.
 
     It is Clopper and Pearson's, for the number of independent trials that would give the spread
@@ -44,7 +71,8 @@ def share_interval(shares: ArrayLike, trials: ArrayLike) -> Estimate:
     mean, _, _, std, seeds = mean_interval(shares)
     total = np.where(np.isnan(shares), 0, trials).sum(axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        independent = np.fmin(total, mean * (1 - mean) * seeds / std**2)
+        variance = std**2 / seeds + (training / _t(seeds)) ** 2
+        independent = np.fmin(total, mean * (1 - mean) / variance)
         independent *= (special.ndtri(1 - TAIL) / _t(seeds)) ** 2
     hits, misses = mean * independent, (1 - mean) * independent
     low = np.where(hits == 0, 0.0, special.betaincinv(hits, misses + 1, TAIL))
@@ -52,28 +80,33 @@ def share_interval(shares: ArrayLike, trials: ArrayLike) -> Estimate:
     return Estimate(mean, low[()], high[()], std, seeds)
 
 
-def difference_interval(differences: ArrayLike, trials: ArrayLike) -> Estimate:
+def difference_interval(
+    differences: ArrayLike, trials: ArrayLike, training: ArrayLike = 0.0
+) -> Estimate:
     """For paired differences of shares: never narrower than what so many trials could hide."""
-    mean, _, high, std, seeds = mean_interval(differences)
+    mean, _, high, std, seeds = mean_interval(differences, training)
     unseen = share_interval(0 * np.asarray(differences), trials).high
     margin = np.maximum(high - mean, unseen)
     return Estimate(mean, np.maximum(mean - margin, -1), np.minimum(mean + margin, 1), std, seeds)
 
 
-def amount_interval(amounts: ArrayLike) -> Estimate:
+def amount_interval(amounts: ArrayLike, training: ArrayLike = 0.0) -> Estimate:
     """Student's t interval for what cannot be negative, such as a throughput."""
-    estimate = mean_interval(amounts)
+    estimate = mean_interval(amounts, training)
     return estimate._replace(low=np.maximum(estimate.low, 0))
 
 
-def metric_interval(values: ArrayLike, trials: ArrayLike) -> Estimate:
+def metric_interval(values: ArrayLike, trials: ArrayLike, training: ArrayLike) -> Estimate:
     """For rows of shares, and for rows of amounts, whose trials are NaN."""
-    return _by_kind(trials, share_interval(values, trials), amount_interval(values))
+    return _by_kind(
+        trials, share_interval(values, trials, training), amount_interval(values, training)
+    )
 
 
-def metric_difference(differences: ArrayLike, trials: ArrayLike) -> Estimate:
+def metric_difference(differences: ArrayLike, trials: ArrayLike, training: ArrayLike) -> Estimate:
     """For the paired differences of such rows."""
-    return _by_kind(trials, difference_interval(differences, trials), mean_interval(differences))
+    of_shares = difference_interval(differences, trials, training)
+    return _by_kind(trials, of_shares, mean_interval(differences, training))
 
 
 def _by_kind(trials: ArrayLike, of_shares: Estimate, of_amounts: Estimate) -> Estimate:
@@ -83,29 +116,54 @@ def _by_kind(trials: ArrayLike, of_shares: Estimate, of_amounts: Estimate) -> Es
     )
 
 
-def ratio_interval(values: ArrayLike, baseline: ArrayLike) -> Estimate:
+def ratio_interval(
+    values: ArrayLike, baseline: ArrayLike, trainings: tuple[Any, Any] = (0.0, 0.0)
+) -> Estimate:
     """The ratio of two means over the same seeds, by the delta method."""
     values, baseline = np.asarray(values, float), np.asarray(baseline, float)
     values, baseline = values + 0 * baseline, baseline + 0 * values  # missing in one, so in both
     scale = mean_interval(baseline).mean
     scale = np.where(scale > 0, scale, np.nan)[..., None]
     ratio = mean_interval(values).mean[..., None] / scale
-    return amount_interval(ratio + (values - ratio * baseline) / scale)
+    training = np.hypot(trainings[0], ratio[..., 0] * trainings[1]) / scale[..., 0]
+    return amount_interval(ratio + (values - ratio * baseline) / scale, training)
+
+
+def bounded_interval(bounds: Bounds) -> Estimate:
+    """For the mean of what a search found, widened by the search's precision."""
+    with np.errstate(invalid="ignore"):
+        found, least, most = (amount_interval(*over_copies(each)) for each in bounds)
+    return found._replace(low=least.low, high=np.inf if np.isinf(most.mean) else most.high)
+
+
+def bounded_ratio(own: Bounds, baseline: Bounds) -> Estimate:
+    """The ratio of two such means over the same seeds."""
+
+    def ratio(values: Floats, theirs: Floats) -> Estimate:
+        with np.errstate(invalid="ignore"):
+            (above, first), (below, second) = over_copies(values), over_copies(theirs)
+            is_known = not (np.isinf(above).any() or np.isinf(below).any())
+            return ratio_interval(above if is_known else np.nan * above, below, (first, second))
+
+    low = 0.0 if np.isinf(baseline.most).any() else ratio(own.least, baseline.most).low
+    high = np.inf if np.isinf(own.most).any() else ratio(own.most, baseline.least).high
+    return ratio(own.found, baseline.found)._replace(low=low, high=high)
 
 
 def load_interval(passed: Floats, failed: Floats) -> Estimate:
     """For loads known only to lie between one that passed and one that failed, which may be inf."""
-    high = np.inf if np.isinf(failed).any() else mean_interval(failed).high
-    return amount_interval(passed)._replace(high=high)
+    return bounded_interval(_of_loads(passed, failed))
 
 
 def load_ratio_interval(
     passed: Floats, failed: Floats, baseline_passed: Floats, baseline_failed: Floats
 ) -> Estimate:
     """The ratio of two such loads over the same seeds."""
-    low = 0.0 if np.isinf(baseline_failed).any() else ratio_interval(passed, baseline_failed).low
-    high = np.inf if np.isinf(failed).any() else ratio_interval(failed, baseline_passed).high
-    return ratio_interval(passed, baseline_passed)._replace(low=low, high=high)
+    return bounded_ratio(_of_loads(passed, failed), _of_loads(baseline_passed, baseline_failed))
+
+
+def _of_loads(passed: Floats, failed: Floats) -> Bounds:
+    return Bounds(*np.atleast_2d(passed, passed, failed))
 
 
 def _t(seeds: NDArray[np.int_]) -> Floats:

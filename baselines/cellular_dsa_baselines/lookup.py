@@ -1,9 +1,11 @@
 """Agents by the names that the command line uses."""
 
 import importlib
+import inspect
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 from cellular_dsa_agents import AGENTS
 from cellular_dsa_env import Agent, AgentError, suggestion
@@ -12,15 +14,19 @@ from cellular_dsa_env.scenario import once_each, parse_setting
 TRAINED_ONLY = ("link-aware", "link-aware-sensing", "ppo", "maskable-ppo", "dqn")
 
 
-def load_agent(spec: str | Path | Agent) -> Agent:
-    """The agent for a shipped name, `module:Class`, `file.py:Class` or a trained model's folder.
+def load_agent(spec: str | Path | Agent, trust: bool = False) -> Agent:
+    """The agent for a shipped name, `module:name`, `file.py:name` or a trained model's folder.
 
+    The name is that of a class, an agent or a policy. With `trust`, an SB3 model's `.zip` will do.
     Parameters follow after commas, as in `wolf,success_rate=0.1,failure_rate=0.1`.
     """
     if isinstance(spec, Agent):
         return spec
     if not isinstance(spec, str | Path):
-        raise AgentError(f"{spec!r:.60} is not an agent: pass an instance, such as QCAC()")
+        raise AgentError(
+            f"{spec!r:.60} is not an agent: pass an instance, such as QCAC(), "
+            "or wrap a function of a batch in Policy"
+        )
     name, settings = split_spec(str(spec))
     parameters = once_each(
         map(parse_setting, settings), lambda cause: AgentError(f"{name}: {cause}")
@@ -32,18 +38,23 @@ def load_agent(spec: str | Path | Agent) -> Agent:
 
         model = load_model(name)
         return model.with_parameters(**parameters) if parameters else model
+    if is_sb3_file(spec):
+        return _load_sb3_model(name, parameters, trust)
     if name in TRAINED_ONLY:
         raise AgentError(
             f"{name} must be trained first: run `cellular-dsa train SCENARIO --algo {name} "
             "--out DIR`, then give DIR as the agent"
         )
     if ":" in name:
+        found = _import(name)
+        if isinstance(found, Agent):
+            return found.with_parameters(**parameters) if parameters else found
         try:
-            return _import_class(name)(**parameters)
+            return found(**parameters)
         except TypeError as error:
             raise AgentError(f"{name} cannot be made: {error}") from error
     if name.endswith(".py"):
-        raise AgentError(f"name the agent's class too, as in {name}:MyAgent")
+        raise AgentError(f"name the agent's class or the policy too, as in {name}:MyAgent")
     hint = suggestion(name, AGENTS) or (
         f"; give one of {', '.join(AGENTS)}, or module:Class, or a trained model's folder"
     )
@@ -57,14 +68,41 @@ def model_folder(spec: str | Path | Agent) -> Path | None:
     return Path(name) if name and not is_shipped and Path(name).is_dir() else None
 
 
+def is_sb3_file(spec: str | Path) -> bool:
+    """Whether a spec names a file as SB3 saves them."""
+    return split_spec(str(spec))[0].lower().endswith(".zip") and not model_folder(spec)
+
+
+def names_an_object(spec: str | Path) -> bool:
+    """Whether a spec names an agent or a policy that its module has made, and not a class."""
+    name = split_spec(str(spec))[0]
+    return ":" in name and isinstance(_import(name), Agent)
+
+
 def split_spec(spec: str) -> tuple[str, list[str]]:
     """What names the agent, and each `KEY=VALUE` that follows it."""
     name, *settings = re.split(r",\s*(?=\w+\s*=)", spec)
     return name, settings
 
 
-def _import_class(name: str) -> type[Agent]:
-    place, _, class_name = name.rpartition(":")
+def _load_sb3_model(path: str, parameters: dict[str, Any], trust: bool) -> Agent:
+    if not Path(path).expanduser().exists():
+        raise AgentError(f"there is no file {path}")
+    if not trust:
+        raise AgentError(
+            f"{path} holds pickles, which can run any code: if you trust it, give --trust or, "
+            "in Python, pass sb3_policy(path)"
+        )
+    from cellular_dsa_baselines.sb3_models import sb3_policy
+
+    known = list(inspect.signature(sb3_policy).parameters)[1:]
+    for key in parameters.keys() - known:
+        raise AgentError(f"{path} has no parameter {key!r}; it takes {', '.join(known)}")
+    return sb3_policy(path, **parameters)
+
+
+def _import(name: str) -> Agent | type[Agent]:
+    place, _, attribute = name.rpartition(":")
     path = Path(place)
     folder, module_name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), place)
     if str(folder.resolve()) not in sys.path:
@@ -75,9 +113,10 @@ def _import_class(name: str) -> type[Agent]:
         raise AgentError(f"cannot import {place}: {error}") from error
     if path.suffix == ".py" and Path(module.__file__ or "").resolve() != path.resolve():
         raise AgentError(f"cannot import {place}: the name {module_name!r} is taken, so rename it")
-    agent_class = getattr(module, class_name, None)
-    if agent_class is None:
-        raise AgentError(f"{place} has no {class_name!r}{suggestion(class_name, vars(module))}")
-    if not (isinstance(agent_class, type) and issubclass(agent_class, Agent)):
-        raise AgentError(f"{name} is not a subclass of cellular_dsa_env.Agent")
-    return agent_class
+    found = getattr(module, attribute, None)
+    if found is None:
+        raise AgentError(f"{place} has no {attribute!r}{suggestion(attribute, vars(module))}")
+    if isinstance(found, Agent) or (isinstance(found, type) and issubclass(found, Agent)):
+        return found
+    hint = f"; wrap it, as in policy = Policy({attribute})" if inspect.isfunction(found) else ""
+    raise AgentError(f"{name} is not a subclass of cellular_dsa_env.Agent, nor a Policy{hint}")

@@ -1,4 +1,4 @@
-"""What the generated pages share."""
+"""What generated pages and tables share."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,3 +6,12 @@ from collections.abc import Iterable, Sequence
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The cells are written as they are."""
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
+
+
+def needs_sentences(label: str, needs: Sequence[str]) -> list[str]:
+    """What an agent had beyond the default observation, if anything."""
+    seen = [need for need in needs if need != "shared_memory"]
+    sentences = [f"Beyond the default observation, {label} saw: {', '.join(seen)}"] if seen else []
+    if "shared_memory" in needs:
+        sentences.append(f"The stations of {label} communicated (shared_memory)")
+    return sentences

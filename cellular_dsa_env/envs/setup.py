@@ -117,6 +117,7 @@ class Setup:
         """What one station observes or, in timed steps, a team of them all."""
         repeats = (len(self.stations), 1) if is_team and self.step_seconds else 1
         box = spaces.Box(np.tile(self.layout.low, repeats), np.tile(self.layout.high, repeats))
+        vars(box)["blocks"] = self.layout.blocks  # a saved model keeps its space, and so these
         if not self.row_key:
             return box
         highest: Any = np.ones(self.layout.n_actions, np.int8)

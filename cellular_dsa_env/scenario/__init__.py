@@ -6,14 +6,22 @@ from cellular_dsa_env.generation.layout import hotspot_centre_m, place_stations
 from cellular_dsa_env.generation.network import Network, StationGraph, draw_network
 from cellular_dsa_env.generation.streams import Stream, random_stream
 from cellular_dsa_env.generation.timetable import Fate, Phase, Timetable
-from cellular_dsa_env.limits import MAX_LOAD_ERLANGS
+from cellular_dsa_env.limits import (
+    MAX_CHANNELS,
+    MAX_LOAD_ERLANGS,
+    MAX_STATION_CHANNELS,
+    MAX_STATIONS,
+)
 from cellular_dsa_env.scenario.keys import SETTING_KEYS, once_each, parse_setting
 from cellular_dsa_env.scenario.loading import PRESETS, load_scenario
 from cellular_dsa_env.scenario.model import Scenario
 from cellular_dsa_env.scenario.scoring import ScoringWindow
 
 __all__ = [
+    "MAX_CHANNELS",
     "MAX_LOAD_ERLANGS",
+    "MAX_STATIONS",
+    "MAX_STATION_CHANNELS",
     "PRESETS",
     "SETTING_KEYS",
     "CallBlock",

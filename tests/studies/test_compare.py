@@ -145,7 +145,7 @@ def test_the_command_writes_tables_and_plots(command, tmp_path):
     assert set(pd.read_csv(tmp_path / "summary.csv")["agent"]) == {"wolf", "'@$x^$"}
     assert {path.name for path in tmp_path.iterdir()} == {
         *("manifest.json", "runs.sqlite", "runs.csv", "summary.csv", "differences.csv"),
-        *("curves.png", "stations.png", "timeline.png"),
+        *("summary.md", "summary.tex", "curves.png", "stations.png", "timeline.png"),
     }
 
 

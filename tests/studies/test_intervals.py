@@ -6,6 +6,7 @@ from cellular_dsa_baselines import compare
 from cellular_dsa_baselines.intervals import (
     difference_interval,
     mean_interval,
+    over_copies,
     ratio_interval,
     share_interval,
 )
@@ -65,3 +66,26 @@ def test_paired_ratios_are_covered_and_gain_from_the_pairing():
     estimate = ratio_interval(*(k * layouts + rng.normal(0, 2, layouts.shape) for k in (1.5, 1)))
     assert 0.93 <= coverage(estimate, 1.5) <= 0.97
     assert np.median(estimate.high - estimate.low) < 0.07
+
+
+@pytest.mark.parametrize(("n_copies", "n_seeds"), [(2, 10), (3, 3), (5, 24)])
+@pytest.mark.parametrize("spreads", [(1, 0.1, 0.1), (0.1, 1, 0.1), (0.1, 0.1, 1), (1, 1, 1)])
+def test_intervals_cover_training_seeds_as_well_as_layouts(n_copies, n_seeds, spreads):
+    rng = np.random.default_rng(0)
+    of_training, of_layout, of_run = spreads
+
+    def draw(layouts):
+        copies = rng.normal(0, of_training, (3000, n_copies, 1))
+        return over_copies(layouts + copies + rng.normal(0, of_run, (3000, n_copies, n_seeds)))
+
+    layouts = 20 + rng.normal(0, of_layout, (3000, 1, n_seeds))
+    (first, training), (second, other) = draw(layouts), draw(layouts)
+    estimates = [
+        (20, mean_interval(first, training)),
+        (0.2, share_interval(first / 100, np.full_like(first, 1e9), training / 100)),
+        (0, mean_interval(first - second, np.hypot(training, other))),
+        (1, ratio_interval(first, second, (training, other))),
+    ]
+    for truth, estimate in estimates:
+        assert np.mean((estimate.low <= truth) & (truth <= estimate.high)) > 0.93
+    assert np.median(training) < 13 * np.hypot(of_training, of_run) / np.sqrt(n_copies)

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cellular_dsa_baselines import compare, usable_load
-from cellular_dsa_env import Agent, load_scenario
+from cellular_dsa_baselines import ByStation, compare, usable_load
+from cellular_dsa_env import Agent, Policy, load_scenario
 
 NOTEBOOK_CELL = """
 from cellular_dsa_env import Agent, load_scenario
@@ -55,14 +55,17 @@ def scheduler(tmp_path_factory):
 def test_results_are_equal_serially_in_parallel_and_on_a_cluster(scheduler, agent_file):
     notebook = {"__name__": "__main__"}
     exec(NOTEBOOK_CELL, notebook)
+    policy = Policy(lambda batch: batch.sample(batch.masks * np.arange(21.0, 0, -1)))
     agents = [
         "qcac",
         f"{agent_file}:Cycling",
         f"{agent_file}:Careless",
         notebook["Table"](np.arange(9)),
+        ByStation("wolf", {0: policy}),
+        policy,
     ]
     study = {"loads": [5, 15], "sweep": {"step": [1, 3]}, "seeds": 3, "hours": 0.5}
-    search = {"agents": "wolf", "seeds": 3, "hours": 4}
+    search = {"agents": ["wolf", policy], "seeds": 3, "hours": 2, "max_load": 16}
 
     sys.path.append(str(agent_file.parent))
     scenario = load_scenario("grid9", function=f"{agent_file.stem}_helpers:loss")

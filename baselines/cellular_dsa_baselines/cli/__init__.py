@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cellular_dsa_baselines.cli import compare, leaderboard, options, reproduce, run, show, train
-from cellular_dsa_env import Agent, AgentError
+from cellular_dsa_env import Agent, AgentError, Batch
 
 app = typer.Typer(
     help="Dynamic spectrum access in cellular networks.",
@@ -18,7 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run.run, compare.compare, compare.usable_load, compare.rerun):
+studies = compare.compare, compare.usable_load, compare.fewest_channels, compare.rerun
+for command in (run.run, *studies):
     app.command(cls=options.Command)(command)
 app.command(cls=options.Command)(reproduce.reproduce)
 app.add_typer(leaderboard.app, name="leaderboard")
@@ -49,7 +50,10 @@ def main() -> None:
 
 def _is_fault_in_users_agent(error: Exception) -> bool:
     return not isinstance(error, AgentError) and any(
-        isinstance(frame.f_locals.get("self"), Agent)
+        any(
+            isinstance(value, Agent if name == "self" else Batch)
+            for name, value in frame.f_locals.items()
+        )
         and not frame.f_globals["__name__"].startswith("cellular_dsa_")
         for frame, _ in traceback.walk_tb(error.__traceback__)
     )

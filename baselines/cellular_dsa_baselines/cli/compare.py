@@ -1,4 +1,4 @@
-"""`cellular-dsa compare`, `usable-load` and `rerun`: studies of many runs."""
+"""`cellular-dsa compare`, `usable-load`, `fewest-channels` and `rerun`: studies of many runs."""
 
 import contextlib
 import re
@@ -13,28 +13,25 @@ import typer
 
 import cellular_dsa_baselines as baselines
 from cellular_dsa_baselines.cli import options
-from cellular_dsa_baselines.cli.display import print_json, print_needs, print_table, progress_bar
+from cellular_dsa_baselines.cli.display import print_json, print_sentence, print_table, progress_bar
 from cellular_dsa_env.scenario import once_each, parse_setting
 
 MAX_FAILURES_SHOWN = 10
-VARYING_HOURS = "hours as each row says"
-COLUMNS = {  # of each metric, its heading, its scale and its decimals
-    "blocking": ("BP %", 100, 2),
-    "dropping": ("DP %", 100, 3),
-    "retransmission": ("retransmission %", 100, 2),
-    "throughput_mbps": ("user Mbit/s", 1, 2),
-    "throughput_p5_mbps": ("5th percentile", 1, 2),
-    "carried_mbps": ("carried Mbit/s", 1, 1),
-    "harm": ("harm %", 100, 2),
-    "serviceable_share": ("serviceable %", 100, 0),
-}
 
 Agents = Annotated[
     list[str],
     typer.Option(
         "--agent",
         metavar="[LABEL=]NAME",
-        help=f"{options.AGENT_HELP}. May be repeated; the first is the baseline.",
+        help=f"{options.AGENT_HELP}. May be repeated; the first is the baseline. "
+        "Agents with the same label are trained copies.",
+    ),
+]
+At = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="LABEL:STATIONS=NAME",
+        help="Put another agent at some of a label's stations: mixed:0-3,8=qcac. May be repeated.",
     ),
 ]
 Seeds = Annotated[int, typer.Option(metavar="N", help="How many seeds, from 0.")]
@@ -65,6 +62,8 @@ def compare(
     hours: options.Hours = None,
     warmup_hours: options.WarmupHours = None,
     settings: options.Settings = None,
+    at: At = None,
+    trust: options.Trust = False,
     out: Out = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -75,7 +74,7 @@ def compare(
     swept = [*(sweeps or ()), *([f"{scenario.load_key}={','.join(loads)}"] if loads else ())]
     sweep = once_each([_read_sweep(text) for text in swept])
     once_each([*sweep.items(), *map(parse_setting, settings or ())])  # not both swept and set
-    study = partial(baselines.compare, scenario, once_each(map(_read_agent, agents)), sweep=sweep)
+    study = partial(baselines.compare, scenario, _read_agents(agents, at, trust), sweep=sweep)
     study = partial(study, seeds=seeds, hours=hours, warmup_hours=warmup_hours)
     _conduct(study, out, workers, scheduler, as_json)
 
@@ -89,6 +88,8 @@ def usable_load(
     tolerance: Annotated[float, typer.Option(help="The precision of each search.")] = 0.02,
     max_load: Annotated[float | None, typer.Option(help="The highest load to try.")] = None,
     settings: options.Settings = None,
+    at: At = None,
+    trust: options.Trust = False,
     out: Out = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -96,9 +97,34 @@ def usable_load(
 ) -> None:
     """Search for the highest load at which each agent keeps the network serviceable."""
     scenario = options.read_scenario(scenario_name, settings, hours=hours)
-    study = partial(baselines.usable_load, scenario, once_each(map(_read_agent, agents)))
+    study = partial(baselines.usable_load, scenario, _read_agents(agents, at, trust))
     study = partial(study, seeds=seeds, hours=hours, warmup_hours=warmup_hours)
     study = partial(study, tolerance=tolerance, max_load=max_load)
+    _conduct(study, out, workers, scheduler, as_json)
+
+
+def fewest_channels(
+    scenario_name: options.ScenarioName,
+    agents: Agents,
+    load: options.Load = None,
+    seeds: Seeds = 10,
+    hours: options.Hours = None,
+    warmup_hours: options.WarmupHours = None,
+    min_channels: Annotated[int | None, typer.Option(help="The fewest channels to try.")] = None,
+    max_channels: Annotated[int | None, typer.Option(help="The most channels to try.")] = None,
+    settings: options.Settings = None,
+    at: At = None,
+    trust: options.Trust = False,
+    out: Out = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Search for the fewest channels with which each agent serves a load."""
+    scenario = options.read_scenario(scenario_name, settings, load, hours)
+    study = partial(baselines.fewest_channels, scenario, _read_agents(agents, at, trust), load=load)
+    study = partial(study, seeds=seeds, hours=hours, warmup_hours=warmup_hours)
+    study = partial(study, min_channels=min_channels, max_channels=max_channels)
     _conduct(study, out, workers, scheduler, as_json)
 
 
@@ -116,10 +142,37 @@ def rerun(
     _conduct(partial(baselines.rerun, manifest, trust=trust), out, workers, scheduler, as_json)
 
 
+def _read_agents(texts: list[str], placements: list[str] | None, trust: bool) -> dict[str, Any]:
+    """A label that is repeated has copies."""
+    copies: dict[str, list[Any]] = {}
+    with contextlib.redirect_stdout(sys.stderr):  # a user's file may print as it is imported
+        for label, spec in map(_read_agent, once_each((text, None) for text in texts)):
+            copies.setdefault(label, []).append(options.trusted(spec, trust))
+        for label, at in _read_placements(placements or [], trust).items():
+            if label not in copies:
+                raise ValueError(f"--at names {label}, but the agents are {', '.join(copies)}")
+            copies[label] = [baselines.ByStation(agent, at) for agent in copies[label]]
+    return {label: baselines.Copies(agents) for label, agents in copies.items()}
+
+
 def _read_agent(text: str) -> tuple[str, str]:
     labelled = re.fullmatch(r"([^,:/\\=]+)=(.+)", text)
     is_path = Path(text.partition(",")[0]).exists()
     return (labelled[1], labelled[2]) if labelled and not is_path else (text, text)
+
+
+def _read_placements(texts: list[str], trust: bool) -> dict[str, dict[range, Any]]:
+    by_label: dict[str, dict[range, Any]] = {}
+    for text in texts:
+        if not (parts := re.fullmatch(r"(.+?):((?:\d+(?:-\d+)?,)*\d+(?:-\d+)?)=(.+)", text)):
+            raise ValueError(f"--at is written like mixed:0-3,8=qcac, not {text!r}")
+        at, agent = by_label.setdefault(parts[1], {}), options.trusted(parts[3], trust)
+        for span in parts[2].split(","):
+            stations = range(int(span.partition("-")[0]), int(span.rpartition("-")[2]) + 1)
+            if not stations or stations in at:
+                raise ValueError(f"--at gives the stations {span} backwards or twice")
+            at[stations] = agent
+    return by_label
 
 
 def _read_sweep(text: str) -> tuple[str, list[Any]]:
@@ -142,83 +195,30 @@ def _conduct(
     with contextlib.redirect_stdout(sys.stderr), progress_bar("runs") as progress:
         warnings.simplefilter("ignore", FailedRunsWarning)  # they are listed below
         study = run(out=out, workers=workers, scheduler=scheduler, progress=progress)
-    is_comparison = isinstance(study, baselines.Comparison)
-    paired = study.differences(study.agents[0]) if is_comparison else study.ratios()
+    is_comparison, baseline = isinstance(study, baselines.Comparison), study.agents[0]
     if as_json:
         name = "differences" if is_comparison else "ratios"
-        tables = {"summary": study.summary, name: paired, "failures": study.failures}
+        tables = {"summary": study.summary, name: getattr(study, name)(baseline)}
+        tables["failures"] = study.failures
         print_json({name: table.to_dict("records") for name, table in tables.items()})
     else:
-        (_print_comparison if is_comparison else _print_usable_load)(study, paired)
-        for label, needs in study.needs.items():
-            print_needs(label, needs)
-        if out is not None:
-            print(f"The study is in {out}")
+        texts = [study.text_table(), *([study.text_table(minus=baseline)] if is_comparison else [])]
+        for text in (text for text in texts if text.rows):
+            print_table(text.header, text.rows, text.title, text.n_names)
+        for sentence in [*texts[0].notes, *([f"The study is in {out}"] if out else [])]:
+            print_sentence(sentence)
     if len(study.failures):
         _print_failures(study)
         raise typer.Exit(1)
 
 
-def _print_comparison(study: Any, differences: Any) -> None:
-    names = ["agent", *study.axes]
-    hours_vary = _hours(study.summary) == VARYING_HOURS
-    hidden = ("blocking", "dropping") if "retransmission" in study.metrics else ()
-    columns = {k: v for k, v in COLUMNS.items() if k in study.metrics and k not in hidden}
-    headings = [heading for heading, *_ in columns.values()]
-    header = ["agent", "load", *study.axes[1:], *["hours"] * hours_vary, *headings]
-    baseline = f"Minus {study.agents[0]}, on the same traffic, {_hours(study.summary)}"
-    for title, table, sign in ((_title(study), study.summary, ""), (baseline, differences, "+")):
-        rows = []
-        for (label, load, *values), metrics in table.groupby(names, sort=False):
-            by_name = {row.metric: row for row in metrics.itertuples()}
-            cells = [
-                _cell(by_name[name], f"{sign}.{decimals}f", scale)
-                for name, (_, scale, decimals) in columns.items()
-            ]
-            own_hours = [_hours(metrics).removeprefix("hours ")] if hours_vary else []
-            rows.append([label, f"{load:g}", *values, *own_hours, *cells])
-        if rows:
-            print_table(header, rows, title)
-
-
-def _print_usable_load(study: Any, ratios: Any) -> None:
-    cells = {row.agent: _cell(row, ".2f") for row in ratios.itertuples()}
-    rows = [
-        (row.agent, _cell(row, ".1f"), cells.get(row.agent, ""))
-        for row in study.summary.itertuples()
-    ]
-    unit = "Mbit/s" if study.scenario.has_files else "Erlangs"
-    print_table(("agent", f"usable load, {unit}", f"times {study.agents[0]}"), rows, _title(study))
-    for row in study.summary.itertuples():
-        if row.note:
-            print(f"{row.agent}: {row.note}")
-
-
 def _print_failures(study: Any) -> None:
+    """The first of each agent's errors of each type."""
     failures = study.failures
-    for row in failures.head(MAX_FAILURES_SHOWN).to_dict("records"):
-        point = ", ".join(f"{axis}={row[axis]}" for axis in study.axes)
+    types = failures["error"].str.partition(":")[0]
+    firsts = failures.groupby(["agent", types], sort=False).head(1)
+    for row in firsts.head(MAX_FAILURES_SHOWN).to_dict("records"):
+        point = ", ".join(f"{key}={row[key]}" for key in [*study.axes, "copy"] if key in row)
         where = f"{row['agent']} failed with seed {row['seed']} at {point}"
         print(f"error: {where}: {row['error']}", file=sys.stderr)
     print(f"{len(failures)} runs failed, and {len(study.runs)} are kept", file=sys.stderr)
-
-
-def _title(study: Any) -> str:
-    start = f"{study.scenario.name}, {_hours(study.summary)}"
-    if len(study.seeds) == 1:
-        return f"{start}: one seed, so no intervals"
-    return f"{start}: means over {len(study.seeds)} seeds, with 95% intervals"
-
-
-def _hours(table: Any) -> str:
-    windows = table[["warmup_hours", "hours"]].drop_duplicates().to_numpy()
-    return "hours {:g} to {:g}".format(*windows[0]) if len(windows) == 1 else VARYING_HOURS
-
-
-def _cell(row: Any, form: str, scale: float = 1) -> str:
-    mean, low, high = (format(scale * value, form) for value in (row.mean, row.low, row.high))
-    if "nan" in low:
-        return "-" if "nan" in mean else mean
-    if form.startswith("+"):  # a difference, whose interval is symmetric
-        return f"{mean} +/-{scale * max(row.high - row.mean, row.mean - row.low):{form[1:]}}"
-    return f"{mean} ({low}-{high})"

@@ -2,39 +2,76 @@
 
 import json
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    """Print the cells as they are: nothing in them is read as markup."""
-    table = Table(box=box.SIMPLE_HEAD)
-    for name in header:
-        table.add_column(name, overflow="fold")
-    for row in rows:
-        table.add_row(*map(str, row))
-    console = Console(markup=False, emoji=False, highlight=False)
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "", n_names: int = 1
+) -> None:
+    """Print the cells as they are, and break them only between words.
+
+    Columns that still do not fit go on in another table, which repeats the first `n_names`.
+    """
+    columns = [[*map(str, cells)] for cells in zip(header, *rows, strict=True)]
+    room = Console().width
     if title:
-        console.print(title, soft_wrap=True)
-    console.print(table)
+        print_sentence(title)
+    parts = [columns[: n_names + 1]]
+    for column in columns[n_names + 1 :]:
+        if _table_width(map(_longest_word, [*parts[-1], column])) > room:
+            parts.append(columns[:n_names])
+        parts[-1].append(column)
+    for part in parts:
+        table, widths = Table(box=box.SIMPLE_HEAD), _widths(part, room)
+        for column, width in zip(part, widths, strict=True):
+            table.add_column(column[0], width=width)
+        for cells in zip(*(column[1:] for column in part), strict=True):
+            table.add_row(*cells)
+        plain: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
+        Console(width=max(room, _table_width(widths)), **plain).print(table)
+
+
+def print_sentence(text: str) -> None:
+    """Print a text in lines that fit the terminal."""
+    print(textwrap.fill(text, Console().width, break_long_words=False, break_on_hyphens=False))
+
+
+def _widths(columns: list[list[str]], room: int) -> list[int]:
+    """Headings are wrapped first, and then the widest cells."""
+    words = [_longest_word(column) for column in columns]
+    widths = [_longest_line(column) for column in columns]
+    cells = [max(word, _longest_line(c[1:])) for word, c in zip(words, columns, strict=True)]
+    for least in (cells, words):
+        while _table_width(widths) > room and widths != least:
+            spare = [place for place, width in enumerate(widths) if width > least[place]]
+            widths[max(spare, key=widths.__getitem__)] -= 1
+    return widths
+
+
+def _longest_word(cells: Iterable[str]) -> int:
+    return max((cell_len(word) for cell in cells for word in cell.split()), default=0)
+
+
+def _longest_line(cells: Iterable[str]) -> int:
+    return max((cell_len(line) for cell in cells for line in cell.splitlines()), default=0)
+
+
+def _table_width(widths: Iterable[int]) -> int:
+    return 1 + sum(width + 3 for width in widths)
 
 
 def print_json(value: object) -> None:
     """JSON has no NaN and no infinity, so they become null."""
     print(json.dumps(json.loads(json.dumps(value, default=repr), parse_constant=lambda _: None)))
-
-
-def print_needs(label: str, needs: Sequence[str]) -> None:
-    """Say what an agent had beyond the default observation, if anything."""
-    if seen := [need for need in needs if need != "shared_memory"]:
-        print(f"Beyond the default observation, {label} saw: {', '.join(seen)}")
-    if "shared_memory" in needs:
-        print(f"The stations of {label} communicated (shared_memory)")
 
 
 def percent(share: float, decimals: int = 2) -> str:

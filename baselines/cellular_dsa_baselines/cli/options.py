@@ -5,11 +5,13 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from cellular_dsa_env import Scenario, load_scenario
+from cellular_dsa_baselines.lookup import is_sb3_file, load_agent
+from cellular_dsa_env import Agent, Scenario, load_scenario
 from cellular_dsa_env.scenario import once_each, parse_setting
 
 AGENT_HELP = (
-    "A shipped name, module:Class, file.py:Class or a trained model's folder. "
+    "A shipped name, module:name or file.py:name of a class or a policy, a trained model's "
+    "folder, or an SB3 model's .zip. "
     "Parameters follow after commas: wolf,success_rate=0.1"
 )
 
@@ -38,6 +40,9 @@ Workers = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
 ]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Allow pickles, as in an SB3 model. They can run any code.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -63,6 +68,11 @@ def read_scenario(
     for note in scenario.notes:
         typer.echo(f"note: {note}", err=True)
     return scenario
+
+
+def trusted(spec: str, trust: bool) -> str | Agent:
+    """A spec that holds pickles is loaded here, since a study would refuse it."""
+    return load_agent(spec, trust) if is_sb3_file(spec) else spec
 
 
 def with_load(scenario: Scenario, load: float | None) -> Scenario:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,12 +12,14 @@ from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import (
     percent,
     print_json,
-    print_needs,
+    print_sentence,
     print_table,
     progress_bar,
 )
+from cellular_dsa_baselines.folders import write_tables
 from cellular_dsa_baselines.lookup import load_agent
-from cellular_dsa_env import Result, simulate
+from cellular_dsa_baselines.markdown import needs_sentences
+from cellular_dsa_env import Result, simulate, write_geojson
 
 CAUSES = {
     "low_sinr": "SINR too low",
@@ -40,16 +43,26 @@ def run(
     warmup_hours: options.WarmupHours = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
+    stations: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the station table: .csv or .geojson.")
+    ] = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
     """Run one agent on a scenario, and print what came of the calls."""
     scenario = options.read_scenario(scenario_name, settings, load, hours)
     window = scenario.scoring_window(hours, warmup_hours)
     scenario = options.with_load(scenario, load)
+    if stations is not None:
+        _check_station_file(stations, "latitude" in scenario.station_columns)
     # Whatever a user's agent prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr), progress_bar(agent_name) as progress:
-        agent = load_agent(agent_name)
+        agent = load_agent(agent_name, trust)
         result = simulate(scenario, agent, **window._asdict(), seed=seed, progress=progress)
+    if stations is not None and stations.suffix == ".csv":
+        write_tables(stations.parent, {stations.stem: result.stations.reset_index()})
+    elif stations is not None:
+        write_geojson(result.stations, stations)
     if as_json:
         print_json(result.to_dict() | {"parameters": agent.parameters})
         return
@@ -58,7 +71,17 @@ def run(
         f"hours {result.warmup_hours:g} to {result.hours:g}, seed {seed}"
     )
     print_table(("", "count", "share"), _rows(result), title)
-    print_needs("the agent", result.needs)
+    for sentence in needs_sentences("the agent", result.needs):
+        print_sentence(sentence)
+
+
+def _check_station_file(path: Path, has_degrees: bool) -> None:
+    if path.suffix not in (".csv", ".geojson"):
+        raise ValueError(f"--stations takes a .csv or a .geojson file, not {path}")
+    if path.suffix == ".geojson" and not has_degrees:
+        raise ValueError("GeoJSON needs a site list with latitudes and longitudes: write a .csv")
+    if not path.parent.is_dir():
+        raise ValueError(f"there is no folder {path.parent}")
 
 
 def _rate(mbps: float) -> str:

@@ -8,29 +8,29 @@ import typer
 
 from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.cli import options
-from cellular_dsa_baselines.cli.display import print_table
-from cellular_dsa_env import PRESETS, load_scenario
+from cellular_dsa_baselines.cli.display import print_sentence, print_table
+from cellular_dsa_env import PRESETS, Agent, Scenario, load_scenario
 
 
 def list_all() -> None:
     """List the presets and the shipped agents."""
     presets = [
-        (each.name, each.n_stations, each.n_channels, f"{each.load_erlangs:g}", each.description)
+        (each.name, each.n_stations, each.n_channels, _load(each), each.description)
         for each in map(load_scenario, PRESETS)
     ]
-    print_table(("scenario", "stations", "channels", "Erlangs", "description"), presets)
-    print_table(
-        ("agent", "needs", "rule", "parameters"),
-        (
-            (
-                name,
-                "\n".join(agent.needs),
-                (inspect.getdoc(agent) or "").partition("\n")[0],
-                "\n".join(f"{key}={value}" for key, value in agent().parameters.items()),
-            )
-            for name, agent in AGENTS.items()
-        ),
-    )
+    print_table(("scenario", "stations", "channels", "load", "description"), presets)
+    print_table(("agent", "rule"), ((name, _about(agent)) for name, agent in AGENTS.items()))
+
+
+def _about(agent: type[Agent]) -> str:
+    settings = [f"{key}={value}" for key, value in agent().parameters.items()]
+    lists = {"Needs": agent.needs, "Parameters": settings}
+    rule = (inspect.getdoc(agent) or "").partition("\n")[0]
+    return "\n".join([rule, *(f"{k}: {', '.join(items)}" for k, items in lists.items() if items)])
+
+
+def _load(scenario: Scenario) -> str:
+    return f"{scenario.load:g} {scenario.load_unit}"
 
 
 def show(
@@ -41,11 +41,17 @@ def show(
     ] = None,
     seed: Annotated[int, typer.Option(help="The seed whose layout the map shows.")] = 0,
 ) -> None:
-    """Print a scenario as a complete TOML file, and draw its map."""
+    """Print a scenario as a complete TOML file, or draw its map and print a summary."""
     scenario = options.read_scenario(scenario_name, settings)
     if map_path is not None:
         from cellular_dsa_baselines.plots import plot_network
 
         figure: Any = plot_network(scenario, seed=seed).figure
         figure.savefig(map_path)
+        print_sentence(
+            f"{scenario.name} has {scenario.n_stations:,} stations, {scenario.n_users:,} users and "
+            f"{scenario.n_channels:,} channels, and is offered {_load(scenario)}. "
+            f"Its map for seed {seed} is {map_path}. Without --map, show prints every setting."
+        )
+        return
     typer.echo(scenario.to_toml().encode(), nl=False)  # TOML is UTF-8, whatever the terminal is

@@ -1,7 +1,7 @@
 """`compare`: agents x loads x swept values x seeds."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import product, starmap
 from pathlib import Path
@@ -10,12 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cellular_dsa_baselines.intervals import Estimate, metric_difference, metric_interval
+from cellular_dsa_baselines.intervals import (
+    Estimate,
+    metric_difference,
+    metric_interval,
+    over_copies,
+)
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, read_sweep
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
 from cellular_dsa_baselines.studies.runs import FILE_RATES
-from cellular_dsa_baselines.studies.store import Key
-from cellular_dsa_baselines.studies.study import Study, columns_of
+from cellular_dsa_baselines.studies.store import Key, StudyError
+from cellular_dsa_baselines.studies.study import VARYING_HOURS, Study, columns_of
+from cellular_dsa_baselines.studies.tables import METRIC_COLUMNS, Column, TextTable, estimate_cell
 from cellular_dsa_env import WORST_SERVED_SHARE, Scenario, ScenarioError, load_scenario
 
 METRICS = ("blocking", "dropping", "serviceable_share", "worst_users_blocking")
@@ -34,24 +40,68 @@ class Comparison(Study):
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each agent, setting and metric: the estimates, and the hours behind them."""
-        values, trials = self._by_seed
-        summary = self._with_estimates(values, metric_interval(values, trials))
-        return summary.assign(needs=[" ".join(self.needs[label]) for label in summary["agent"]])
+        values, trials, training = self._by_seed
+        estimate = metric_interval(values, trials, training.to_numpy())
+        return self._with_needs(self._with_estimates(values, estimate))
 
     def differences(self, baseline: str | None = None) -> pd.DataFrame:
         """Each agent minus the baseline, paired by seed. By default, every pair of agents."""
-        values, trials = self._by_seed
+        values, trials, training = self._by_seed
         agents = values.index.get_level_values("agent")
         frames = []
         for label in self.agents if baseline is None else [self._check_label(baseline)]:
             is_later = agents.isin(self.agents[self.agents.index(label) + 1 :])
             rows = is_later if baseline is None else agents != label
-            theirs = values[agents == label].droplevel("agent")
-            paired = values[rows] - theirs.reindex(values[rows].droplevel("agent").index).to_numpy()
-            frame = self._with_estimates(paired, metric_difference(paired, trials[rows]))
+            settings = values[rows].droplevel("agent").index
+            theirs, their_training = (
+                table[agents == label].droplevel("agent").reindex(settings).to_numpy()
+                for table in (values, training)
+            )
+            paired, both = (
+                values[rows] - theirs,
+                np.hypot(training[rows].to_numpy(), their_training),
+            )
+            frame = self._with_estimates(paired, metric_difference(paired, trials[rows], both))
             frame.insert(1, "baseline", label)
             frames.append(frame)
         return pd.concat(frames, ignore_index=True)
+
+    def to_markdown(self, metrics: str | Sequence[str] | None = None) -> str:
+        """A table of `mean (low-high)`, with a row for each agent and setting."""
+        return self.text_table(metrics).to_markdown()
+
+    def to_latex(self, metrics: str | Sequence[str] | None = None) -> str:
+        """The same table as a `tabular`, which needs no package."""
+        return self.text_table(metrics).to_latex()
+
+    def text_table(
+        self, metrics: str | Sequence[str] | None = None, minus: str | None = None
+    ) -> TextTable:
+        """The cells of those tables or, with a baseline as `minus`, of the differences."""
+        columns, hours_vary = self._columns(metrics), self._hours() == VARYING_HOURS
+        table = self.summary if minus is None else self.differences(minus)
+        rows = []
+        for (label, load, *values), part in table.groupby(["agent", *self.axes], sort=False):
+            by_name: dict[Any, Any] = {row.metric: row for row in part.itertuples()}
+            window = "{0.warmup_hours:g} to {0.hours:g}".format(next(iter(by_name.values())))
+            names = [str(label), f"{load:g}", *map(str, values), *[window] * hours_vary]
+            cells = [estimate_cell(by_name[k], v, minus is not None) for k, v in columns.items()]
+            rows.append(names + cells)
+        unit = "Mbit/s" if "offered_mbps" in self.axes else "E"
+        names = ["agent", f"load, {unit}", *self.axes[1:], *["hours"] * hours_vary]
+        header = [*names, *(column.heading for column in columns.values())]
+        title = f"Minus {minus}, on the same traffic, {self._hours()}" if minus else self._title()
+        return TextTable(title, header, rows, len(names), self._notes())
+
+    def _columns(self, metrics: str | Sequence[str] | None) -> dict[str, Column]:
+        if metrics is None:
+            of_calls = ("blocking", "dropping") if "retransmission" in self.metrics else ()
+            hidden = {*of_calls, "worst_users_blocking"}
+            metrics = [name for name in METRIC_COLUMNS if name in set(self.metrics) - hidden]
+        names = [metrics] if isinstance(metrics, str) else metrics
+        for name in set(names) - set(self.metrics):
+            raise StudyError(f"the study has no metric {name!r}; it has {', '.join(self.metrics)}")
+        return {name: METRIC_COLUMNS[name] for name in names}
 
     @cached_property
     def stations(self) -> pd.DataFrame:
@@ -80,21 +130,24 @@ class Comparison(Study):
         )
 
     @cached_property
-    def _by_seed(self) -> tuple[pd.DataFrame, Any]:
-        """Each metric with a column for each seed, and the number of trials behind each value."""
-        runs = self.runs
-        trials = [self._trials(metric) for metric in self.metrics]
+    def _by_seed(self) -> tuple[pd.DataFrame, Any, "pd.Series[float]"]:
+        """Each metric with a column for each seed, its trials, and the margin for training."""
+        runs, metrics = self.runs, self.metrics
         rows, settings = pd.MultiIndex.from_frame(runs[["agent", *self.axes]]).factorize()
-        columns = pd.Index(self.seeds).get_indexer(pd.Index(runs["seed"]))
-        table = np.full((2, len(settings), len(self.metrics), len(self.seeds)), np.nan)
-        table[0][rows, :, columns] = runs[self.metrics]
-        table[1][rows, :, columns] = np.transpose(trials)
+        copies = np.array([self._members[key.agent].copy for key in self._records])
+        seeds = pd.Index(self.seeds).get_indexer(pd.Index(runs["seed"]))
+        table = np.full((2, len(settings), len(metrics), copies.max() + 1, len(self.seeds)), np.nan)
+        table[0][rows, :, copies, seeds] = runs[metrics]
+        table[1][rows, :, copies, seeds] = np.transpose([self._trials(each) for each in metrics])
         index = pd.MultiIndex.from_tuples(
-            [(*setting, metric) for setting in settings for metric in self.metrics],
+            [(*setting, metric) for setting in settings for metric in metrics],
             names=["agent", *self.axes, "metric"],
         )
-        values, counts = table.reshape(2, len(index), -1)
-        return pd.DataFrame(values, index), counts
+        # Copies meet the same calls, so they add no trials.
+        (values, trials), (training, _) = over_copies(
+            table.reshape(2, len(index), *table.shape[3:])
+        )
+        return pd.DataFrame(values, index), trials, pd.Series(training, index)
 
     def _station_columns(self) -> dict[str, Any]:
         """Names and positions. A stored study whose site list is gone has none."""
@@ -162,6 +215,7 @@ def compare(
     Args:
         scenario: A scenario, a preset's name or a TOML file.
         agents: Agents, or specs such as `"wolf,success_rate=0.1"`: in a list, or by label.
+            A label may stand for `Copies`, or for agents `ByStation`.
         loads: Offered Erlangs or, for files, Mbit/s. By default, the scenario's.
         seeds: How many seeds, from 0, or the seeds themselves.
         sweep: Values to try for settings of the scenario or parameters of the agents. An agent

@@ -5,7 +5,7 @@ import json
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellular_dsa_baselines.lookup import load_agent, split_spec
+from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup, Spec
 from cellular_dsa_baselines.studies.runs import Run, Workload
 from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.swept_keys import AGENT_PREFIX, agents_keys
@@ -22,16 +23,18 @@ from cellular_dsa_env.scenario import ScoringWindow
 MAX_RUNS = 1_000_000
 LENGTH_SETTINGS = {"episode_hours", "scoring_hours", "warmup_calls"}
 
-Spec = Agent | str | Path
-Agents = Spec | Iterable[Spec] | Mapping[str, Spec]
+Labelled = Spec | ByStation | Copies
+Agents = Labelled | Iterable[Labelled] | Mapping[str, Labelled | Sequence[Spec | ByStation]]
 Seeds = int | Iterable[int]
 
 
 class Entry(NamedTuple):
-    """An agent, and the text that named it, if any did."""
+    """An agent, the text that named it if any did, and which of its label's copies it is."""
 
-    agent: Agent
+    agent: Lineup
     spec: str | Path | None
+    label: str
+    copy: int
 
 
 class SweepPoint(NamedTuple):
@@ -58,10 +61,15 @@ class Design:
         if "offered_mbps" in sweep and not scenario.has_files:
             scenario = scenario.with_changes(offered_mbps=sweep["offered_mbps"][0])
         self.kind, self.scenario, self.sweep, self._given = kind, scenario, sweep, options
-        self.entries, self.seeds = _read_agents(agents), _read_seeds(seeds)
+        self.entries, self.seeds = _read_agents(agents, scenario.n_stations), _read_seeds(seeds)
         _check_size(math.prod(map(len, (self.entries, self.seeds, *sweep.values()))))
         parameters = {name for entry in self.entries.values() for name in entry.agent.parameters}
         for_agents = agents_keys(scenario, sweep, parameters)
+        if any(entry.copy for entry in self.entries.values()):
+            for key in {"copy", "copies"}.intersection(for_agents):
+                raise StudyError(
+                    f"{key} is also a column of the results: write {AGENT_PREFIX}{key}"
+                )
         self.swept_settings = [key for key in sweep if key not in for_agents]
         self.points, self.workload = _expand(scenario, self.entries, sweep, for_agents)
         for key in LENGTH_SETTINGS & sweep.keys() if options["hours"] is not None else ():
@@ -107,18 +115,46 @@ def point_key(values: Mapping[str, Any]) -> str:
     return json.dumps(values, sort_keys=True)
 
 
-def _read_agents(agents: Agents) -> dict[str, Entry]:
-    """Each agent under its label: the key of a mapping, or else its spec or its name."""
+def _read_agents(agents: Agents, n_stations: int) -> dict[str, Entry]:
+    """Each agent under its label: the key of a mapping, or else its spec or its name.
+
+    A label's first copy bears the label alone, so that a stored study can be given more.
+    """
     if isinstance(agents, Mapping):
-        labels, specs = [str(label) for label in agents], list(agents.values())
+        labels, given = [str(label) for label in agents], list(agents.values())
     else:
-        specs = _as_list(agents)
-        labels = [_label(spec, specs) for spec in specs]
+        given = _as_list(agents)
+        labels = [_label(spec, given) for spec in given]
     _check_distinct("agent", labels, "; to label them yourself, pass {label: agent}")
-    return {
-        label: Entry(load_agent(spec), None if isinstance(spec, Agent) else spec)
-        for label, spec in zip(labels, specs, strict=True)
-    }
+    entries = [
+        Entry(
+            spec if isinstance(spec, ByStation) else load_agent(spec),
+            spec if isinstance(spec, str | Path) else None,
+            label,
+            copy,
+        )
+        for label, specs in zip(labels, given, strict=True)
+        for copy, spec in enumerate(_copies(label, specs, n_stations))
+    ]
+    names = [each.label + f" (copy {each.copy})" * (each.copy > 0) for each in entries]
+    _check_distinct("agent", names)
+    return dict(zip(names, entries, strict=True))
+
+
+def _copies(label: str, given: Any, n_stations: int) -> list[Any]:
+    if not isinstance(given, list | tuple):
+        return [given]
+    if not isinstance(given, Copies) and len(given) == n_stations > 1:
+        raise StudyError(
+            f"{label} has as many agents as there are stations: "
+            "write Copies([...]) for trained copies, or ByStation([...]) for one at each station"
+        )
+    if not given or len({s if isinstance(s, str | Path) else id(s) for s in given}) < len(given):
+        raise StudyError(
+            f"{label} must list distinct copies, at least one; "
+            "for different agents at different stations, write ByStation([...])"
+        )
+    return list(given)
 
 
 def _read_seeds(seeds: Seeds) -> list[int]:
@@ -162,7 +198,7 @@ def _expand(
         raise StudyError(f"{name} is swept twice")
     _refuse_set_parameters(entries, {key.removeprefix(AGENT_PREFIX) for key in for_agents})
     scenarios: dict[str, tuple[int, Scenario]] = {}
-    agents: dict[tuple[str, str], tuple[int, Agent]] = {}
+    agents: dict[tuple[str, str], tuple[int, Lineup]] = {}
 
     def scenario_with(changes: dict[str, Any]) -> tuple[int, Scenario]:
         if (name := point_key(changes)) not in scenarios:
@@ -186,6 +222,9 @@ def _expand(
         if changed.load_key != load_key:
             raise StudyError("a study is of calls or of files, but this sweep has both")
         load = {load_key: changed.load}
+        for lineup in (entry.agent for entry in entries.values()):
+            if isinstance(lineup, ByStation):
+                lineup.for_stations(changed.n_stations)
         places = {label: place_of(label, swept) for label in entries}
         point = SweepPoint(load | values | load, place, places, at_own_load)
         points[point_key(point.values)] = point
@@ -195,13 +234,25 @@ def _expand(
 def _refuse_set_parameters(entries: Mapping[str, Entry], swept: set[str]) -> None:
     """The sweep would win, and the rows would bear the name of a value that never ran."""
     for label, entry in entries.items():
-        settings = split_spec(str(entry.spec or label))[1]
+        specs = entry.agent.specs if isinstance(entry.agent, ByStation) else [entry.spec or label]
+        settings = [
+            each
+            for spec in specs
+            if isinstance(spec, str | Path)
+            for each in split_spec(str(spec))[1]
+        ]
         for name in swept & {setting.partition("=")[0].strip() for setting in settings}:
             raise StudyError(f"{name} is swept, so agent {label} cannot set it too")
 
 
-def _label(spec: Spec, specs: list[Spec]) -> str:
+def _label(spec: Labelled, specs: list[Labelled]) -> str:
     """Objects of one name are told apart by the parameters in which they differ."""
+    if isinstance(spec, list | tuple) and not (isinstance(spec, Copies) and spec):
+        raise StudyError("several agents need one label: write {label: Copies([agent, ...])}")
+    if isinstance(spec, Copies):
+        return _label(spec[0], [])
+    if isinstance(spec, ByStation):
+        return spec.name
     if not isinstance(spec, Agent):
         return str(spec)
     namesakes = [each for each in specs if isinstance(each, Agent) and each.name == spec.name]
@@ -215,7 +266,7 @@ def _label(spec: Spec, specs: list[Spec]) -> str:
 
 
 def _as_list(values: Any) -> list[Any]:
-    is_single = isinstance(values, str | Mapping) or not isinstance(values, Iterable)
+    is_single = isinstance(values, str | Mapping | Copies) or not isinstance(values, Iterable)
     return [values] if is_single else list(values)
 
 

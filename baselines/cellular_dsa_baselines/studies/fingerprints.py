@@ -1,24 +1,75 @@
 """A hash of what an agent holds and of its own source. Repeating a stored run checks the rest."""
 
 import ast
+import contextlib
+import functools
 import hashlib
 import inspect
+import types
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from cellular_dsa_baselines.studies.pickling import is_users_module
-from cellular_dsa_env import Agent
+from cellular_dsa_baselines.studies.lineups import ByStation, Lineup
+from cellular_dsa_baselines.studies.pickling import OUR_PACKAGES, is_users_module
+from cellular_dsa_env import Agent, Policy
 
 
-def agent_fingerprint(agent: Agent) -> str:
+def agent_fingerprint(agent: Lineup) -> str:
     """The same for equal parameters, attributes and source, in any process."""
+    if isinstance(agent, ByStation):
+        return _digest([[*map(agent_fingerprint, agent.members)], sorted(agent.places.items())])
+    if isinstance(agent, Policy):
+        return _digest([agent.parameters, list(_weights_and_code(agent.act, {}))])
     names = (agent.parameters.keys() | vars(agent).keys()) - vars(Agent)["__annotations__"].keys()
     state = {name: getattr(agent, name) for name in sorted(names) if hasattr(agent, name)}
     sources = [_source(cls) for cls in type(agent).__mro__ if is_users_module(cls.__module__)]
+    return _digest([state, sources])
+
+
+def _weights_and_code(value: Any, seen: dict[int, object]) -> Iterator[Any]:
+    """The arrays, networks and functions of the user's that a policy's function can reach.
+
+    Not all that it can reach: a model also holds timers and logs, which differ in every process.
+    """
+    if id(value) in seen or isinstance(value, type | types.ModuleType):
+        return
+    seen[id(value)], parts = value, list[Any]()
+    if isinstance(value, np.ndarray) or hasattr(type(value), "detach"):
+        yield value
+    elif hasattr(type(value), "named_parameters"):  # a torch module
+        yield dict(value.state_dict())
+    elif isinstance(value, list | tuple | dict):
+        parts = list(value.values() if isinstance(value, dict) else value)
+    elif isinstance(value, functools.partial):
+        parts = [value.func, value.args, value.keywords]
+    elif isinstance(value, types.CellType):
+        with contextlib.suppress(ValueError):  # it is empty
+            parts = [value.cell_contents]
+    elif isinstance(value, types.MethodType):
+        parts = [value.__func__, value.__self__]
+    elif isinstance(value, types.FunctionType):
+        function = inspect.unwrap(value)
+        if inspect.isfunction(function) and is_users_module(function.__module__ or ""):
+            codes = [function.__code__]
+            for code in codes:  # which grows
+                codes += [each for each in code.co_consts if inspect.iscode(each)]
+                yield (
+                    code.co_names,
+                    [each for each in code.co_consts if isinstance(each, int | float)],
+                )
+            named = [function.__globals__.get(name) for code in codes for name in code.co_names]
+            parts = [*named, function.__closure__, function.__defaults__, function.__kwdefaults__]
+    elif is_users_module(module := type(value).__module__) or module.startswith(OUR_PACKAGES):
+        parts = [vars(type(value)).get("__call__"), getattr(value, "__dict__", None)]
+    for part in parts:
+        yield from _weights_and_code(part, seen)
+
+
+def _digest(value: Any) -> str:
     digest = hashlib.sha256()
-    for part in _contents([state, sources], {}):
+    for part in _contents(value, {}):
         digest.update(part)
     return digest.hexdigest()[:16]
 

@@ -18,13 +18,14 @@ from pandas import json_normalize
 
 from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.folders import replacing
-from cellular_dsa_baselines.lookup import load_agent, model_folder, split_spec
-from cellular_dsa_baselines.studies.design import Design, Entry
+from cellular_dsa_baselines.lookup import load_agent, model_folder, names_an_object, split_spec
+from cellular_dsa_baselines.studies.design import Design
 from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
-from cellular_dsa_baselines.studies.pickling import is_users_module, pack
+from cellular_dsa_baselines.studies.lineups import ByStation, Lineup
+from cellular_dsa_baselines.studies.pickling import PackingError, is_users_module, pack
 from cellular_dsa_baselines.studies.runs import FORMAT_VERSION, Record
 from cellular_dsa_baselines.studies.store import Key, Manifest
-from cellular_dsa_env import Agent, AgentError, Scenario
+from cellular_dsa_env import Agent, AgentError, Policy, Scenario
 from cellular_dsa_env.scenario import ScoringWindow
 
 LIBRARIES = ("cellular-dsa-env", "numpy", "numba", "scipy", "pandas")
@@ -47,7 +48,11 @@ def manifest_of(design: Design, folder: Path) -> Manifest:
             for point in design.points.values()
         ],
         "scenario": _describe_scenario(design.scenario, folder),
-        "agents": {label: _describe_agent(entry) for label, entry in design.entries.items()},
+        "agents": {
+            name: {"label": entry.label, "copy": entry.copy}
+            | _describe_agent(entry.agent, entry.spec)
+            for name, entry in design.entries.items()
+        },
     }
     return dict(json.loads(json.dumps(manifest, default=float)))
 
@@ -120,31 +125,46 @@ def _describe_scenario(scenario: Scenario, folder: Path) -> Manifest:
     return described | ({"pickle": _pickled(scenario)} if scenario.propagation.function else {})
 
 
-def _describe_agent(entry: Entry) -> Manifest:
-    agent = entry.agent
+def _describe_agent(agent: Lineup, given: object) -> Manifest:
     parameters = {name: value for name, value in agent.parameters.items() if _is_plain(value)}
-    spec, fingerprint = _spec(entry, parameters), agent_fingerprint(agent)
-    described = {
+    spec = None if isinstance(agent, ByStation) else _spec(agent, given, parameters)
+    fingerprint = agent_fingerprint(agent)
+    described: Manifest = {
         "name": agent.name,
         "spec": spec,
         "parameters": parameters,
         "needs": agent.needs,
         "fingerprint": fingerprint,
     }
+    if isinstance(agent, ByStation):
+        members = list(map(_describe_agent, agent.members, agent.specs))
+        described |= {"is_list": agent.is_list, "places": list(agent.places.items())}
+        described |= {"members": [{"spec": each["spec"]} for each in members], "parameters": {}}
+        if not any("pickle" in each for each in members):
+            return described
     with contextlib.suppress(AgentError, TypeError):  # the name may not be enough to make one
         is_by_name = spec and spec.partition(",")[0] in AGENTS
         if spec and is_by_name and agent_fingerprint(load_agent(spec)) == fingerprint:
             return described
-    return described | {"pickle": _pickled(agent)}
+    try:
+        return described | {"pickle": _pickled(agent)}
+    except PackingError:  # it can still run in this process
+        return described | {"pickle": None}
 
 
-def _spec(entry: Entry, parameters: dict[str, Any]) -> str | None:
+def _spec(agent: Agent, given: object, parameters: dict[str, Any]) -> str | None:
     """What `load_agent` takes to make the agent again, from any folder."""
-    agent_class: type[Agent] = type(entry.agent)
-    if entry.spec and (folder := model_folder(entry.spec)):
-        return ",".join([str(folder.resolve()), *split_spec(str(entry.spec))[1]])
+    agent_class: type[Agent] = type(agent)
+    if isinstance(given, str | Path):
+        name, settings = split_spec(str(given))
+        if folder := model_folder(given):
+            return ",".join([str(folder.resolve()), *settings])
+        if names_an_object(given):
+            place, _, attribute = name.rpartition(":")
+            found = Path(place).resolve() if place.endswith(".py") else place
+            return ",".join([f"{found}:{attribute}", *settings])
     module = agent_class.__module__
-    if module == "__main__" or "." in agent_class.__qualname__:
+    if isinstance(agent, Policy) or module == "__main__" or "." in agent_class.__qualname__:
         return None
     file = getattr(inspect.getmodule(agent_class), "__file__", None)
     if file and is_users_module(module) and "." not in module:

@@ -14,8 +14,14 @@ from typing import Any
 
 import cloudpickle
 
+from cellular_dsa_baselines.studies.lineups import members_of
+
 OUR_PACKAGES = ("cellular_dsa_env", "cellular_dsa_agents", "cellular_dsa_baselines")
 LIBRARIES = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
+
+
+class PackingError(ValueError):
+    """Something holds what no pickle can, such as an open file."""
 
 
 def is_users_module(name: str) -> bool:
@@ -30,7 +36,9 @@ def is_users_module(name: str) -> bool:
 
 def pack(values: Sequence[object]) -> bytes:
     """Pickle the values, and whatever they use of the user's modules along with them."""
-    for cls in {cls for value in values for cls in type(value).__mro__}:
+    for cls in {
+        cls for each in values for value in members_of(each) for cls in type(value).__mro__
+    }:
         if is_users_module(cls.__module__):
             _resolve_annotations(cls)
     users = {name: each for name, each in sys.modules.copy().items() if is_users_module(name)}
@@ -40,8 +48,11 @@ def pack(values: Sequence[object]) -> bytes:
         cloudpickle.register_pickle_by_value(module)
     try:
         pickled = cloudpickle.dumps(list(values))
-    except (TypeError, pickle.PicklingError) as error:
-        raise ValueError(f"an agent cannot be stored or sent to workers: {error}") from error
+    except (TypeError, RuntimeError, pickle.PicklingError) as error:
+        cause = " ".join(str(error).split())
+        raise PackingError(
+            f"an agent cannot be sent to workers, so use workers=1: {cause}"
+        ) from error
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

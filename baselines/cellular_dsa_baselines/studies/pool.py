@@ -17,9 +17,11 @@ import joblib
 from joblib.externals import loky
 
 from cellular_dsa_baselines.studies import worker
+from cellular_dsa_baselines.studies.lineups import ByStation
 from cellular_dsa_baselines.studies.pickling import pack
-from cellular_dsa_baselines.studies.runs import Failure, Record, Run, Workload, difference
-from cellular_dsa_env import CompiledAgent, needs_extra
+from cellular_dsa_baselines.studies.runs import Failure, Group, Record, Run, Workload, difference
+from cellular_dsa_baselines.studies.waiting import Waiting
+from cellular_dsa_env import CompiledAgent, Policy, needs_extra
 
 IDLE_S = 300  # workers wait this long for the next study, with everything compiled
 CONNECT_S = 10
@@ -37,18 +39,16 @@ def check_workers(workers: int | None, scheduler: object) -> None:
         raise ValueError(f"workers must be a whole number, 1 or more, not {workers!r}")
 
 
-def outcomes(
-    workload: Workload, workers: int | None, scheduler: Any, waiting: deque[Run]
-) -> Outcomes:
+def outcomes(workload: Workload, workers: int | None, scheduler: Any, waiting: Waiting) -> Outcomes:
     """Each run with its outcome, as it ends. The caller may add to `waiting` meanwhile."""
     workers = workers or joblib.cpu_count()
     if not waiting or (scheduler is None and workers == 1):
         while waiting:
-            run = waiting.popleft()
-            yield run, workload.perform(run)
+            group = waiting.take(n_workers=1)
+            yield from zip(group, workload.perform(group), strict=True)
         return
     packed = pack(workload.scenarios), pack(workload.agents)
-    pool = _Cores(workers, len(waiting)) if scheduler is None else _Cluster(scheduler)
+    pool = _Cores(workers, len(list(waiting))) if scheduler is None else _Cluster(scheduler)
     with contextlib.closing(pool):
         probes = {} if scheduler is None else _probes(workload, waiting)
         yield from _share(waiting, worker.Shipment(*packed, probes), pool)
@@ -56,47 +56,51 @@ def outcomes(
 
 def _probes(workload: Workload, runs: Iterable[Run]) -> dict[int, worker.Probe]:
     """A short run of each class of agent, done here, which a cluster's workers must repeat."""
-    by_class, classes = {}, [type(agent) for agent in workload.agents]
+    by_class = {}
+    # The class of a policy, or of agents by station, says nothing of what it runs.
+    classes = [
+        each if isinstance(each, Policy | ByStation) else type(each) for each in workload.agents
+    ]
     for cls, run in {classes[run.agent]: run for run in runs}.items():
-        steps = PROBE_STEPS * (10 if issubclass(cls, CompiledAgent) else 1)
+        steps = PROBE_STEPS * (10 if isinstance(workload.agents[run.agent], CompiledAgent) else 1)
         short = run._replace(window=run.window._replace(warmup_hours=0), max_cycles=steps)
-        first = workload.perform(short)
+        [first], [second] = (workload.perform((short,)) for _ in range(2))
         # An agent that fails here, or that does not repeat itself, says nothing of a worker.
-        if isinstance(first, Record) and not difference(workload.perform(short), first.digest):
+        if isinstance(first, Record) and not difference(second, first.digest):
             by_class[cls] = short, first.digest
     return {place: by_class[cls] for place, cls in enumerate(classes) if cls in by_class}
 
 
-def _share(waiting: deque[Run], shipment: worker.Shipment, pool: "_Cores | _Cluster") -> Outcomes:
+def _share(waiting: Waiting, shipment: worker.Shipment, pool: "_Cores | _Cluster") -> Outcomes:
     key = uuid.uuid4().hex
     ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
     # A worker that dies takes other runs with it. Trying each of them alone shows the culprit.
     suspects: deque[Run] = deque()
     alone = False
 
-    def send(run: Run, with_shipment: bool) -> None:
-        future = pool.submit(worker.work, run, key, shipment if with_shipment else None)
-        pool.sent[future] = run
+    def send(group: Group, with_shipment: bool) -> None:
+        future = pool.submit(worker.work, group, key, shipment if with_shipment else None)
+        pool.sent[future] = group
         future.add_done_callback(ended.put)
 
     while waiting or suspects or pool.sent:
         if not pool.sent and (alone := bool(suspects)):
-            send(suspects.popleft(), with_shipment=True)
+            send((suspects.popleft(),), with_shipment=True)
         while waiting and not (suspects or alone) and len(pool.sent) < pool.capacity:
-            send(waiting.popleft(), with_shipment=False)
+            send(waiting.take(pool.size), with_shipment=False)
         future = ended.get()
-        run = pool.sent.pop(future)
+        group = pool.sent.pop(future)
         if future.cancelled():
             raise ConnectionError("the cluster went away; finished runs are kept")
         if (crash := future.exception()) is None:
             if future.result() is None:
-                send(run, with_shipment=True)
+                send(group, with_shipment=True)
             else:
-                yield run, future.result()
+                yield from zip(group, future.result(), strict=True)
         elif alone:
-            yield run, Failure("its worker died", Failure.of(crash).traceback)
+            yield group[0], Failure("its worker died", Failure.of(crash).traceback)
         else:
-            suspects.append(run)
+            suspects += group
 
 
 class _Cores:
@@ -105,11 +109,11 @@ class _Cores:
     _kept: tuple[object, int, Any] | None = None
 
     def __init__(self, workers: int, n_runs: int) -> None:
-        self.sent: dict[Future[Any], Run] = {}
-        self._context, self._size = (Path.cwd(), sys.path[:], workers), min(workers, n_runs)
-        self.capacity = 2 * self._size  # what loky queues at once
+        self.sent: dict[Future[Any], Group] = {}
+        self._context, self.size = (Path.cwd(), sys.path[:], workers), min(workers, n_runs)
+        self.capacity = 2 * self.size  # what loky queues at once
         kept = _Cores._kept
-        if kept is None or kept[0] != self._context or kept[1] < self._size:
+        if kept is None or kept[0] != self._context or kept[1] < self.size:
             self._start()
             try:
                 self.submit(worker.warm_up).result()  # one worker compiles, and the others load
@@ -136,13 +140,13 @@ class _Cores:
     def _start(self) -> None:
         self._stop()
         executor = loky.ProcessPoolExecutor(
-            self._size,
+            self.size,
             timeout=IDLE_S,
             initializer=worker.serve,
             initargs=(os.getpid(),),
             env=ONE_THREAD,
         )
-        _Cores._kept = self._context, self._size, executor
+        _Cores._kept = self._context, self.size, executor
 
     def _stop(self) -> None:
         if _Cores._kept is not None:
@@ -163,9 +167,10 @@ class _Cluster:
                 distributed.comm.get_address_host_port(scheduler)
             except ValueError as error:
                 raise ValueError(f"a scheduler's address is tcp://HOST:PORT ({error})") from None
-        self.sent: dict[Future[Any], Run] = {}
+        self.sent: dict[Future[Any], Group] = {}
         self._client = distributed.Client(scheduler, timeout=CONNECT_S, set_as_default=False)
-        if not self._client.nthreads():
+        self.size = max(n_workers := len(self._client.nthreads()), 1)
+        if not n_workers:
             print("The cluster has no workers yet, so the study waits.", file=sys.stderr)
         self.submit = self._client.get_executor(pure=False).submit
         self.submit(worker.warm_up).result()

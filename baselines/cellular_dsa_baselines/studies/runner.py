@@ -1,7 +1,6 @@
 """A study under way: what is stored is taken from its folder, and what is new goes into it."""
 
 import contextlib
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,8 @@ from cellular_dsa_baselines.studies.design import Design
 from cellular_dsa_baselines.studies.manifest import checks_of, conflicts, manifest_of, save_matrix
 from cellular_dsa_baselines.studies.runs import Failure, Record, Run, difference
 from cellular_dsa_baselines.studies.store import Key, Manifest, Store, StudyError, writing
-from cellular_dsa_baselines.studies.study import in_order
+from cellular_dsa_baselines.studies.study import Member, in_order
+from cellular_dsa_baselines.studies.waiting import Waiting
 from cellular_dsa_env import load_scenario
 from cellular_dsa_env.scenario import ScoringWindow
 
@@ -30,7 +30,7 @@ class StudyRunner:
         self._outcomes = partial(pool.outcomes, design.workload, workers, scheduler)
         self._manifest: Manifest | None = None
         self._store: Store | None = None
-        self._waiting: deque[Run] = deque()
+        self._waiting = Waiting(design.workload)
         self._keys: dict[Run, list[Key]] = {}  # an agent without a swept parameter runs once
 
     @contextlib.contextmanager
@@ -59,7 +59,7 @@ class StudyRunner:
             for label, check in checks.items()
             if (key := Key(label, check["point"], check["seed"])) in self.design
         }
-        with contextlib.closing(self._outcomes(deque(runs))) as outcomes:
+        with contextlib.closing(self._outcomes(Waiting(self.design.workload, runs))) as outcomes:
             return {
                 runs[run]: f"its run of seed {run.seed} now {how}"
                 for run, outcome in outcomes
@@ -68,13 +68,14 @@ class StudyRunner:
 
     def request(self, key: Key) -> None:
         if (run := self.design.run(key)) not in self._keys:
-            self._waiting.append(run)
+            self._waiting.add(run)
         self._keys.setdefault(run, []).append(key)
 
     def work(self, on_end: Callable[[Key], None]) -> None:
         """Do every run that is requested. Failures are not stored, so resuming tries them again."""
         with contextlib.closing(self._outcomes(self._waiting)) as outcomes:
             for run, outcome in outcomes:
+                self._waiting.end(run)
                 for key in self._keys.pop(run):
                     if isinstance(outcome, Failure):
                         self.failures[key] = outcome
@@ -92,7 +93,9 @@ class StudyRunner:
             "seeds": design.seeds,
             "axes": list(next(iter(design.points.values())).values),
             "manifest": self._manifest,
-            "_declared_needs": {label: each.agent.needs for label, each in design.entries.items()},
+            "_members": {
+                name: Member(e.label, e.copy, e.agent.needs) for name, e in design.entries.items()
+            },
             "_records": in_order(self.records, keys),
             "_failures": in_order(self.failures, keys),
             "_scenario": partial(load_scenario, design.scenario),

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env import Agent, FileTally, Result, Scenario, Tally, simulate
+from cellular_dsa_baselines.studies.lineups import ByStation, Lineup
+from cellular_dsa_env import FileTally, Result, Scenario, Tally, simulate_many
 from cellular_dsa_env.scenario import ScoringWindow
 
 FORMAT_VERSION = 2
@@ -30,6 +31,9 @@ class Run(NamedTuple):
     bin_hours: float | None = None
     changes: tuple[tuple[str, Any], ...] = ()
     max_cycles: int | None = None
+
+
+Group = tuple[Run, ...]  # runs of one agent that a worker takes together
 
 
 class Failure(NamedTuple):
@@ -132,26 +136,38 @@ class Workload(NamedTuple):
     """The distinct scenarios and agents to which a study's runs refer."""
 
     scenarios: Sequence[Scenario]
-    agents: Sequence[Agent]
+    agents: Sequence[Lineup]
 
-    def perform(self, run: Run) -> Record | Failure:
-        """Simulate. Whatever an agent raises is the failure of this run alone."""
-        scenario = self.scenarios[run.scenario]
-        try:
-            if run.changes:
-                scenario = scenario.with_changes(**dict(run.changes))
-            with contextlib.redirect_stdout(sys.stderr):  # a user's agent may print
-                result = simulate(
-                    scenario,
-                    self.agents[run.agent],
-                    seed=run.seed,
-                    bin_hours=run.bin_hours,
-                    max_cycles=run.max_cycles,
-                    **run.window._asdict(),
-                )
-        except (Exception, SystemExit) as error:
-            return Failure.of(error)
-        return Record.of(result)
+    def perform(self, group: Group) -> list[Record | Failure]:
+        """Simulate. Whatever an agent raises is the failure of the runs in which it does so."""
+        outcomes: dict[Run, Record | Failure] = {}
+        by_size: dict[int, dict[Run, Scenario]] = {}
+        for run in group:
+            scenario = self.scenarios[run.scenario]
+            try:
+                scenario = scenario.with_changes(**dict(run.changes)) if run.changes else scenario
+                by_size.setdefault(scenario.n_stations, {})[run] = scenario
+            except ValueError as error:
+                outcomes[run] = Failure.of(error)
+        for n_stations, runs in by_size.items():
+            lineup = self.agents[group[0].agent]
+            agents = lineup.for_stations(n_stations) if isinstance(lineup, ByStation) else lineup
+            outcomes.update(zip(runs, _simulate(runs, agents), strict=True))
+        return [outcomes[run] for run in group]
+
+
+def _simulate(runs: dict[Run, Scenario], agents: Any) -> list[Record | Failure]:
+    def options(run: Run) -> dict[str, Any]:
+        return {"bin_hours": run.bin_hours, "max_cycles": run.max_cycles, **run.window._asdict()}
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # a user's agent may print
+            results = simulate_many(
+                [(each, r.seed, options(r)) for r, each in runs.items()], agents
+            )
+    except (Exception, SystemExit) as error:
+        return [Failure.of(error)] * len(runs)
+    return [Record.of(each) if isinstance(each, Result) else Failure.of(each) for each in results]
 
 
 def tally_of(counts: NDArray[np.int64], sums: NDArray[np.float64] | None) -> Tally:

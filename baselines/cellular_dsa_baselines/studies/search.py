@@ -1,14 +1,14 @@
-"""The search for one network's highest serviceable load.
+"""The search for the hardest setting at which one network is serviceable.
 
 Quality need not fall steadily with load: admission control holds BP near its limit at any load,
 and a learner that sees few calls stays cold. So a failure at one load rules out no higher one.
-The search climbs a ladder of loads until the network is plainly overloaded, and then bisects above
-the highest rung that was serviceable.
+The search climbs a ladder until the network is plainly overloaded, and then bisects above the
+highest rung that was serviceable. The rungs are ever higher loads, or ever fewer channels.
 """
 
 import itertools
 import math
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from cellular_dsa_baselines.studies.design import point_key
@@ -23,68 +23,104 @@ COLLAPSE = 0.5  # once this share of attempts fail, retries outnumber files, and
 
 
 class Bracket(NamedTuple):
-    """The highest load that passed, or 0 if none did, and the next that failed, or inf."""
+    """The hardest value that passed, and the next, which failed."""
 
     serviceable: float
     failing: float
 
 
-class LoadSearch:
+class Ladder(NamedTuple):
+    """The values of a setting that a search may try."""
+
+    key: str
+    harder: Iterator[float]  # from the start
+    easier: Iterator[float]
+    difficulty: Callable[[float], float]
+    between: Callable[[float, float], float | None]  # None once the two are close enough
+    unknown: Bracket  # what stands for an end that no run shows
+
+
+def load_ladder(point: Mapping[str, Any], options: Mapping[str, Any]) -> Ladder:
+    """From the point's load up to `max_load`, and down without end."""
+    [(key, start)], ceiling = point.items(), options["max_load"]
+    start = min(start, ceiling)
+    n_rungs = math.ceil(math.log(ceiling / start, RUNG) - 1e-3)
+
+    def between(low: float, high: float) -> float | None:
+        is_wide = low * (1 + options["tolerance"]) < high < math.inf
+        return _tidy(math.sqrt(low * high)) if is_wide else None
+
+    higher = iter([*(_tidy(start * RUNG**rung) for rung in range(n_rungs)), ceiling])
+    lower = (_tidy(start / RUNG**rung) for rung in itertools.count(1))
+    return Ladder(key, higher, lower, float, between, Bracket(0.0, math.inf))
+
+
+def channel_ladder(point: Mapping[str, Any], options: Mapping[str, Any]) -> Ladder:
+    """From the point's channels down to `min_channels`, and up to `max_channels`."""
+    fewest, most = options["min_channels"], options["max_channels"]
+    start = min(max(point["n_channels"], fewest), most)
+    n_rungs = math.ceil(math.log(most / fewest, RUNG)) + 1
+    rungs = {round(start * RUNG**rung) for rung in range(-n_rungs, n_rungs + 1)}
+    counts = sorted({min(max(count, fewest), most) for count in rungs})
+
+    def between(enough: float, too_few: float) -> float | None:
+        return (enough + too_few) // 2 if enough - too_few > 1 else None
+
+    place = counts.index(start)
+    fewer, more = iter(counts[place::-1]), iter(counts[place + 1 :])
+    return Ladder("n_channels", fewer, more, lambda n: -n, between, Bracket(math.inf, fewest - 1))
+
+
+class Search:
     """One agent's search on one seed. It waits for the last of its `keys`, or has its `bracket`."""
 
-    def __init__(
-        self, label: str, seed: int, point: Mapping[str, Any], options: Mapping[str, Any]
-    ) -> None:
-        self.label, self.seed = label, seed
-        [(self._load_key, start)] = point.items()
+    def __init__(self, label: str, seed: int, point: Mapping[str, Any], ladder: Ladder) -> None:
         self.keys: list[Key] = []
         self.bracket: Bracket | None = None
-        self._search = _search(start, options["max_load"], options["tolerance"])
-        self._wait_for(next(self._search))
+        self._key_of = lambda value: Key(label, point_key({**point, ladder.key: value}), seed)
+        self._search = _search(ladder)
+        self.keys.append(self._key_of(next(self._search)))
 
     def advance(self, records: Mapping[Key, Record]) -> None:
         """Go on as far as these records allow."""
         try:
             while self.keys[-1] in records:
-                self._wait_for(self._search.send(records[self.keys[-1]]))
+                self.keys.append(self._key_of(self._search.send(records[self.keys[-1]])))
         except StopIteration as end:
             self.bracket = end.value
 
-    def _wait_for(self, load: float) -> None:
-        self.keys.append(Key(self.label, point_key({self._load_key: load}), self.seed))
 
-
-def _search(start: float, ceiling: float, tolerance: float) -> Generator[float, Record, Bracket]:
-    """Yields each load to try, and is sent the record of its run."""
+def _search(ladder: Ladder) -> Generator[float, Record, Bracket]:
+    """Yields each value to try, and is sent the record of its run."""
     tried: dict[float, Record] = {}
-    start = min(start, ceiling)
-    n_rungs = math.ceil(math.log(ceiling / start, RUNG) - 1e-3)
-    upwards = iter([*(_tidy(start * RUNG**rung) for rung in range(n_rungs)), ceiling])
+
+    def in_order() -> list[float]:
+        return sorted(tried, key=ladder.difficulty)
 
     def any_passed() -> bool:
         return any(map(_passed, tried.values()))
 
-    for load in upwards:
-        tried[load] = yield load
-        if _has_collapsed(tried[load]) or _is_overloaded(list(tried.values())):
+    for value in ladder.harder:
+        tried[value] = yield value
+        if _has_collapsed(tried[value]) or _is_overloaded(list(tried.values())):
             break
-    for load in (_tidy(start / RUNG**rung) for rung in itertools.count(1)):
-        if any_passed() or tried[min(tried)].total.offered < MIN_CALLS:
+    for value in ladder.easier:
+        if any_passed() or tried[in_order()[0]].total.offered < MIN_CALLS:
             break
-        tried[load] = yield load
-    for load in upwards if not any_passed() else ():
-        if _has_collapsed(tried[max(tried)]):
+        tried[value] = yield value
+    for value in () if any_passed() else ladder.harder:
+        if _has_collapsed(tried[in_order()[-1]]):
             break
-        tried[load] = yield load
+        tried[value] = yield value
     if not any_passed():
-        return Bracket(0.0, min(tried))
+        return ladder.unknown._replace(failing=in_order()[0])
 
-    low = max(load for load, record in tried.items() if _passed(record))
-    high = min((load for load in tried if load > low), default=math.inf)
-    while low * (1 + tolerance) < high < math.inf:
-        middle = _tidy(math.sqrt(low * high))
-        low, high = (middle, high) if _passed((yield middle)) else (low, middle)
-    return Bracket(low, high)
+    values = [*in_order(), ladder.unknown.failing]
+    place = max(place for place, value in enumerate(values[:-1]) if _passed(tried[value]))
+    passed, failed = values[place : place + 2]
+    while (middle := ladder.between(passed, failed)) is not None:
+        passed, failed = (middle, failed) if _passed((yield middle)) else (passed, middle)
+    return Bracket(passed, failed)
 
 
 def _passed(record: Record) -> bool:
@@ -99,7 +135,7 @@ def _has_collapsed(record: Record) -> bool:
 
 
 def _is_overloaded(climb: list[Record]) -> bool:
-    """The last two loads fail, and more calls are lost at the heavier."""
+    """The last two rungs fail, and more calls are lost at the harder."""
     if len(climb) < 2 or any(record.serviceable for record in climb[-2:]):
         return False
     before, after = (record.total for record in climb[-2:])

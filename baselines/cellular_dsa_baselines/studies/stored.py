@@ -14,22 +14,26 @@ import tomli_w
 
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_baselines.studies import store
+from cellular_dsa_baselines.studies.channels import FewestChannels, fewest_channels
 from cellular_dsa_baselines.studies.comparison import Comparison, compare
 from cellular_dsa_baselines.studies.design import Design, point_key
 from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
+from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup
 from cellular_dsa_baselines.studies.manifest import checks_of
 from cellular_dsa_baselines.studies.pickling import unpack
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
-from cellular_dsa_baselines.studies.search import LoadSearch
+from cellular_dsa_baselines.studies.searches import keys_of
 from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
-from cellular_dsa_baselines.studies.study import in_order
+from cellular_dsa_baselines.studies.study import Member, in_order
 from cellular_dsa_baselines.studies.swept_keys import FIRST_SETTINGS
 from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
 from cellular_dsa_env import Scenario, ScenarioError, load_scenario
 from cellular_dsa_env.scenario import SETTING_KEYS
 
+AnyStudy = Comparison | UsableLoad | FewestChannels
 
-def load_study(folder: str | Path) -> Comparison | UsableLoad:
+
+def load_study(folder: str | Path) -> AnyStudy:
     """The results in a study's folder, finished or not. No agent is loaded, and nothing is run."""
     manifest, records = store.read_folder(Path(folder).expanduser())
     if manifest is None or not records:
@@ -39,7 +43,7 @@ def load_study(folder: str | Path) -> Comparison | UsableLoad:
         k for k in manifest["sweep"] if k in FIRST_SETTINGS or k in SETTING_KEYS.values()
     ]
     common = {
-        "_declared_needs": {label: agent["needs"] for label, agent in labels.items()},
+        "_members": _members(labels),
         "seeds": seeds,
         "axes": list(points[0]["values"]),
         "manifest": manifest,
@@ -51,13 +55,11 @@ def load_study(folder: str | Path) -> Comparison | UsableLoad:
         names = [point_key(point["values"]) for point in points]
         keys = [Key(label, name, seed) for label in labels for name in names for seed in seeds]
         return Comparison(_records=in_order(records, keys), **common)
-    start, options = points[0]["values"], manifest["options"]
-    searches = {each: LoadSearch(*each, start, options) for each in product(labels, seeds)}
+    kind = UsableLoad if manifest["kind"] == "usable_load" else FewestChannels
+    searches = kind._begin(product(labels, seeds), points[0]["values"], manifest["options"])
     for search in searches.values():
         search.advance(records)
-    keys = [key for search in searches.values() for key in search.keys]
-    brackets = {name: search.bracket for name, search in searches.items()}
-    return UsableLoad(_records=in_order(records, keys), _brackets=brackets, **common)
+    return kind(_records=in_order(records, keys_of(searches)), _searches=searches, **common)
 
 
 def rerun(
@@ -68,7 +70,7 @@ def rerun(
     workers: int | None = None,
     scheduler: Any = None,
     progress: Progress | None = None,
-) -> Comparison | UsableLoad:
+) -> AnyStudy:
     """Run a study again from its manifest alone, once a run of each agent has given its counts.
 
     `manifest` is a `manifest.json`, or the folder that holds it. `trust` allows the pickled copies
@@ -81,6 +83,7 @@ def rerun(
         stored = store.checked_version(json.loads(path.read_bytes()))
         kind, seeds, sweep, options = (stored[key] for key in ("kind", "seeds", "sweep", "options"))
         functions: Any = {"compare": partial(compare, sweep=sweep), "usable_load": usable_load}
+        functions["fewest_channels"] = fewest_channels
         function = partial(functions[kind], seeds=list(seeds), **options)
         checks, described = stored.get("checks", {}), stored["agents"]
         if not checks and (path.parent / store.DATABASE).exists():  # cut short, or of version 1
@@ -98,8 +101,14 @@ def rerun(
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
         raise StudyError(f"{path} is not a study's manifest: {error!r:.200}") from None
 
+    def by_label() -> dict[str, Copies]:
+        copies: dict[str, list[Lineup]] = {}
+        for name, member in _members(described).items():
+            copies.setdefault(member.label, []).append(agents[name])
+        return {label: Copies(each) for label, each in copies.items()}
+
     def differences(labels: Iterable[str]) -> dict[str, str]:
-        design = Design(kind, scenario, agents, seeds, sweep, options)
+        design = Design(kind, scenario, by_label(), seeds, sweep, options)
         return StudyRunner(design, workers, scheduler).differences({k: checks[k] for k in labels})
 
     for label, how in (changed := differences(checks)).items():
@@ -107,8 +116,15 @@ def rerun(
     for label, how in differences(changed).items():
         raise StudyError(f"agent {label} cannot be restored, even from its pickle: {how}")
     where = {"out": out, "workers": workers, "scheduler": scheduler, "progress": progress}
-    study: Comparison | UsableLoad = function(scenario, agents, **where)
+    study: AnyStudy = function(scenario, by_label(), **where)
     return study
+
+
+def _members(described: Manifest) -> dict[str, Member]:
+    return {
+        name: Member(agent.get("label", name), agent.get("copy", 0), agent["needs"])
+        for name, agent in described.items()
+    }
 
 
 def _keeping_its_users(scenario: Scenario, sweep: dict[str, list[Any]]) -> Scenario:
@@ -125,10 +141,8 @@ def _restore(what: str, described: Manifest, trust: bool) -> Any:
     try:
         if "settings" in described:
             fingerprint = (thing := _load_settings(described["settings"])).fingerprint()[:16]
-        elif described["spec"] is not None:
-            fingerprint = agent_fingerprint(thing := load_agent(described["spec"]))
         else:
-            raise StudyError("it was defined in a script, a notebook or a function")
+            fingerprint = agent_fingerprint(thing := _from_specs(described))
         if described["fingerprint"] not in (fingerprint, None):
             raise StudyError("it is no longer what the manifest recorded")
     except (ValueError, OSError) as error:
@@ -136,8 +150,18 @@ def _restore(what: str, described: Manifest, trust: bool) -> Any:
     return thing
 
 
+def _from_specs(described: Manifest) -> Any:
+    if "members" in described:
+        members = [_from_specs(each) for each in described["members"]]
+        at = {station: members[place] for station, place in described["places"]}
+        return ByStation(at.values()) if described["is_list"] else ByStation(members[0], at)
+    if described["spec"] is None:
+        raise StudyError("it was defined in a script, a notebook, a function or a pickle")
+    return load_agent(described["spec"])
+
+
 def _unpickled(what: str, described: Manifest, problem: str, trust: bool) -> Any:
-    if "pickle" not in described:
+    if not described.get("pickle"):
         raise StudyError(f"{what} cannot be restored: {problem}")
     if not trust:
         raise StudyError(

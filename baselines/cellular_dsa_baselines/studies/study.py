@@ -2,19 +2,32 @@
 
 import json
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cellular_dsa_baselines.folders import write_tables
+from cellular_dsa_baselines.folders import write_tables, write_text
+from cellular_dsa_baselines.markdown import needs_sentences
 from cellular_dsa_baselines.studies.runs import FILE_RATES, Failure, Record, tally_of
 from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
-from cellular_dsa_env import Scenario, Tally, suggestion
+from cellular_dsa_baselines.studies.tables import TextTable
+from cellular_dsa_env import Scenario, ScenarioError, Tally, suggestion
+
+VARYING_HOURS = "hours as each row says"
+
+
+class Member(NamedTuple):
+    """The agent of some runs: its label, which of that label's copies it is, and its needs."""
+
+    label: str
+    copy: int
+    needs: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +43,7 @@ class Study:
     seeds: list[int]
     axes: list[str]
     manifest: Manifest | None
-    _declared_needs: dict[str, Sequence[str]]
+    _members: dict[str, Member]
     _records: dict[Key, Record]
     _failures: dict[Key, Failure]
     _scenario: Callable[[], Scenario]
@@ -39,14 +52,21 @@ class Study:
     @property
     def agents(self) -> list[str]:
         """The agents' labels."""
-        return list(self._declared_needs)
+        return list(self.copies)
+
+    @cached_property
+    def copies(self) -> dict[str, int]:
+        """For each agent's label, how many trained copies it stands for."""
+        return dict(Counter(member.label for member in self._members.values()))
 
     @cached_property
     def needs(self) -> dict[str, tuple[str, ...]]:
         """For each agent's label, what it saw or shared beyond the default observation."""
-        needs = {label: dict.fromkeys(each) for label, each in self._declared_needs.items()}
+        needs: dict[str, dict[str, None]] = {label: {} for label in self.agents}
+        for member in self._members.values():
+            needs[member.label] |= dict.fromkeys(member.needs)
         for key, record in self._records.items():
-            needs[key.agent] |= dict.fromkeys(record.needs.split())
+            needs[self._members[key.agent].label] |= dict.fromkeys(record.needs.split())
         return {label: tuple(each) for label, each in needs.items()}
 
     @cached_property
@@ -105,9 +125,50 @@ class Study:
         keys = list(keys)
         points = {text: json.loads(text) for text in {key.point for key in keys}}
         axes = {axis: [_cell(points[key.point][axis]) for key in keys] for axis in self.axes}
-        agents, seeds = [key.agent for key in keys], [key.seed for key in keys]
-        frame = pd.DataFrame({"agent": agents, **axes, "seed": seeds})
+        members = [self._members[key.agent] for key in keys]
+        frame = pd.DataFrame({"agent": [member.label for member in members], **axes})
+        if self._has_copies:
+            frame["copy"] = [member.copy for member in members]
+        frame["seed"] = [key.seed for key in keys]
         return frame.loc[frame.index.repeat(repeats)].reset_index(drop=True)
+
+    def text_table(self) -> TextTable:
+        """The summary, as cells of text."""
+        raise NotImplementedError
+
+    @property
+    def _has_copies(self) -> bool:
+        return len(self._members) > len(self.copies)
+
+    def _with_needs(self, summary: pd.DataFrame) -> pd.DataFrame:
+        if self._has_copies:
+            summary = summary.assign(copies=summary["agent"].map(self.copies))
+        return summary.assign(needs=[" ".join(self.needs[label]) for label in summary["agent"]])
+
+    def _subject(self) -> str:
+        try:
+            return self.scenario.name
+        except ScenarioError:  # a stored study whose data files are gone
+            return str((self.manifest or {})["scenario"]["settings"]["name"])
+
+    def _hours(self) -> str:
+        hours, warmup_hours = (self._windows[name].unique() for name in ("hours", "warmup_hours"))
+        if len(hours) > 1 or len(warmup_hours) > 1:
+            return VARYING_HOURS
+        return f"hours {warmup_hours[0]:g} to {hours[0]:g}"
+
+    def _title(self) -> str:
+        start = f"{self._subject()}, {self._hours()}"
+        if len(self.seeds) == 1:
+            return f"{start}: one seed, so no intervals"
+        return f"{start}: means over {len(self.seeds)} seeds, with 95% intervals"
+
+    def _notes(self) -> list[str]:
+        notes = []
+        for label, count in self.copies.items():
+            notes += [f"{label} is the mean of {count} trained copies"] * (count > 1)
+            notes += needs_sentences(label, self.needs[label])
+        return notes
 
     def _check_label(self, label: str) -> str:
         if label not in self.needs:
@@ -118,12 +179,16 @@ class Study:
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"runs": self.runs}
 
-    def _conclude(self, folder: Path | None) -> None:
+    def _conclude(self, folder: Path | None, stacklevel: int = 3) -> None:
         """Write the tables, and see to it that no failure goes unnoticed."""
         if folder is not None:
             (folder / "failures.csv").unlink(missing_ok=True)
             tables = self._tables() if self._records else {}
             write_tables(folder, tables | ({"failures": self.failures} if self._failures else {}))
+            if self._records:
+                text = self.text_table()
+                write_text(folder / "summary.md", text.to_markdown())
+                write_text(folder / "summary.tex", text.to_latex())
         if not self._failures:
             return
         key, failure = next(iter(self._failures.items()))
@@ -134,7 +199,7 @@ class Study:
             error.add_note(failure.traceback)
             raise error
         count = f"{len(self._failures)} of {len(self._failures) + len(self._records)} runs failed"
-        warnings.warn(f"{count}, first {first}", FailedRunsWarning, stacklevel=3)
+        warnings.warn(f"{count}, first {first}", FailedRunsWarning, stacklevel=stacklevel)
 
 
 class FailedRunsWarning(RuntimeWarning):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cellular_dsa_agents import RandomChoice
 from cellular_dsa_baselines.studies.pickling import unpack
-from cellular_dsa_baselines.studies.runs import Failure, Record, Run, Workload, difference
+from cellular_dsa_baselines.studies.runs import Failure, Group, Record, Run, Workload, difference
 from cellular_dsa_env import simulate
 
 Probe = tuple[Run, str]  # a run, and the digest of its counts
@@ -29,8 +29,8 @@ _study: dict[str, tuple[Workload, dict[int, Probe]]] = {}
 _one_at_a_time = threading.Lock()  # a run holds the GIL, so a second thread would gain nothing
 
 
-def work(run: Run, key: str, shipment: Shipment | None) -> Record | Failure | None:
-    """Do a run. None asks for it again with the study's shipment, which is large."""
+def work(group: Group, key: str, shipment: Shipment | None) -> list[Record | Failure] | None:
+    """Do some runs. None asks for them again with the study's shipment, which is large."""
     with _one_at_a_time:
         if key not in _study:
             if shipment is None:
@@ -39,17 +39,18 @@ def work(run: Run, key: str, shipment: Shipment | None) -> Record | Failure | No
             try:
                 workload = Workload(unpack(shipment.scenarios), _unpack_agents(shipment.agents))
             except Exception as error:
-                return Failure.of(error)
+                return [Failure.of(error)] * len(group)
             _study[key] = workload, shipment.probes
         workload, probes = _study[key]
-        if run.agent in probes and (how := _difference(key, probes[run.agent])):
-            return Failure(f"its worker differs from the study's machine: a run there {how}")
-        return workload.perform(run)
+        if (probe := probes.get(group[0].agent)) and (how := _difference(key, probe)):
+            failure = Failure(f"its worker differs from the study's machine: a run there {how}")
+            return [failure] * len(group)
+        return workload.perform(group)
 
 
 @functools.lru_cache
 def _difference(key: str, probe: Probe) -> str | None:
-    return difference(_study[key][0].perform(probe[0]), probe[1])
+    return difference(_study[key][0].perform(probe[:1])[0], probe[1])
 
 
 def warm_up() -> None:

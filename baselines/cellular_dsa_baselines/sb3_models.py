@@ -1,0 +1,188 @@
+"""A model of Stable-Baselines3 or sb3-contrib, as a `Policy`."""
+
+import copy
+import itertools
+import pickle
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from cellular_dsa_env import (
+    BLOCKS,
+    AgentError,
+    Batch,
+    ObservationLayout,
+    Policy,
+    Scenario,
+    needs_extra,
+)
+
+with needs_extra("sb3"):
+    import torch
+    from stable_baselines3.common.save_util import load_from_zip_file
+    from stable_baselines3.common.vec_env import VecNormalize
+
+SAVED = ("policy", "observation_space", "action_space", "_last_obs")
+
+
+def sb3_policy(
+    model: Any,
+    vec_normalize: Any = None,
+    *,
+    observe: str | Collection[str] | None = None,
+    deterministic: bool = True,
+    masked: bool | None = None,
+    name: str | None = None,
+) -> Policy:
+    """The policy of a PPO, MaskablePPO, RecurrentPPO, A2C, TRPO, DQN or QR-DQN model, as it is now.
+
+    Args:
+        model: The model, or its `.zip` file. That holds pickles, which can run any code.
+        vec_normalize: Its `VecNormalize`, or the file of that. By default, that of the model's env.
+        observe: The blocks that its env observed. By default, those that the env's space names.
+        deterministic: Take the best action. Otherwise draw one, as the model did in training.
+        masked: Choose only among the allowed actions. By default, only if it was trained so.
+        name: What tables call it. By default the name of its file, or of its algorithm.
+    """
+    if isinstance(model, str | Path):
+        name, saved = name or Path(model).stem, _read_model(Path(model).expanduser())
+    elif all(hasattr(model, part) for part in SAVED):
+        name, saved = name or type(model).__name__, {part: getattr(model, part) for part in SAVED}
+        vec_normalize = vec_normalize or model.get_vec_normalize_env()
+    else:
+        raise AgentError(f"{model!r:.60} is neither a model of SB3 nor the path of one")
+    space, actions = saved["observation_space"], saved["action_space"]
+    if not (isinstance(space, spaces.Box) and isinstance(actions, spaces.Discrete)):
+        raise AgentError(f"{name} must take flat observations, and choose among discrete actions")
+    if masked is None:
+        masked = "Maskable" in str(type(saved["policy"]).__mro__)
+    scaling = _read_scaling(name, vec_normalize, space, saved.get("_last_obs"))
+    actor = _Actor(name, saved["policy"], scaling, deterministic, masked)
+    observe = getattr(space, "blocks", ()) if observe is None else observe
+    policy = _ModelPolicy(actor, observe, name=name, memory=actor.memory, memory_per="run")
+    policy.sizes = space.low.size, int(actions.n)
+    return policy
+
+
+class _ModelPolicy(Policy):
+    sizes: tuple[int, int]  # of an observation, and of the actions
+
+    def check_fit(self, scenario: Scenario, seed: int) -> None:
+        size, n_actions = self.sizes
+        layout = ObservationLayout(scenario, set(self.observe).intersection(BLOCKS))
+        if layout.n_actions != n_actions:
+            raise AgentError(
+                f"{self.name} has {n_actions} actions, but {scenario.name} has {layout.n_actions}: "
+                "it was trained with other channels or levels of power"
+            )
+        if layout.size != size:
+            every = (c for n in range(len(BLOCKS) + 1) for c in itertools.combinations(BLOCKS, n))
+            fits = [f"observe={[*c]}" for c in every if ObservationLayout(scenario, c).size == size]
+            advice = f"give its env's blocks, as in {' or '.join(fits[:3])}"
+            raise AgentError(
+                f"{self.name} observes {size} numbers, but observe={list(self.observe)} makes "
+                f"{layout.size} on {scenario.name}: {advice if fits else 'no blocks would fit'}"
+            )
+
+
+class _Actor:
+    """The layers that lead to an action, without the critic and without `predict`'s checks."""
+
+    def __init__(
+        self, name: str, policy: Any, scaling: Any, deterministic: bool, masked: bool
+    ) -> None:
+        self.scaling, self.deterministic, self.masked = scaling, deterministic, masked
+        self.shape: tuple[int, ...] = ()  # of the quantiles of QR-DQN
+        if hasattr(policy, "action_net") and hasattr(policy, "mlp_extractor"):
+            first = [policy.pi_features_extractor, getattr(policy, "lstm_actor", None)]
+            head = torch.nn.Sequential(_ActorSide(policy.mlp_extractor), policy.action_net)
+        elif not deterministic:
+            raise AgentError(f"{name} has values and no probabilities, so it is deterministic")
+        elif hasattr(policy, "q_net"):
+            first, head = [policy.q_net.features_extractor, None], policy.q_net.q_net
+        elif hasattr(policy, "quantile_net"):
+            first = [policy.quantile_net.features_extractor, None]
+            head, self.shape = policy.quantile_net.quantile_net, (policy.n_quantiles,)
+        else:
+            raise AgentError(f"{name} is of an unknown kind: wrap its network in Policy yourself")
+        self.features, self.lstm, self.head = (
+            part if part is None else copy.deepcopy(part).cpu().eval() for part in (*first, head)
+        )
+        self.memory = self.lstm and (2, self.lstm.num_layers, self.lstm.hidden_size)
+
+    def __call__(self, batch: Batch) -> Any:
+        rows = batch.observations
+        if self.scaling is not None:
+            mean, deviation, limit = self.scaling
+            rows = ((rows - mean) / deviation).clip(-limit, limit).astype(np.float32)
+        with torch.inference_mode():
+            features = self.features(torch.from_numpy(rows))
+            if self.lstm is not None:
+                hidden, cell = torch.from_numpy(batch.memory).permute(1, 2, 0, 3).contiguous()
+                outputs, state = self.lstm(features[None], (hidden, cell))
+                features, batch.memory = outputs[0], torch.stack(state).permute(2, 0, 1, 3)
+            scores = self.head(features).numpy()
+        if self.shape:
+            scores = scores.reshape(len(rows), *self.shape, -1).mean(axis=1)
+        if not self.masked:
+            batch.masks = np.ones_like(batch.masks)
+        if not self.deterministic:
+            return batch.sample(scores)
+        actions = np.where(batch.masks, scores, -np.inf).argmax(axis=1)
+        if np.isnan(scores.sum()):  # argmax would hide a network that has diverged
+            return np.where(np.isnan(scores).any(axis=1), np.nan, actions)
+        return actions
+
+
+class _ActorSide(torch.nn.Module):
+    def __init__(self, extractor: Any) -> None:
+        super().__init__()
+        self.extractor = extractor
+
+    def forward(self, features: Any) -> Any:
+        return self.extractor.forward_actor(features)
+
+
+def _read_model(path: Path) -> dict[str, Any]:
+    """What `SAVED` names, for any algorithm: the file says which class its policy has."""
+    path = path if path.exists() else path.with_name(f"{path.name}.zip")  # as `save` names it
+    try:
+        with path.open("rb") as file:
+            saved: Any = load_from_zip_file(file, device="cpu")
+        data, weights, _ = saved
+        both_spaces = data["observation_space"], data["action_space"]
+        with torch.random.fork_rng([]):
+            policy = data["policy_class"](*both_spaces, lambda _: 0.0, **data["policy_kwargs"])
+        policy.load_state_dict(weights["policy"])
+    except (ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile) as error:
+        raise AgentError(f"{path} is not a model that SB3 can load: {error!r:.200}") from error
+    return {**data, "policy": policy}
+
+
+def _read_scaling(name: str, given: Any, space: spaces.Box, last_rows: Any) -> Any:
+    """The mean, the deviation and the limit with which observations were normalised, if any."""
+    if given is None:
+        if last_rows is not None and ((last_rows < space.low) | (last_rows > space.high)).any():
+            raise AgentError(
+                f"{name} was trained on normalised observations: "
+                "give vec_normalize, the file that VecNormalize.save wrote"
+            )
+        return None
+    normaliser = given
+    if isinstance(given, str | Path):
+        try:
+            normaliser = pickle.loads(Path(given).expanduser().read_bytes())
+        except (pickle.UnpicklingError, EOFError):
+            normaliser = None
+    if not isinstance(normaliser, VecNormalize):
+        raise AgentError(f"{given!s:.200} is not a VecNormalize")
+    if not normaliser.norm_obs:
+        return None
+    moments: Any = normaliser.obs_rms
+    if normaliser.observation_space.shape != space.shape:
+        raise AgentError(f"this VecNormalize is of other observations than those of {name}")
+    return moments.mean.copy(), np.sqrt(moments.var + normaliser.epsilon), normaliser.clip_obs

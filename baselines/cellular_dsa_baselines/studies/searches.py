@@ -1,0 +1,168 @@
+"""A study that searches, for each agent and seed: running it, and what it found."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from cellular_dsa_baselines.intervals import Bounds, Estimate, bounded_interval, bounded_ratio
+from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
+from cellular_dsa_baselines.studies.search import Bracket, Ladder, Search
+from cellular_dsa_baselines.studies.store import Key
+from cellular_dsa_baselines.studies.study import Study
+from cellular_dsa_baselines.studies.tables import Column, TextTable, estimate_cell
+
+USUAL_RUNS = 8  # of one search, for the progress bar
+
+Values = Mapping[str, Any]
+Searches = dict[tuple[str, int], Search]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SearchStudy(Study):
+    """`study["wolf"]` is that agent's `mean`, `low` and `high`."""
+
+    _searches: Searches
+    _ladder: ClassVar[Callable[[Values, Values], Ladder]]
+
+    @property
+    def quantity(self) -> str:
+        """What was searched for, as a table heads it."""
+        raise NotImplementedError
+
+    @cached_property
+    def by_seed(self) -> pd.DataFrame:
+        """For each agent and seed, the hardest value that passed and the next one, which failed.
+
+        Both are missing where a run failed.
+        """
+        unit = self.axes[-1].rpartition("_")[2]  # erlangs, mbps or channels
+        brackets = [search.bracket or (math.nan,) * 2 for search in self._searches.values()]
+        ends = pd.DataFrame(brackets, columns=[f"{end}_{unit}" for end in Bracket._fields])
+        names = self._frame(search.keys[0] for search in self._searches.values())
+        return self._with_hours(names.drop(columns=self.axes).join(ends))
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each agent: the mean over seeds, its interval, and a `note`."""
+        summary = pd.DataFrame(
+            {"agent": label, **self[label]._asdict(), "note": self._note(label)}
+            for label in self.agents
+        )
+        notes = summary.pop("note")
+        return self._with_hours(self._with_needs(summary).assign(note=notes))
+
+    def __getitem__(self, label: str) -> Estimate:
+        estimate = bounded_interval(self._bounds(label))
+        return Estimate(*(np.asarray(value).item() for value in estimate))
+
+    def ratios(self, baseline: str | None = None) -> pd.DataFrame:
+        """Each agent's mean over the baseline's, paired by seed. By default, the first's."""
+        baseline = baseline or self.agents[0]
+        theirs = self._bounds(baseline)
+        rows = [
+            (label, baseline, *bounded_ratio(self._bounds(label), theirs))
+            for label in self.agents
+            if label != baseline
+        ]
+        columns = ["agent", "baseline", *Estimate._fields]
+        return self._with_hours(pd.DataFrame(rows, columns=columns))
+
+    def to_markdown(self, baseline: str | None = None) -> str:
+        """A table of each agent's `mean (low-high)`, and of its ratio to the baseline's."""
+        return self.text_table(baseline).to_markdown()
+
+    def to_latex(self, baseline: str | None = None) -> str:
+        """The same table as a `tabular`, which needs no package."""
+        return self.text_table(baseline).to_latex()
+
+    def text_table(self, baseline: str | None = None) -> TextTable:
+        """The cells of those tables."""
+        own = Column(self.quantity, 1)
+        times = Column(f"times {baseline or self.agents[0]}", 2)
+        ratios = {
+            row.agent: estimate_cell(row, times) for row in self.ratios(baseline).itertuples()
+        }
+        summary: list[Any] = list(self.summary.itertuples())
+        rows = [[row.agent, estimate_cell(row, own), ratios.get(row.agent, "")] for row in summary]
+        header = ["agent", own.heading, times.heading][: 3 if ratios else 2]
+        notes = [*(f"{row.agent}: {row.note}" for row in summary if row.note), *self._notes()]
+        return TextTable(self._title(), header, [row[: len(header)] for row in rows], 1, notes)
+
+    @classmethod
+    def _begin(cls, names: Iterable[tuple[str, int]], point: Values, options: Values) -> Searches:
+        return {name: Search(*name, point, cls._ladder(point, options)) for name in names}
+
+    @classmethod
+    def _conduct(
+        cls, runner: StudyRunner, out: str | Path | None, plots: bool, progress: Progress | None
+    ) -> Self:
+        design = runner.design
+        [point] = design.points.values()
+        searches = cls._begin(product(design.entries, design.seeds), point.values, design.options)
+        done = dict.fromkeys(searches, 0.0)
+
+        def go_on(key: Key) -> None:
+            search = searches[name := (key.agent, key.seed)]
+            search.advance(runner.records)
+            done[name] = 1.0
+            if search.bracket is None and key not in runner.failures:
+                runner.request(search.keys[-1])
+                done[name] = min(len(search.keys) - 1, USUAL_RUNS - 1) / USUAL_RUNS
+            if progress is not None:
+                progress(sum(done.values()) / len(done))
+
+        with runner.keeping(out) as folder:
+            for search in searches.values():
+                go_on(search.keys[0])
+            runner.work(go_on)
+            study = cls(**runner.results(keys_of(searches)), _searches=searches)
+            study._conclude(folder, stacklevel=4)
+            if folder is not None and plots:
+                from cellular_dsa_baselines.plots.overview import save_search
+
+                save_search(study, folder)
+        return study
+
+    def _with_hours(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(**next(iter(self._records.values())).window._asdict())
+
+    def _ends(self, label: str) -> Any:
+        """The values that passed and those that failed, each by copy and seed."""
+        rows = self.by_seed[self.by_seed["agent"] == self._check_label(label)]
+        ends = rows.filter(regex="^(serviceable|failing)_").to_numpy(float)
+        return ends.T.reshape(2, -1, len(self.seeds))
+
+    def _bounds(self, label: str) -> Bounds:
+        raise NotImplementedError
+
+    def _limits_met(self, passed: Any, failed: Any) -> dict[str, Any]:
+        """Each remark on a search that ended at a limit, with where it applies."""
+        raise NotImplementedError
+
+    def _note(self, label: str) -> str:
+        passed, failed = self._ends(label)
+        notes = {"the search did not finish": np.isnan(passed)} | self._limits_met(passed, failed)
+        return "; ".join(
+            note + ("" if where.all() else f" on {where.any(0).sum()} of {len(self.seeds)} seeds")
+            for note, where in notes.items()
+            if where.any()
+        )
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        own = {"by_seed": self.by_seed, "summary": self.summary, "ratios": self.ratios()}
+        return super()._tables() | own
+
+    def __repr__(self) -> str:
+        return self.summary.to_string(index=False, float_format="{:.4g}".format)
+
+
+def keys_of(searches: Searches) -> list[Key]:
+    """Every run that the searches have asked for."""
+    return [key for search in searches.values() for key in search.keys]

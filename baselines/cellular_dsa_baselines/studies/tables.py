@@ -1,0 +1,92 @@
+"""A study's estimates as text: `mean (low-high)`, for a terminal, Markdown and LaTeX."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from cellular_dsa_baselines.markdown import markdown_table
+
+MARKDOWN_ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "\\`*_[]|"} | {sign: f"&#{ord(sign)};" for sign in "&<>~$"}
+)
+LATEX_ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[*`"}  # the end of the last row would take the first two
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+class Column(NamedTuple):
+    """How a metric is written."""
+
+    heading: str
+    decimals: int
+    scale: float = 1
+
+
+METRIC_COLUMNS = {
+    "blocking": Column("BP %", 2, 100),
+    "dropping": Column("DP %", 3, 100),
+    "retransmission": Column("retransmission %", 2, 100),
+    "throughput_mbps": Column("mean user Mbit/s", 2),
+    "throughput_p5_mbps": Column("5th percentile Mbit/s", 2),
+    "carried_mbps": Column("carried Mbit/s", 1),
+    "harm": Column("harm %", 2, 100),
+    "serviceable_share": Column("serviceable %", 0, 100),
+    "worst_users_blocking": Column("worst users' BP %", 2, 100),
+}
+
+
+class TextTable(NamedTuple):
+    """The first `n_names` cells of a row are texts that name it, and the others are estimates."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    n_names: int
+    notes: Sequence[str] = ()
+
+    def to_markdown(self) -> str:
+        header, *rows = [[*map(_markdown, cells)] for cells in (self.header, *self.rows)]
+        notes = map(_markdown, self.notes)
+        return "\n\n".join([_markdown(self.title), markdown_table(header, rows), *notes]) + "\n"
+
+    def to_latex(self) -> str:
+        def line(names: Sequence[str], estimates: Sequence[str] = ()) -> str:
+            return " & ".join([*map(_latex, names), *map(_latex_estimate, estimates)]) + r" \\"
+
+        columns = "l" * self.n_names + "r" * (len(self.header) - self.n_names)
+        lines = [
+            *(f"% {' '.join(text.split())}" for text in (self.title, *self.notes)),
+            *(rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(self.header), r"\hline"),
+            *(line(cells[: self.n_names], cells[self.n_names :]) for cells in self.rows),
+            *(r"\hline", r"\end{tabular}"),
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def estimate_cell(row: Any, column: Column, is_difference: bool = False) -> str:
+    """`mean (low-high)` or, for a difference, whose interval is symmetric, `mean +/-margin`."""
+    mean, low, high = (column.scale * value for value in (row.mean, row.low, row.high))
+    form = f".{column.decimals}f"
+    if mean != mean:
+        return "-"
+    text = format(mean, "+" * is_difference + form)
+    if low != low:
+        return text
+    if is_difference:
+        return f"{text} +/-{max(high - mean, mean - low):{form}}"
+    return f"{text} ({low:{form}}-{high:{form}})"
+
+
+def _markdown(text: str) -> str:
+    return " ".join(text.split()).translate(MARKDOWN_ESCAPES)
+
+
+def _latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(LATEX_ESCAPES))
+
+
+def _latex_estimate(cell: str) -> str:
+    return cell.replace("-", "--").replace("inf", r"$\infty$")

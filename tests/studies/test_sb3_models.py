@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pytest
+
+import cellular_dsa_baselines as baselines
+import cellular_dsa_env as dsa
+
+sb3 = pytest.importorskip("stable_baselines3")
+contrib = pytest.importorskip("sb3_contrib")
+
+ON_POLICY = {"n_steps": 8, "batch_size": 16, "n_epochs": 1}
+OFF_POLICY = {"buffer_size": 100, "learning_starts": 8}
+MODELS = {
+    sb3.PPO: ON_POLICY,
+    sb3.A2C: {},
+    sb3.DQN: OFF_POLICY,
+    contrib.QRDQN: OFF_POLICY | {"policy_kwargs": {"n_quantiles": 5}},
+    contrib.MaskablePPO: ON_POLICY,
+    contrib.RecurrentPPO: ON_POLICY | {"policy_kwargs": {"lstm_hidden_size": 8}},
+}
+
+
+def train(algorithm, folder):
+    from cellular_dsa_env.envs.sb3 import SB3VecEnv
+
+    envs = sb3.common.vec_env.VecNormalize(SB3VecEnv("grid4", num_envs=2, observe="sensing"))
+    kind = "MlpLstmPolicy" if algorithm is contrib.RecurrentPPO else "MlpPolicy"
+    model = algorithm(kind, envs, seed=0, device="cpu", **MODELS[algorithm]).learn(32)
+    model.save(folder / "model")
+    envs.save(folder / "scaling.pkl")
+    return model
+
+
+@pytest.mark.parametrize("algorithm", MODELS)
+def test_a_model_and_its_file_choose_what_predict_chooses(algorithm, tmp_path):
+    model, expected, state = train(algorithm, tmp_path), [], None
+    env = dsa.SingleAgentEnv("grid4", observe="sensing")
+    row, info = env.reset(seed=3)
+    for _ in range(100):
+        masks = {"action_masks": info["action_mask"]} if algorithm is contrib.MaskablePPO else {}
+        row = model.get_vec_normalize_env().normalize_obs(row)
+        action, state = model.predict(row, state, deterministic=True, **masks)
+        row, *_, info = env.step(int(action))
+        expected.append(int(action))
+
+    assert len(set(expected)) > 1
+    for given in ([model], [tmp_path / "model.zip", tmp_path / "scaling.pkl"]):
+        policy, envs = baselines.sb3_policy(*given), dsa.VectorEnv("grid4", 1, observe="sensing")
+        envs.reset(seed=3)
+        for action in expected:
+            assert envs.act(policy) == [action]
+            envs.step([action])
+        assert "sensing" in policy.needs
+
+
+def test_a_model_that_does_not_fit_is_told_what_would(tmp_path):
+    model = train(sb3.PPO, tmp_path)
+    with pytest.raises(dsa.AgentError, match=r"observes \d+ numbers.*as in observe=\['sensing'\]"):
+        dsa.simulate("grid4", baselines.sb3_policy(model, observe=()))
+    with pytest.raises(dsa.AgentError, match="has 37 actions, but grid9 has 21"):
+        dsa.simulate("grid9", baselines.sb3_policy(model))
+    with pytest.raises(dsa.AgentError, match="trained on normalised observations"):
+        baselines.sb3_policy(tmp_path / "model")
+    with pytest.raises(dsa.AgentError, match="is not a model that SB3 can load"):
+        baselines.sb3_policy(tmp_path / "scaling.pkl")
+    model.policy.action_net.bias.data[3] = np.nan
+    with pytest.raises(dsa.AgentError, match="NaN"):
+        dsa.simulate("grid4", baselines.sb3_policy(model), hours=0.1)
+
+
+def test_the_command_loads_a_model_only_with_trust(command, tmp_path):
+    policy = baselines.sb3_policy(train(contrib.MaskablePPO, tmp_path), deterministic=False)
+    agent = f"{tmp_path}/model.zip,vec_normalize={tmp_path}/scaling.pkl,deterministic=false"
+    line = f"compare grid4 --agent m={agent} --hours 0.2 --seeds 2 --workers 1 --json"
+    code, _, errors = command(line)
+    assert (code, "give --trust" in errors) == (1, True)
+    expected = baselines.compare("grid4", policy, hours=0.2, seeds=2, workers=1).summary["mean"]
+    for _ in range(2):
+        _, output, _ = command(f"{line} --trust --out {tmp_path}/study")
+        assert [row["mean"] for row in json.loads(output)["summary"]] == list(expected)
