@@ -4,7 +4,7 @@ import copy
 import itertools
 import pickle
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,9 @@ with needs_extra("sb3"):
     from stable_baselines3.common.vec_env import VecNormalize
 
 SAVED = ("policy", "observation_space", "action_space", "_last_obs")
+MASK, FLAT = "action_mask", ""  # the keys of a mask in a dict, and of a row that is in none
+
+Scaling = dict[str, tuple[Any, Any, float]]  # by key, the mean, the deviation and the limit
 
 
 def sb3_policy(
@@ -55,13 +58,14 @@ def sb3_policy(
         vec_normalize = vec_normalize or model.get_vec_normalize_env()
     else:
         raise AgentError(f"{model!r:.60} is neither a model of SB3 nor the path of one")
-    space, actions = saved["observation_space"], saved["action_space"]
-    if not (isinstance(space, spaces.Box) and isinstance(actions, spaces.Discrete)):
-        raise AgentError(f"{name} must take flat observations, and choose among discrete actions")
+    boxes, actions = _by_key(saved["observation_space"]), saved["action_space"]
+    space, *others = [box for key, box in boxes.items() if key != MASK]
+    if others or not (isinstance(space, spaces.Box) and isinstance(actions, spaces.Discrete)):
+        raise AgentError(f"{name} must take an env's own observations, and choose one action")
     if masked is None:
         masked = "Maskable" in str(type(saved["policy"]).__mro__)
-    scaling = _read_scaling(name, vec_normalize, space, saved.get("_last_obs"))
-    actor = _Actor(name, saved["policy"], scaling, deterministic, masked)
+    scaling = _read_scaling(name, vec_normalize, boxes, saved.get("_last_obs"))
+    actor = _Actor(name, saved["policy"], list(boxes), scaling, deterministic, masked)
     observe = getattr(space, "blocks", ()) if observe is None else observe
     policy = _ModelPolicy(actor, observe, name=name, memory=actor.memory, memory_per="run")
     policy.sizes = space.low.size, int(actions.n)
@@ -93,9 +97,16 @@ class _Actor:
     """The layers that lead to an action, without the critic and without `predict`'s checks."""
 
     def __init__(
-        self, name: str, policy: Any, scaling: Any, deterministic: bool, masked: bool
+        self,
+        name: str,
+        policy: Any,
+        keys: list[str],
+        scaling: Scaling,
+        deterministic: bool,
+        masked: bool,
     ) -> None:
         self.scaling, self.deterministic, self.masked = scaling, deterministic, masked
+        self.keys = keys
         self.shape: tuple[int, ...] = ()  # of the quantiles of QR-DQN
         if hasattr(policy, "action_net") and hasattr(policy, "mlp_extractor"):
             first = [policy.pi_features_extractor, getattr(policy, "lstm_actor", None)]
@@ -115,19 +126,21 @@ class _Actor:
         self.memory = self.lstm and (2, self.lstm.num_layers, self.lstm.hidden_size)
 
     def __call__(self, batch: Batch) -> Any:
-        rows = batch.observations
-        if self.scaling is not None:
-            mean, deviation, limit = self.scaling
-            rows = ((rows - mean) / deviation).clip(-limit, limit).astype(np.float32)
+        arrays: Any = {key: batch.masks if key == MASK else batch.observations for key in self.keys}
+        for key, (mean, deviation, limit) in self.scaling.items():
+            arrays[key] = ((arrays[key] - mean) / deviation).clip(-limit, limit)
+        tensors = {
+            key: torch.from_numpy(np.asarray(each, np.float32)) for key, each in arrays.items()
+        }
         with torch.inference_mode():
-            features = self.features(torch.from_numpy(rows))
+            features = self.features(tensors.get(FLAT, tensors))
             if self.lstm is not None:
                 hidden, cell = torch.from_numpy(batch.memory).permute(1, 2, 0, 3).contiguous()
                 outputs, state = self.lstm(features[None], (hidden, cell))
                 features, batch.memory = outputs[0], torch.stack(state).permute(2, 0, 1, 3)
             scores = self.head(features).numpy()
         if self.shape:
-            scores = scores.reshape(len(rows), *self.shape, -1).mean(axis=1)
+            scores = scores.reshape(len(batch), *self.shape, -1).mean(axis=1)
         if not self.masked:
             batch.masks = np.ones_like(batch.masks)
         if not self.deterministic:
@@ -163,15 +176,20 @@ def _read_model(path: Path) -> dict[str, Any]:
     return {**data, "policy": policy}
 
 
-def _read_scaling(name: str, given: Any, space: spaces.Box, last_rows: Any) -> Any:
-    """The mean, the deviation and the limit with which observations were normalised, if any."""
+def _by_key(value: Any) -> Mapping[str, Any]:
+    return dict(value) if isinstance(value, Mapping) else {FLAT: value}
+
+
+def _read_scaling(name: str, given: Any, boxes: Mapping[str, Any], last_seen: Any) -> Scaling:
+    """How the observations were normalised. Values out of bounds show that they were."""
     if given is None:
-        if last_rows is not None and ((last_rows < space.low) | (last_rows > space.high)).any():
-            raise AgentError(
-                f"{name} was trained on normalised observations: "
-                "give vec_normalize, the file that VecNormalize.save wrote"
-            )
-        return None
+        for key, rows in _by_key({} if last_seen is None else last_seen).items():
+            if ((rows < boxes[key].low) | (rows > boxes[key].high)).any():
+                raise AgentError(
+                    f"{name} was trained on normalised observations: "
+                    "give vec_normalize, the file that VecNormalize.save wrote"
+                )
+        return {}
     normaliser = given
     if isinstance(given, str | Path):
         try:
@@ -181,8 +199,11 @@ def _read_scaling(name: str, given: Any, space: spaces.Box, last_rows: Any) -> A
     if not isinstance(normaliser, VecNormalize):
         raise AgentError(f"{given!s:.200} is not a VecNormalize")
     if not normaliser.norm_obs:
-        return None
-    moments: Any = normaliser.obs_rms
-    if normaliser.observation_space.shape != space.shape:
-        raise AgentError(f"this VecNormalize is of other observations than those of {name}")
-    return moments.mean.copy(), np.sqrt(moments.var + normaliser.epsilon), normaliser.clip_obs
+        return {}
+    scaling = {}
+    for key, moments in _by_key(normaliser.obs_rms).items():
+        if key not in boxes or moments.mean.shape != boxes[key].shape:
+            raise AgentError(f"this VecNormalize is of other observations than those of {name}")
+        deviation = np.sqrt(moments.var + normaliser.epsilon)
+        scaling[key] = moments.mean.copy(), deviation, normaliser.clip_obs
+    return scaling

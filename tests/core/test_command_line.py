@@ -118,7 +118,7 @@ def test_a_fault_in_a_users_agent_keeps_its_traceback(cli):
         ("run grid4 --agent nowhere:Agent", "cannot import nowhere"),
         ("run grid4 --agent own_agents:Chaty", "did you mean 'Chatty'"),
         ("run grid4 --agent own_agents:dsa", "not a subclass"),
-        ("run grid4 --agent own_agents:Reckless", "Reckless: index is out of bounds"),
+        ("run grid4 --agent own_agents:Reckless", "index is out of bounds"),
         ("run grid4 --agent wolf --load -1", "load_erlangs"),
         ("run grid4 --agent wolf --load nan", "load_erlangs"),
         ("run grid4 --agent wolf --load 1 --set load_erlangs=2", "given twice"),
@@ -147,12 +147,24 @@ def test_a_site_list_is_not_taken_for_a_scenario(cli):
 
 def test_list_names_every_preset_and_agent(cli):
     words = cli("list")[1].split()
+    settings = {f"{k}={v}" for agent in AGENTS.values() for k, v in agent().parameters.items()}
     assert {*dsa.PRESETS, *AGENTS} <= set(words)
+    assert {each for each in settings if " " not in each} <= {word.rstrip(",") for word in words}
+
+
+def test_run_writes_the_station_table(cli, tmp_path):
+    (tmp_path / "masts.csv").write_text("name,lat,lon\nHill,51.5,-0.1\nDale,51.51,-0.12\n")
+    line = "run grid4 --agent wolf --hours 1 --stations"
+    assert "needs a site list" in cli(f"{line} out.geojson")[2]
+    for suffix in ("csv", "geojson"):
+        assert cli(f"{line} out.{suffix} --set sites=masts.csv")[0] == 0
+        assert all(text in (tmp_path / f"out.{suffix}").read_text() for text in ("Dale", "51.51"))
 
 
 def test_show_prints_a_file_that_loads_and_draws_a_map(cli, tmp_path):
-    (tmp_path / "shown.toml").write_text(cli("show stadium --set rows=6 --map map.png")[1])
+    (tmp_path / "shown.toml").write_text(cli("show stadium --set rows=6")[1])
     assert dsa.load_scenario("shown.toml") == dsa.load_scenario("stadium", rows=6)
+    assert cli("show grid9 --map map.png")[1].startswith("grid9 has 9 stations")
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -21,21 +21,28 @@ MODELS = {
 }
 
 
-def train(algorithm, folder):
+def train(algorithm, folder, **options):
     from cellular_dsa_env.envs.sb3 import SB3VecEnv
 
-    envs = sb3.common.vec_env.VecNormalize(SB3VecEnv("grid4", num_envs=2, observe="sensing"))
+    envs = sb3.common.vec_env.VecNormalize(
+        SB3VecEnv("grid4", num_envs=2, observe="sensing", **options)
+    )
     kind = "MlpLstmPolicy" if algorithm is contrib.RecurrentPPO else "MlpPolicy"
-    model = algorithm(kind, envs, seed=0, device="cpu", **MODELS[algorithm]).learn(32)
+    model = algorithm(
+        "MultiInputPolicy" if options else kind, envs, seed=0, device="cpu", **MODELS[algorithm]
+    ).learn(32)
     model.save(folder / "model")
     envs.save(folder / "scaling.pkl")
     return model
 
 
-@pytest.mark.parametrize("algorithm", MODELS)
-def test_a_model_and_its_file_choose_what_predict_chooses(algorithm, tmp_path):
-    model, expected, state = train(algorithm, tmp_path), [], None
-    env = dsa.SingleAgentEnv("grid4", observe="sensing")
+@pytest.mark.parametrize(
+    ("algorithm", "options"),
+    [*((each, {}) for each in MODELS), (sb3.PPO, {"dict_observations": True})],
+)
+def test_a_model_and_its_file_choose_what_predict_chooses(algorithm, options, tmp_path):
+    model, expected, state = train(algorithm, tmp_path, **options), [], None
+    env = dsa.SingleAgentEnv("grid4", observe="sensing", **options)
     row, info = env.reset(seed=3)
     for _ in range(100):
         masks = {"action_masks": info["action_mask"]} if algorithm is contrib.MaskablePPO else {}
