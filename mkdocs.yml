@@ -12,6 +12,7 @@ nav:
       - agents.md
       - policies.md
       - comparing.md
+      - plots.md
       - training.md
       - own-network.md
   - Reference:

@@ -7,7 +7,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from cellular_dsa_agents import Sensing, WoLFQ
-from cellular_dsa_baselines import compare, plots, usable_load
+from cellular_dsa_baselines import Copies, compare, fewest_channels, plots, usable_load
 from cellular_dsa_baselines.plots import overview, style
 from cellular_dsa_env import load_scenario, simulate
 
@@ -217,3 +217,24 @@ def test_usable_loads_are_bars_with_a_dot_for_each_seed():
     dots = ax.collections[-1].get_offsets()[:, 0]
     assert dots.tolist() == found.by_seed["serviceable_erlangs"].tolist()
     assert ax.texts[0].get_text() == "≥ 12*"
+
+
+def test_an_agent_for_which_no_channels_are_enough_has_no_bar():
+    found = fewest_channels(
+        "grid4", ["sensing", "random"], load=6, seeds=2, hours=4, max_channels=10, workers=1
+    )
+    ax = rendered(plots.plot_fewest_channels(found))
+    assert [bar.get_width() for bar in ax.patches] == [found["sensing"].mean, 0]
+    assert ax.texts[1].get_text() == "none*"
+    assert ax.get_title("left").startswith("grid4 at 6 E")
+
+
+def test_a_band_over_time_covers_the_copies_as_the_summary_does():
+    pair = compare("grid4", {"pair": Copies(["random", "wolf"])}, seeds=3, hours=4, workers=1)
+    ax = plots.plot_time_response(pair, "blocking", cumulative=True)
+    band = ax.collections[0].get_paths()[0].vertices
+    at_end = band[band[:, 0] == 4, 1]
+    expected = pair.summary.query("metric == 'blocking'")[["low", "mean", "high"]].iloc[0]
+    assert [at_end.min(), ax.lines[0].get_ydata()[-1], at_end.max()] == pytest.approx(
+        list(expected)
+    )

@@ -12,12 +12,13 @@ from cellular_dsa_baselines.plots.distributions import (
 from cellular_dsa_baselines.plots.maps import plot_coverage_map, plot_network
 from cellular_dsa_baselines.plots.q_table import plot_q_table
 from cellular_dsa_baselines.plots.quality_map import plot_quality_map
-from cellular_dsa_baselines.plots.searches import plot_usable_load
+from cellular_dsa_baselines.plots.searches import plot_fewest_channels, plot_usable_load
 from cellular_dsa_baselines.plots.style import panels
 
 __all__ = [
     "panels",
     "plot_coverage_map",
+    "plot_fewest_channels",
     "plot_load_curves",
     "plot_network",
     "plot_power_cdf",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from cellular_dsa_baselines.intervals import Estimate, amount_interval, share_interval
+from cellular_dsa_baselines.intervals import Estimate, amount_interval, over_copies, share_interval
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.plots.figure import plain_text, shortened
 from cellular_dsa_baselines.plots.schedule_marks import mark_outages, mark_phases
@@ -101,16 +101,22 @@ def plot_load_curves(
 
 def _over_time(timeline: "DataFrame", metric: str, cumulative: bool) -> tuple[Any, Estimate]:
     """The hours at which to plot a timeline's bins, and the metric in them over its seeds."""
-    timeline = timeline if "seed" in timeline else timeline.assign(seed=0)
-    runs = timeline.groupby(["start_hours", "end_hours", "seed"])
-    edges = runs.size().unstack().index.to_frame().to_numpy()
+    timeline = timeline.assign(copy=timeline.get("copy", 0), seed=timeline.get("seed", 0))
+    edges, bins = np.unique(timeline[["start_hours", "end_hours"]], axis=0, return_inverse=True)
+    places = bins, timeline["copy"].factorize()[0], timeline["seed"].factorize()[0]
+
+    def by_bin_copy_and_seed(columns: list[str]) -> Any:
+        table = np.full([place.max() + 1 for place in places], np.nan)
+        table[places] = timeline[columns].sum(axis=1, skipna=False)
+        return table.cumsum(axis=0) if cumulative else table
+
     hours = edges[:, 1] if cumulative else edges.mean(axis=1)
     if not style.is_share(metric):
-        return hours, amount_interval(runs[metric].mean().unstack())
-    events, trials = (runs[each].sum().sum(axis=1).unstack() for each in EVENTS_AND_TRIALS[metric])
-    if cumulative:
-        events, trials = events.cumsum(), trials.cumsum()
-    return hours, share_interval(events / np.maximum(trials, events), trials)
+        return hours, amount_interval(*over_copies(by_bin_copy_and_seed([metric])))
+    events, trials = map(by_bin_copy_and_seed, EVENTS_AND_TRIALS[metric])
+    with np.errstate(invalid="ignore"):
+        shares, training = over_copies(events / np.maximum(trials, events))
+    return hours, share_interval(shares, over_copies(trials)[0], training)
 
 
 def _name_ticks(ax: Axes, names: list[str]) -> None:

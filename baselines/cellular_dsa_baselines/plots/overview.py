@@ -8,7 +8,7 @@ from typing import Any
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.plots.curves import plot_load_curves, plot_time_response
 from cellular_dsa_baselines.plots.distributions import plot_station_cdf
-from cellular_dsa_baselines.plots.searches import plot_usable_load
+from cellular_dsa_baselines.plots.searches import plot_fewest_channels, plot_usable_load
 from cellular_dsa_baselines.plots.series import Comparison, describe
 
 ROWS_PER_PAGE = 12
@@ -41,7 +41,10 @@ def save_overview(study: Comparison, folder: Path) -> None:
 
 def save_search(study: Any, folder: Path) -> None:
     """Each agent's answer."""
-    style.save(plot_usable_load(study), folder / "usable-load.png")
+    if study.quantity == "fewest channels":
+        style.save(plot_fewest_channels(study), folder / "fewest-channels.png")
+    else:
+        style.save(plot_usable_load(study), folder / "usable-load.png")
 
 
 def _save_page(

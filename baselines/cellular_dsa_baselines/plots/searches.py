@@ -7,35 +7,56 @@ from matplotlib.axes import Axes
 
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.plots.figure import plain_text, shortened
+from cellular_dsa_baselines.plots.series import describe
 
-ROW_INCHES, MARGIN_INCHES = 0.34, 0.9
+ROW_INCHES, MARGIN_INCHES = 0.34, 1.1
 BAR_COLOUR = "#9CC7E4"
 
 
 def plot_usable_load(study: Any, *, ax: Axes | None = None) -> Axes:
     """Each agent's usable load: a bar to the mean, its 95% interval, and a dot for each seed."""
-    if not hasattr(study, "ratios"):
-        raise ValueError(f"this plot needs what usable_load returns, not a {type(study).__name__}")
+    _check_search(study, "usable load")
     x_label = style.LOAD_NAMES[study.scenario.load_key].replace("Offered", "Usable")
-    return _draw_bars(study, x_label, ax)
+    return _draw_bars(study, study.scenario.name, x_label, ax)
 
 
-def _draw_bars(study: Any, x_label: str, ax: Axes | None) -> Axes:
+def plot_fewest_channels(study: Any, *, ax: Axes | None = None) -> Axes:
+    """The fewest channels with which each agent serves the load, drawn as usable loads are."""
+    _check_search(study, "fewest channels")
+    key = study.scenario.load_key
+    subject = f"{study.scenario.name} at {describe(key, study.runs[key].iloc[0])}"
+    return _draw_bars(study, subject, "Fewest channels", ax)
+
+
+def _check_search(study: Any, quantity: str) -> None:
+    if not getattr(study, "quantity", "").startswith(quantity):
+        function = quantity.replace(" ", "_")
+        raise ValueError(f"this plot needs what {function} returns, not a {type(study).__name__}")
+
+
+def _draw_bars(study: Any, subject: str, x_label: str, ax: Axes | None) -> Axes:
     summary, by_seed = study.summary, study.by_seed
     ax = style.own_axes(ax, (style.PANEL_INCHES[0], MARGIN_INCHES + ROW_INCHES * len(summary)))
-    rows, found = np.arange(len(summary)), by_seed.iloc[:, 2]  # after the agent and the seed
-    mean, low, high = summary[["mean", "low", "high"]].to_numpy(float).T
-    ax.barh(rows, mean, 0.62, color=BAR_COLOUR)
-    bounded_high = np.where(np.isinf(high), mean, high)
-    ax.errorbar(
-        mean, rows, xerr=(mean - low, bounded_high - mean), fmt="none", ecolor=style.INK, capsize=3
-    )
+    rows, estimates = np.arange(len(summary)), summary[["mean", "low", "high"]].to_numpy(float).T
+    mean, low, high = np.where(np.isinf(estimates), np.nan, estimates)
+    ax.barh(rows, np.nan_to_num(mean), 0.62, color=BAR_COLOUR)
+    margins = mean - low, np.fmax(high, mean) - mean
+    ax.errorbar(mean, rows, xerr=margins, fmt="none", ecolor=style.INK, capsize=3)
     seed_rows = by_seed["agent"].map(dict(zip(summary["agent"], rows + 0.22, strict=True)))
-    ax.scatter(found, seed_rows, 7, style.INK, alpha=0.6, linewidths=0, zorder=3)
-    for row, (value, upper, note) in enumerate(zip(mean, high, summary["note"], strict=True)):
-        text = "none" if np.isnan(value) else f"{float(f'{value:.3g}'):,g}"
-        text = ("≥ " if np.isinf(upper) else "") + text + ("*" if note else "")
-        ax.annotate(text, (1, row), (4, 0), ax.get_yaxis_transform(), "offset points", va="center")
+    found = by_seed.filter(regex="^serviceable_").iloc[:, 0]
+    ax.scatter(found, seed_rows, s=7, color=style.INK, alpha=0.6, linewidths=0, zorder=3)
+    for row, (value, upper, note) in enumerate(
+        zip(mean, estimates[2], summary["note"], strict=True)
+    ):
+        text = "none" if np.isnan(value) else "≥ " * int(np.isinf(upper)) + style.rounded(value)
+        ax.annotate(
+            text + ("*" if note else ""),
+            (1, row),
+            (4, 0),
+            xycoords=ax.get_yaxis_transform(),
+            textcoords="offset points",
+            va="center",
+        )
     labels = [shortened(label, 32) for label in summary["agent"]]
     ax.set_yticks(rows, labels, **plain_text(*labels))
     ax.set(ylim=(len(rows) - 0.45, -0.55), xlim=(0, None))
@@ -45,5 +66,5 @@ def _draw_bars(study: Any, x_label: str, ax: Axes | None) -> Axes:
     style.finish(ax, x_label, "")
     ax.grid(False, axis="y")
     seeds = "1 seed" if len(study.seeds) == 1 else f"{len(study.seeds)} seeds, 95% intervals"
-    style.set_title(ax, f"{study.scenario.name}: {seeds}")
+    style.set_title(ax, f"{subject}: {seeds}")
     return ax

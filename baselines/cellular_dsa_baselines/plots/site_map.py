@@ -24,6 +24,7 @@ MAX_NAMED_SITES = 50
 RADIUS_POINTS = 1.8, 10.0
 LEADER_POINTS = 12, 22, 34, 48  # the lengths tried for the line from a number to its station
 SECTOR_FILL = 0.85  # of the angle that each cell of a site has
+SECTOR_ENLARGEMENT = 1.4  # a wedge needs more room than a disc
 DISC = Path.unit_circle()
 MAST = Path([(0, 1.05), (-0.95, -0.7), (0.95, -0.7), (0, 1.05)], closed=True)
 SIDES = (
@@ -81,7 +82,7 @@ class SiteMap:
         """Each sector as a wedge that points its way, and each other station as `omni`."""
         n_cells = np.bincount(self._site)[self._site]
         half_angles_deg = SECTOR_FILL * 180 / np.maximum(n_cells, 3)
-        shapes = []
+        shapes, enlargement = [], SECTOR_ENLARGEMENT if self.has_sectors else 1
         for azimuth, half, shared in zip(
             self._azimuths_deg[stations],
             half_angles_deg[stations],
@@ -89,7 +90,8 @@ class SiteMap:
             strict=True,
         ):
             if np.isnan(azimuth):
-                shapes.append(omni.transformed(Affine2D().scale(0.5)) if shared else omni)
+                shrunk = 0.5 if shared else 1 / enlargement
+                shapes.append(omni.transformed(Affine2D().scale(shrunk)))
             else:
                 shapes.append(Path.wedge(90 - azimuth - half, 90 - azimuth + half, 2))
         size = (scale * self.radius_points) ** 2
@@ -167,7 +169,8 @@ class SiteMap:
         clear = 0.45 * np.quantile(gaps_km, 0.3, method="lower") * self._points_per_km
         legible = min(0.14 * self._size_points.max() / len(self._sites_km) ** 0.5, 5)
         return float(
-            np.clip(max(clear, legible), *RADIUS_POINTS) * (1.4 if self.has_sectors else 1)
+            np.clip(max(clear, legible), *RADIUS_POINTS)
+            * (SECTOR_ENLARGEMENT if self.has_sectors else 1)
         )
 
     def _label(

@@ -105,12 +105,19 @@ def percent_format() -> FuncFormatter:
 
 def format_of(metric: str) -> FuncFormatter:
     """How the metric's ticks are written."""
-    return percent_format() if is_share(metric) else FuncFormatter(lambda value, _: f"{value:,g}")
+    return (
+        percent_format() if is_share(metric) else FuncFormatter(lambda value, _: f"{value:,.10g}")
+    )
+
+
+def rounded(value: float) -> str:
+    """To three figures, without an exponent."""
+    return f"{float(f'{value:.3g}'):,.10g}"
 
 
 def written(value: float, metric: str) -> str:
     """One value of the metric, with its unit."""
-    return f"{100 * value:.3g}%" if is_share(metric) else f"{float(f'{value:.3g}'):,g} Mbit/s"
+    return f"{100 * value:.3g}%" if is_share(metric) else f"{rounded(value)} Mbit/s"
 
 
 def finish(ax: Axes, x_label: str, y_label: str) -> Axes:
