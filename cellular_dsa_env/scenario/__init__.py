@@ -4,6 +4,7 @@ from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.generation.calls import CallBlock, CallSource
 from cellular_dsa_env.generation.layout import hotspot_centre_m, place_stations
 from cellular_dsa_env.generation.network import Network, StationGraph, draw_network
+from cellular_dsa_env.generation.power import controlled_snr
 from cellular_dsa_env.generation.streams import Stream, random_stream
 from cellular_dsa_env.generation.timetable import Fate, Phase, Timetable
 from cellular_dsa_env.limits import (
@@ -35,6 +36,7 @@ __all__ = [
     "StationGraph",
     "Stream",
     "Timetable",
+    "controlled_snr",
     "draw_network",
     "hotspot_centre_m",
     "load_scenario",

@@ -92,3 +92,14 @@ def test_with_every_station_off_nobody_is_covered():
     dark = load_scenario("grid4", outages=[{"start_hours": 1, "stations": [0, 1, 2, 3]}])
     assert "every user is within reach" in plots.plot_coverage_map(dark).get_title("left")
     assert "(100%)" in rendered(plots.plot_coverage_map(dark, pattern=1)).get_title("left")
+
+
+@pytest.mark.parametrize("link", ["uplink", "downlink"])
+def test_under_power_control_the_crosses_are_the_users_that_a_run_finds_out_of_reach(link):
+    scenario = load_scenario("grid4", n_users=40, p0_dbm=-55, alpha=0.6, link=link)
+    run = simulate(scenario, RandomChoice(), hours=2)
+    lost = run.by_user.blocked_by_cause["out_of_reach"] > 0
+    assert 0 < lost.sum() < len(lost)
+    assert run.best_snr_db.min() > scenario.radio.admission_sinr_db
+    crosses = plots.plot_coverage_map(scenario).collections[1].get_offsets().data
+    assert crosses == pytest.approx(run.user_xy_m[lost] / 1000)

@@ -39,19 +39,30 @@ def show(
     map_path: Annotated[
         Path | None, typer.Option("--map", metavar="FILE.png", help="Draw the network there.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="The seed whose layout the map shows.")] = 0,
+    coverage_path: Annotated[
+        Path | None,
+        typer.Option("--coverage", metavar="FILE.png", help="Draw each user's best SNR there."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The seed whose layout the maps show.")] = 0,
 ) -> None:
-    """Print a scenario as a complete TOML file, or draw its map and print a summary."""
+    """Print a scenario as a complete TOML file, or draw its maps and print a summary."""
     scenario = options.read_scenario(scenario_name, settings)
-    if map_path is not None:
-        from cellular_dsa_baselines.plots import plot_network
-
-        figure: Any = plot_network(scenario, seed=seed).figure
-        figure.savefig(map_path)
-        print_sentence(
-            f"{scenario.name} has {scenario.n_stations:,} stations, {scenario.n_users:,} users and "
-            f"{scenario.n_channels:,} channels, and is offered {_load(scenario)}. "
-            f"Its map for seed {seed} is {map_path}. Without --map, show prints every setting."
-        )
+    if map_path is None and coverage_path is None:
+        typer.echo(scenario.to_toml().encode(), nl=False)  # TOML is UTF-8, whatever the terminal is
         return
-    typer.echo(scenario.to_toml().encode(), nl=False)  # TOML is UTF-8, whatever the terminal is
+    from cellular_dsa_baselines.plots import plot_coverage_map, plot_network
+
+    drawn = ""
+    for name, plot, path in (
+        ("map", plot_network, map_path),
+        ("coverage map", plot_coverage_map, coverage_path),
+    ):
+        if path is not None:
+            figure: Any = plot(scenario, seed=seed).figure
+            figure.savefig(path)
+            drawn += f"Its {name} for seed {seed} is {path}. "
+    print_sentence(
+        f"{scenario.name} has {scenario.n_stations:,} stations, {scenario.n_users:,} users and "
+        f"{scenario.n_channels:,} channels, and is offered {_load(scenario)}. "
+        f"{drawn}Without a map, show prints every setting."
+    )

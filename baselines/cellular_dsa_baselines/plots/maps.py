@@ -12,11 +12,12 @@ from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.plots.legends import add_legend_below
 from cellular_dsa_baselines.plots.site_map import SiteMap, counted
 from cellular_dsa_env import Scenario, load_scenario
-from cellular_dsa_env.scenario import Timetable, draw_network, hotspot_centre_m
+from cellular_dsa_env.scenario import Timetable, controlled_snr, draw_network, hotspot_centre_m
 
 # Eleven, so that neighbours seldom match in grids of the usual widths
 CELL_COLOURS = np.array([*style.COLOURS, "#8C564B", "#9467BD", "#A6A61D", "#17BECF"])
 OUT_OF_REACH = "#E0001B"
+ROUNDING_DB = 1e-6  # power control may aim at the threshold itself
 MAST_SCALE = 0.65
 
 
@@ -66,9 +67,10 @@ def plot_coverage_map(
     network, on = draw_network(scenario, seed), _stations_on(scenario, pattern)
     site_map = SiteMap(ax, scenario, network.station_xy_m, network.user_xy_m)
     ax, users_km, serving = site_map.ax, network.user_xy_m / 1000, network.serving_stations(on)
-    snr_db = 10 * np.log10(network.snr[np.arange(len(serving)), serving])
-    least_db = scenario.radio.admission_sinr_db
-    is_reached = (snr_db >= least_db) & (serving >= 0)
+    snr = network.snr[np.arange(len(serving)), serving].astype(float)
+    snr_db, least_db = 10 * np.log10(snr), scenario.radio.admission_sinr_db
+    sent_snr = controlled_snr(scenario.radio, snr, network.cells.power_dbm[serving])
+    is_reached = (10 * np.log10(sent_snr) >= least_db - ROUNDING_DB) & (serving >= 0)
     reached = np.flatnonzero(is_reached)[np.argsort(-snr_db[is_reached])]  # the weakest on top
     most_db = max(float(np.quantile(snr_db, 0.95)), least_db + 10)
     look = _user_dots(len(users_km))
@@ -84,7 +86,8 @@ def plot_coverage_map(
     _draw_masts(site_map, on)
     if not n_lost:
         return site_map.finish("every user is within reach")
-    crosses.set_label(f"out of reach: under the {least_db:g} dB that admission needs")
+    control = "" if scenario.radio.p0_dbm is None else " after power control"
+    crosses.set_label(f"out of reach: SNR under {least_db:g} dB{control}")
     add_legend_below(ax, [crosses], handlelength=1)
     share = style.written(n_lost / len(serving), "blocking")
     return site_map.finish(f"{n_lost:,} of {counted(len(serving), 'user')} out of reach ({share})")

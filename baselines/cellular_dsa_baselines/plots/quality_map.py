@@ -82,9 +82,10 @@ def _colour_scale(values: Floats, limit: float | None, metric: str) -> tuple[dic
     """The colours, and round ticks that end where the scale does."""
     highest = np.nanmax(np.append(values, 2 * (limit or 5e-4)))
     if not limit:
-        ticks = np.asarray(MaxNLocator(5, steps=ROUND_STEPS).tick_values(0, highest))
+        lowest = np.nanmin(np.append(values, 0.9 * highest))
+        ticks = np.asarray(MaxNLocator(5, steps=ROUND_STEPS).tick_values(lowest, highest))
         colours = "viridis" if metric.startswith("throughput") else "viridis_r"
-        return {"cmap": colours, "norm": Normalize(0, ticks[-1])}, ticks
+        return {"cmap": colours, "norm": Normalize(ticks[0], ticks[-1])}, ticks
     above = np.asarray(MaxNLocator(4, steps=ROUND_STEPS).tick_values(0, highest))
     norm = TwoSlopeNorm(limit, 0, above[-1])
     ticks = np.append([0, limit / 2, limit], above[norm(above) > 0.5 + MIN_TICK_GAP])

@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 
 SIDE_INCHES = 4.9  # the map's longer side, on a figure of its own
 MARGIN_INCHES = 1.7, 1.0  # for the labels and a colour bar
-MIN_ASPECT = 0.4  # so that sites along a road leave room for names and a colour bar
+MIN_SHARES = np.array([0.85, 0.6])  # of the longer side, to leave room for the title and the bar
 MAX_NAMED_SITES = 50
 RADIUS_POINTS = 1.8, 10.0
 LEADER_POINTS = 12, 22, 34, 48  # the lengths tried for the line from a number to its station
@@ -142,17 +142,19 @@ class SiteMap:
     def finish(self, title: str) -> Axes:
         """Label the axes."""
         self.ax.set(xlabel="East (km)", ylabel="North (km)")
-        style.set_title(self.ax, f"{self._scenario.name}: {title}")
+        style.set_title(self.ax, f"{shortened(self._scenario.name, 16)}: {title}")
         return self.ax
 
     def _frame(self, ax: Axes | None, points_km: Floats) -> None:
         low_km, high_km = points_km.min(axis=0), points_km.max(axis=0)
         longest_km = (high_km - low_km).max() or 1.0
         margin = 0.1 if len(points_km) <= 4 * MAX_NAMED_SITES else 0.03
-        size_km = np.maximum(high_km - low_km + 2 * margin * longest_km, MIN_ASPECT * longest_km)
+        size_km = np.maximum(
+            high_km - low_km + 2 * margin * longest_km, MIN_SHARES * (1 + 2 * margin) * longest_km
+        )
         self._corner_km = (low_km + high_km - size_km) / 2
         x_km, y_km = np.column_stack([self._corner_km, self._corner_km + size_km])
-        width, height = np.maximum(SIDE_INCHES * size_km / size_km.max(), (3.6, 0)) + MARGIN_INCHES
+        width, height = SIDE_INCHES * size_km / size_km.max() + MARGIN_INCHES
         self.ax = style.own_axes(ax, (width, height))
         self.ax.set(xlim=x_km, ylim=y_km, aspect="equal")
         self.ax.ticklabel_format(useOffset=False, style="plain")
