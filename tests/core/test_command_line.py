@@ -164,8 +164,9 @@ def test_run_writes_the_station_table(cli, tmp_path):
 def test_show_prints_a_file_that_loads_and_draws_a_map(cli, tmp_path):
     (tmp_path / "shown.toml").write_text(cli("show stadium --set rows=6")[1])
     assert dsa.load_scenario("shown.toml") == dsa.load_scenario("stadium", rows=6)
-    assert cli("show grid9 --map map.png")[1].startswith("grid9 has 9 stations")
+    assert cli("show grid9 --map map.png --coverage snr.pdf")[1].startswith("grid9 has 9 stations")
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "snr.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_ctrl_c_stops_a_run_that_would_take_days(cli):
