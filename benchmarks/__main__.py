@@ -17,6 +17,7 @@ SECTIONS = {
     "threads": multi_agent.time_threads,
     "frames": envs.time_resets_and_frames,
     "peers": peers.time_peers,
+    "envpool": peers.time_vector_peer,
     "start-up": workflows.time_start_up,
     "studies": workflows.time_studies,
     "training": training.time_training,

@@ -1,6 +1,7 @@
 """Other environments, timed in the same run. They simulate other things, so only speed compares."""
 
 import os
+import time
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,8 @@ from benchmarks.envs import frames
 from benchmarks.simulation import CALLS, run
 from benchmarks.timing import Job, print_table, rates_per_s
 from cellular_dsa_agents import WoLFQ
+
+N_ENVS = 256
 
 
 def time_peers() -> None:
@@ -39,6 +42,22 @@ def time_peers() -> None:
     print_table(
         "Peers: frames", ("Env", "ms"), ((name, 1e3 / rate) for name, rate in rates.items())
     )
+
+
+def time_vector_peer() -> None:
+    import envpool
+
+    cartpole = envpool.make_gymnasium("CartPole-v1", num_envs=N_ENVS, num_threads=1)
+    cartpole.reset()
+    ours = stepping.started(dsa.VectorEnv("grid49", N_ENVS))
+    jobs = {
+        "EnvPool's CartPole": stepping.vector_steps(cartpole, 2, 1000 * N_ENVS),
+        "grid49": stepping.vector_steps(ours, 36, 1000 * N_ENVS),
+    }
+    # By the wall clock, since EnvPool's thread spins while it waits, which CPU time would count.
+    rates = rates_per_s(jobs, rounds=9, clock=time.perf_counter)
+    rows = ((name, rate, rate / rates["EnvPool's CartPole"]) for name, rate in rates.items())
+    print_table(f"Peers: {N_ENVS} envs on one thread", ("Env", "Steps/s", "Ratio"), rows)
 
 
 def _mobile_env(size: str) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from cellular_dsa_env.settings import ScenarioSettings
 
 CHUNK_VALUES = 2**14  # temporary arrays this small stay in the cache and are not paged in afresh
 CHUNK_MIN_USERS = 64
+THREADED_MIN_LINKS = 2**22  # from here on, a second thread repays its start
 SNR_RANGE_DB = 375  # float32 holds no more
 
 
@@ -45,7 +47,11 @@ class Links:
     def fill(self, snr: Floats32, xy_m: Points, height_m: float) -> None:
         """Write the linear SNR by point and cell. With a loss matrix, the points are its users."""
         settings, area = self._scenario.propagation, self._area
-        for rows in chunks(len(snr), max(self._shadowing.values_per_user, snr.shape[1])):
+        blocks = [*chunks(len(snr), max(self._shadowing.values_per_user, snr.shape[1]))]
+        normals: Iterator[Floats32] = (self._shadowing.normal(xy_m[rows]) for rows in blocks)
+        if snr.size >= THREADED_MIN_LINKS:
+            normals = _one_ahead(normals)
+        for rows in blocks:
             if settings.loss_matrix_db is not None:
                 loss = Loss(settings.loss_matrix_db.loss_db[rows], 0.0)
             else:
@@ -56,7 +62,7 @@ class Links:
                 snr_db += antenna_gains_db(self._scenario.antenna, self._cells, gaps_m, height_m)
             spread_db = loss.spread_db if settings.shadowing_db is None else settings.shadowing_db
             if isinstance(spread_db, np.ndarray) or spread_db:
-                snr_db -= spread_db * self._shadowing.normal(xy_m[rows])[:, self._by_site]
+                snr_db -= spread_db * next(normals)[:, self._by_site]
             snr_db.clip(-SNR_RANGE_DB, SNR_RANGE_DB, out=snr_db)
             np.exp(snr_db * (math.log(10) / 10), out=snr[rows])
 
@@ -103,6 +109,15 @@ def _field(
     if correlation_m := scenario.propagation.shadowing_correlation_m:
         return CorrelatedField(n_sites, rng, correlation_m, area)
     return IndependentField(n_sites, rng)
+
+
+def _one_ahead(blocks: Iterator[Floats32]) -> Iterator[Floats32]:
+    """The same blocks, each made in another thread while the one before is used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block
 
 
 def chunks(n_users: int, values_per_user: int) -> Iterator[slice]:

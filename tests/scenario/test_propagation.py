@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from cellular_dsa_env import load_scenario
+from cellular_dsa_env.generation import links
 from cellular_dsa_env.scenario import draw_network
 
 LINK_BUDGET_DB = 123  # 23 dBm over -100 dBm of noise
@@ -155,3 +156,12 @@ def test_a_loss_matrix_is_used_as_it_is_in_any_form(write, tmp_path):
         assert (scenario.n_users, scenario.n_stations) == (3, 2)
     assert scenario.station_names == ("North", "South")
     assert scenario == load_scenario("grid49", loss_matrix_db=csv)
+
+
+@pytest.mark.parametrize("preset", ["hex-city", "macro", "shared-band"])
+def test_the_second_thread_of_large_networks_changes_no_gain(preset, monkeypatch):
+    alone = draw_network(load_scenario(preset), 3)
+    monkeypatch.setattr(links, "THREADED_MIN_LINKS", 1)
+    together = draw_network(load_scenario(preset), 3)
+    np.testing.assert_array_equal(together.gains, alone.gains)
+    np.testing.assert_array_equal(together.leg_end_user, alone.leg_end_user)
