@@ -1,18 +1,20 @@
 """The envs: steps against the floor that each API sets, resets and frames."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cellular_dsa_env as dsa
 from benchmarks import stepping
 from benchmarks.floors import EmptyParallelEnv, EmptySingleEnv
-from benchmarks.networks import networks
+from benchmarks.networks import calls_to_fill, networks
 from benchmarks.stepping import started
 from benchmarks.timing import Job, print_table, rate_per_s, rates_per_s
 from cellular_dsa_agents import WoLFQ
 
 STEPS = 20_000
 VECTOR_LINKS = 30_000_000  # sets how many envs a large network gets
+MOST_FILLING_OBSERVATIONS = 20_000_000  # more would keep the parallel env busy for minutes
 
 
 def time_steps() -> None:
@@ -54,8 +56,8 @@ def time_resets_and_frames() -> None:
     def row(scenario: dsa.Scenario) -> list[object]:
         scenario = scenario.with_changes(layout_seed=None)
         env = dsa.SingleAgentEnv(scenario, render_mode="rgb_array")
-        reset_ms = 1e3 / rate_per_s(lambda: bool(env.reset()), rounds=2)
-        stepping.single_steps(env, scenario.n_channels, int(scenario.load_erlangs) + 100)()
+        reset_ms = 1e3 / rate_per_s(lambda: bool(env.reset()), 2, time.perf_counter)
+        stepping.single_steps(env, scenario.n_channels, calls_to_fill(scenario))()
         return [scenario.name, reset_ms, 1e3 / rate_per_s(frames(env))]
 
     print_table("Resets and frames", ("Network", "Reset, ms", "Frame, ms"), map(row, networks()))
@@ -66,26 +68,30 @@ def frames(env: Any, count: int = 3) -> Job:
 
 
 def _step_row(scenario: dsa.Scenario) -> list[object]:
-    n_channels, count = scenario.n_channels, STEPS * 4 // max(4, scenario.n_stations)
-    parallel = started(dsa.parallel_env(scenario))
-    sizes = parallel.layout.size, parallel.layout.n_actions
-    empty_parallel = EmptyParallelEnv(parallel.possible_agents, *sizes)
-    rates = rates_per_s(
-        {
-            "parallel": stepping.parallel_steps(parallel, n_channels, count),
-            "empty parallel": stepping.parallel_steps(empty_parallel, n_channels, count),
-            "aec": stepping.aec_steps(started(dsa.env(scenario)), n_channels, STEPS),
-            "one": stepping.single_steps(started(dsa.SingleAgentEnv(scenario)), n_channels, STEPS),
-            "empty one": stepping.single_steps(EmptySingleEnv(*sizes), n_channels, STEPS),
-        },
-        rounds=9,
+    def busy(env: Any, steps: Callable[[Any, int, int], Job], count: int) -> Job:
+        steps(started(env), scenario.n_channels, calls_to_fill(scenario))()
+        return steps(env, scenario.n_channels, count)
+
+    def beside_floor(job: Job, floor: Job) -> list[object]:
+        rate, floor_rate = rates_per_s({"env": job, "floor": floor}, rounds=7).values()
+        return [rate, floor_rate / rate]
+
+    single, n_channels = dsa.SingleAgentEnv(scenario), scenario.n_channels
+    sizes = single.layout.size, single.layout.n_actions
+    parallel_cells: list[object] = ["", ""]
+    if calls_to_fill(scenario) * scenario.n_stations <= MOST_FILLING_OBSERVATIONS:
+        parallel, count = dsa.parallel_env(scenario), STEPS * 4 // max(4, scenario.n_stations)
+        empty = EmptyParallelEnv(parallel.possible_agents, *sizes)
+        parallel_cells = beside_floor(
+            busy(parallel, stepping.parallel_steps, count),
+            stepping.parallel_steps(empty, n_channels, count),
+        )
+    single_cells = beside_floor(
+        busy(single, stepping.single_steps, STEPS),
+        stepping.single_steps(EmptySingleEnv(*sizes), n_channels, STEPS),
     )
-    over_floor = {name: rates[f"empty {name}"] / rates[name] for name in ("parallel", "one")}
-    return [
-        scenario.name,
-        *(rates["parallel"], over_floor["parallel"]),
-        *(rates["aec"], rates["one"], over_floor["one"]),
-    ]
+    aec_rate = rate_per_s(busy(dsa.env(scenario), stepping.aec_steps, STEPS))
+    return [scenario.name, *parallel_cells, aec_rate, *single_cells]
 
 
 def _vector_rows() -> Iterator[list[object]]:
@@ -101,9 +107,6 @@ def _vector_rows() -> Iterator[list[object]]:
         sizes.append((scenario, min(256, max(2, VECTOR_LINKS // links))))
     for scenario, num_envs in sizes:
         env = started(dsa.VectorEnv(scenario, num_envs))
-        count = STEPS * min(num_envs, 25)
-        yield [
-            scenario.name,
-            num_envs,
-            rate_per_s(stepping.vector_steps(env, scenario.n_channels, count)),
-        ]
+        stepping.vector_steps(env, scenario.n_channels, num_envs * calls_to_fill(scenario))()
+        job = stepping.vector_steps(env, scenario.n_channels, STEPS * min(num_envs, 15))
+        yield [scenario.name, num_envs, rate_per_s(job)]

@@ -36,5 +36,10 @@ def networks() -> list[dsa.Scenario]:
         grid(22, 22, 36, LIGHT),
         grid(22, 22, 36, OVERLOAD),
         grid(40, 50, 36, LIGHT),
-        grid(40, 50, 256, OVERLOAD),
+        grid(40, 50, 36, OVERLOAD),
     ]
+
+
+def calls_to_fill(scenario: dsa.Scenario) -> int:
+    """Three holding times of calls, after which the network is 95% as busy as it will be."""
+    return 1000 + (0 if scenario.has_files else 3 * int(scenario.load_erlangs))

@@ -2,13 +2,13 @@
 
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import cellular_dsa_env as dsa
-from benchmarks.networks import networks
+from benchmarks.networks import calls_to_fill, networks
 from benchmarks.timing import Job, print_table, rate_per_s, rates_per_s
 from cellular_dsa_agents import AGENTS, DIAQ, Coordinated, Sensing, WoLFQ
 
@@ -68,7 +68,7 @@ def time_agents() -> None:
 
 def time_networks() -> None:
     header = ("Network", "Set-up, ms", "wolf", "sensing", "coordinated", "diaq", "Python wolf")
-    print_table("simulate: requests a second, after set-up", header, _network_rows())
+    print_table("simulate: requests a second, once the network is busy", header, _network_rows())
 
 
 def measure_memory() -> None:
@@ -85,24 +85,17 @@ def measure_memory() -> None:
 
 
 def _network_rows() -> Iterator[list[object]]:
+    compiled = WoLFQ(), Sensing(), Coordinated(), DIAQ()
     for scenario in networks():
-        row: list[object] = [scenario.name, 1e3 / rate_per_s(run(scenario, WoLFQ(), 1), rounds=2)]
-        # Enough calls to fill the network several times over
-        calls = max(CALLS // 4, 4 * int(scenario.load_erlangs))
-        for agent in WoLFQ(), Sensing(), Coordinated(), DIAQ():
-            row.append(rate_per_s_after_set_up(scenario, agent, calls))
-        yield [*row, rate_per_s_after_set_up(scenario, PythonWoLF(), PYTHON_CALLS)]
+        set_up_ms = 1e3 / rate_per_s(run(scenario, WoLFQ(), 1), 2, time.perf_counter)
+        rates = [_busy_rate_per_s(scenario, agent, CALLS // 5) for agent in compiled]
+        yield [scenario.name, set_up_ms, *rates, _busy_rate_per_s(scenario, PythonWoLF(), 30_000)]
 
 
-def rate_per_s_after_set_up(scenario: dsa.Scenario, agent: dsa.Agent, calls: int) -> float:
-    """The clock starts at the first report of progress."""
-    best = 0.0
-    for _ in range(2):
-        times_s: list[float] = []
-        count = run(scenario, agent, calls, progress=_stamping(times_s))()
-        best = max(best, count / (time.process_time() - times_s[0]))
-    return best
-
-
-def _stamping(times_s: list[float]) -> Callable[[float], None]:
-    return lambda _: times_s.append(time.process_time())
+def _busy_rate_per_s(scenario: dsa.Scenario, agent: dsa.Agent, calls: int) -> float:
+    """The clock starts at the first report of progress after the network has filled."""
+    filling = calls_to_fill(scenario)
+    total, reports = filling + calls, []
+    run(scenario, agent, total, progress=lambda done: reports.append((done, time.process_time())))()
+    (first, start_s), *_, (last, end_s) = (each for each in reports if each[0] * total >= filling)
+    return (last - first) * total / (end_s - start_s)

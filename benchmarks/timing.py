@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 Job = Callable[[], int]  # does some work, and says how many operations that was
+Clock = Callable[[], float]
 
 
 def rates_per_s(
-    jobs: Mapping[str, Job], rounds: int = 3, clock: Callable[[], float] = time.process_time
+    jobs: Mapping[str, Job], rounds: int = 3, clock: Clock = time.process_time
 ) -> dict[str, float]:
     """Each job's best rate by the clock. Jobs take turns, so that noise hits them alike."""
     best = dict.fromkeys(jobs, 0.0)
@@ -19,9 +20,9 @@ def rates_per_s(
     return best
 
 
-def rate_per_s(job: Job, rounds: int = 3) -> float:
-    """One job's best rate by CPU time."""
-    return rates_per_s({"": job}, rounds)[""]
+def rate_per_s(job: Job, rounds: int = 3, clock: Clock = time.process_time) -> float:
+    """One job's best rate."""
+    return rates_per_s({"": job}, rounds, clock)[""]
 
 
 def wall_time_s(action: Callable[[], object]) -> float:
