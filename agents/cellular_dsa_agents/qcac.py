@@ -31,10 +31,14 @@ class QCAC(WoLFQ, cache=True):
 
     def __init__(self, **parameters: Any) -> None:
         super().__init__(**parameters)
+        self._check_band()
+
+    def _check_band(self) -> None:
         if self.band_low > self.band_high:
             raise AgentError(f"{self.name}: band_low must not be above band_high")
 
     def start(self, station: Station) -> None:
+        self._check_band()  # either end may have been assigned since
         super().start(station)
         self.threshold = -1.0
         self.measured_blocking = 0.0
@@ -69,7 +73,7 @@ def control_admission(agent: QCAC, call: Call, outcome: Outcome) -> None:
 @compiled
 def _measure_blocking(agent: QCAC, blocked: bool) -> None:
     oldest = agent.arrivals % len(agent.window)
-    agent.blocked_in_window += blocked - agent.window[oldest]
+    agent.blocked_in_window += int(blocked) - int(agent.window[oldest])
     agent.window[oldest] = blocked
     agent.arrivals += 1
     agent.measured_blocking = agent.blocked_in_window / min(agent.arrivals, len(agent.window))

@@ -1,11 +1,13 @@
 """The papers' rules, on cases worked by hand."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from cellular_dsa_agents import QCAC, CaseBasedQ, RandomChoice, Sensing, WoLFQ
-from cellular_dsa_env import AgentError, simulate
+from cellular_dsa_env import AgentError, Outcome, Station, simulate
 
 GOOD, BAD = 0, 1  # users whose calls always succeed and always fail
 LINKS_DB = [[30], [0]]
@@ -63,6 +65,18 @@ def test_qcac_refuses_below_its_threshold_and_counts_that_as_blocking(replay):
 def test_qcac_refuses_a_band_that_is_upside_down():
     with pytest.raises(AgentError, match="band_low must not be above band_high"):
         QCAC(band_low=0.1, band_high=0.05)
+    for agents in [QCAC()] * 4, simulate("grid4", QCAC(), max_cycles=5).agents:
+        agents[0].band_low = 0.1
+        with pytest.raises(AgentError, match="band_low must not be above band_high"):
+            simulate("grid4", agents, max_cycles=5)
+
+
+def test_qcac_counts_more_blocks_in_python_than_its_window_can_hold_in_one_byte():
+    agent = QCAC()
+    agent.start(Station(0, 1, 4, 1, 5.0))
+    for _ in range(300):
+        agent.learn(SimpleNamespace(handover=False), 4, Outcome.REFUSED)
+    assert agent.measured_blocking == 1
 
 
 def test_case_based_copies_the_last_table_for_a_new_pattern_and_recalls_an_old_one(replay):
