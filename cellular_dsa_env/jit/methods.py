@@ -1,6 +1,7 @@
 """Turning an agent's methods into machine code that the event loop can call."""
 
 import re
+import traceback
 from typing import Any, NamedTuple
 
 from numba import types
@@ -71,6 +72,9 @@ def _compile(function: Any, signature: Signature, memory_type: Any, cache: bool)
     except (NumbaError, UnsupportedBytecodeError, TypeError) as error:
         cause = _cause(error, dict(signature.hints))
         raise AgentError(f"{function.__qualname__} does not compile: {cause}") from error
+    except (AssertionError, AttributeError, NotImplementedError) as error:  # slips inside numba
+        cause = f"numba cannot type this, as when it changes a read-only array{_place(error)}"
+        raise AgentError(f"{function.__qualname__} does not compile: {cause}") from error
     returned = code.signature.return_type
     if not isinstance(returned, types.Integer if signature.returns_int else types.NoneType):
         expected = "a whole number on every path" if signature.returns_int else "nothing"
@@ -88,9 +92,18 @@ def _cause(error: Exception, hints: dict[str, str]) -> str:
     elif unknown and unknown[2] == "Memory":
         gist = f"self.{unknown[1] or '...'} is not a number or numpy array of up to 64 bits"
         gist += " that start() has set"
+    elif "NumPyRandomGeneratorType_integers" in text:
+        gist = "numba's rng.integers needs both bounds as whole numbers: rng.integers(0, n)"
     else:
         lines = [line for line in text.splitlines() if line and "mode pipeline" not in line]
         gist = re.sub(r"_[0-9a-f]{12,24}\b", "", " ".join(line.strip() for line in lines[:2]))
         gist = gist.partition(' File "')[0]
     place = re.search(r'File "(.+?)", line (\d+)', text)
     return gist + (f" ({place[1]}, line {place[2]})" if place else "")
+
+
+def _place(error: Exception) -> str:
+    """The line that numba was typing, if it failed without a message of its own."""
+    frames = traceback.walk_tb(error.__traceback__)
+    places = [getattr(frame.f_locals.get("constraint"), "loc", None) for frame, _ in frames]
+    return next((f" ({at.filename}, line {at.line})" for at in reversed(places) if at), "")

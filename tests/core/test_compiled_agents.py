@@ -153,6 +153,16 @@ def salts(self, call, rng):
     return self.huge % 3
 
 
+def edits_the_call(self, call, rng):
+    values = call.recent_outcomes
+    values -= call.recent_drops
+    return 0
+
+
+def draws(self, call, rng):
+    return rng.integers(call.n_channels)
+
+
 def escapes(self, call, rng):
     busy = call.busy
     with numba.objmode():
@@ -169,6 +179,8 @@ def escapes(self, call, rng):
         (slips, f"out of bounds.*line {slip.py_func.__code__.co_firstlineno + 2}"),
         (salts, "self.huge is not a number .* 64 bits"),
         (escapes, "objmode"),
+        (edits_the_call, f"read-only array.*line {edits_the_call.__code__.co_firstlineno + 2}"),
+        (draws, r"rng.integers\(0, n\).*test_compiled_agents.py, line"),
     ],
 )
 def test_what_cannot_be_done_alike_is_refused_with_its_place(choose, message):
