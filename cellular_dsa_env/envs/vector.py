@@ -75,7 +75,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._make_batch(locals())
         setup = self.setup
         if max_episode_steps is not None:
-            setup.plan = setup.plan.cut_short(max_episode_steps, setup.scenario)
+            setup.plan = setup.plan.cut_short(max_episode_steps)
         self.num_envs, self.render_mode = int(num_envs), render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}

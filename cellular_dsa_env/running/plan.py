@@ -24,6 +24,7 @@ class Plan:
     max_cycles: int | None = None
     bin_hours: float | None = None
     log_calls: bool = False
+    keeps_episode_hours: bool = False  # although there is a `max_cycles`
 
     def __post_init__(self) -> None:
         for name in ("hours", "bin_hours"):
@@ -38,12 +39,13 @@ class Plan:
         """When the run ends at the latest."""
         if self.hours is not None:
             return self.hours
-        return scenario.episode_hours if self.max_cycles is None else math.inf
+        has_hours = self.max_cycles is None or self.keeps_episode_hours
+        return scenario.episode_hours if has_hours else math.inf
 
-    def cut_short(self, steps: int, scenario: Scenario) -> "Plan":
+    def cut_short(self, steps: int) -> "Plan":
         """The same run, but ending after `steps` at the latest."""
-        hours = None if self.end_hours(scenario) == math.inf else self.end_hours(scenario)
-        return replace(self, hours=hours, max_cycles=min(steps, self.max_cycles or steps))
+        steps = min(steps, self.max_cycles or steps)
+        return replace(self, max_cycles=steps, keeps_episode_hours=self.max_cycles is None)
 
     def in_timed_steps(self, step_seconds: float | None, scenario: Scenario) -> "Plan":
         """With timed steps, `max_cycles` counts those, and so it is a length of time."""

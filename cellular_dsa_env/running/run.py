@@ -44,7 +44,8 @@ class Run:
                 "and with policies of the same step_seconds"
             )
         self.step_seconds = next(iter(paces), None)
-        plan = Plan(**{field.name: given[field.name] for field in dataclasses.fields(Plan)})
+        names = given.keys() & {field.name for field in dataclasses.fields(Plan)}
+        plan = Plan(**{name: given[name] for name in names})
         self._plan = plan.in_timed_steps(self.step_seconds, self.scenario)
         self._recording = given["record"], given["record_every_hours"]
         self._progress = given["progress"]

@@ -82,3 +82,12 @@ def test_a_draw_that_does_not_fit_is_refused():
     draws = iter([CROWDED, LARGER])
     with pytest.raises(ValueError, match="needs an env of its own"):
         dsa.parallel_env(lambda rng: next(draws)).reset()
+
+
+def test_a_limit_on_the_steps_leaves_each_scenario_its_own_hours():
+    scenarios = [dsa.load_scenario("grid4", episode_hours=hours) for hours in (0.02, 0.05)]
+    envs = dsa.VectorEnv(scenarios, num_envs=2, max_episode_steps=1000)
+    envs.reset(seed=0)
+    while None in envs.last_results:
+        envs.step(envs.action_masks().argmax(axis=1))
+    assert [result.hours for result in envs.last_results] == pytest.approx([0.02, 0.05])
