@@ -40,7 +40,8 @@ class SitePlan:
             matrix comes without positions, as the mean loss in dB from one cell to the other.
         interference: From 0 to 1, how likely a call in one cell (the row) is to block its channel
             in another (the column).
-        load_erlangs: Each station's part of the scenario's load, while all stations are on.
+        load_erlangs: Each station's part of the scenario's load, while all stations are on. For
+            files, it is an estimate from their rates amid the mean interference.
         is_grid: Whether the stations form a square or hexagonal grid, one on each site.
     """
 

@@ -136,7 +136,7 @@ def radio_scenarios(draw):
 
 
 def incumbents(scenario):
-    place_m = st.floats(0, 2 * scenario.layout.spacing_m)
+    place_m = st.floats(0, (0.8 if scenario.layout.wrap_around else 2) * scenario.layout.spacing_m)
     always = {
         "position_m": st.tuples(place_m, place_m),
         "channels": st.lists(st.integers(0, scenario.n_channels - 1), min_size=1, max_size=2),

@@ -14,6 +14,7 @@ from cellular_dsa_env.settings import Hotspot, Layout, ScenarioSettings
 
 Points = NDArray[np.float64]
 LONE_STATION_MARGIN_M = 1000.0
+OTHER_MAP_M = 100_000.0  # sites in a national grid lie farther than this from its origin
 
 
 class Area(NamedTuple):
@@ -35,6 +36,10 @@ class Area(NamedTuple):
         if self.wraps:
             return self.corner_m + offset_m % self.size_m
         return self.corner_m + self.size_m - np.abs(offset_m % (2 * self.size_m) - self.size_m)
+
+    def distance_outside_m(self, xy_m: tuple[float, float]) -> float:
+        """How far a point is from the rectangle: 0 if it is inside."""
+        return math.dist(xy_m, np.clip(xy_m, self.corner_m, self.corner_m + self.size_m))
 
     def gaps_m(self, from_xy_m: Points, to_xy_m: Points) -> tuple[Floats32, Floats32]:
         """How far east and north each point of one list (rows) is of each of another (columns)."""
@@ -148,6 +153,20 @@ def hotspot_sizes(scenario: ScenarioSettings) -> list[int]:
     """How many of the drawn users stand in each hotspot."""
     shares = np.cumsum([0, *(hotspot.share for hotspot in scenario.traffic.hotspots)])
     return [int(size) for size in np.diff(np.rint(shares * scenario.n_users))]
+
+
+def check_incumbents_places(scenario: ScenarioSettings, area: Area) -> None:
+    """Refuse a position that would silently be nearer, or much farther, than was meant."""
+    for index, each in enumerate(scenario.sharing.incumbents):
+        outside_m = area.distance_outside_m(each.position_m)
+        is_on_another_map = outside_m > max(OTHER_MAP_M, 10 * math.hypot(*each.position_m))
+        if is_on_another_map or (area.wraps and outside_m > 1e-3):
+            west, south, east, north = area.bounds_m
+            fault = "outside an area that wraps around" if area.wraps else "not on the sites' map"
+            raise ScenarioError(
+                f"sharing.incumbents[{index}].position_m is {fault}, where x runs from "
+                f"{west:.0f} to {east:.0f} and y from {south:.0f} to {north:.0f}"
+            )
 
 
 def hotspot_centre_m(scenario: ScenarioSettings, hotspot: Hotspot, station_xy_m: Points) -> Points:

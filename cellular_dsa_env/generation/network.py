@@ -9,7 +9,12 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats32, Ints, Ints32
 from cellular_dsa_env.generation.cells import Cells, cells_of
-from cellular_dsa_env.generation.layout import Points, place_stations, place_users
+from cellular_dsa_env.generation.layout import (
+    Points,
+    check_incumbents_places,
+    place_stations,
+    place_users,
+)
 from cellular_dsa_env.generation.links import Links, chunks, fill_incumbent_links
 from cellular_dsa_env.generation.movement import build_legs
 from cellular_dsa_env.generation.streams import Stream, random_stream
@@ -120,6 +125,7 @@ def draw_network(scenario: ScenarioSettings, seed: int) -> Network:
     rng = random_stream(layout_seed, Stream.LAYOUT)
     station_xy_m, area = place_stations(scenario, rng)
     user_xy_m, area = place_users(scenario, station_xy_m, area, rng)
+    check_incumbents_places(scenario, area)
     cells, n_incumbents = cells_of(scenario), len(scenario.sharing.incumbents)
     n_users, n_stations = len(user_xy_m), len(station_xy_m)
     gains = np.empty((n_users + n_incumbents, n_stations + n_incumbents), np.float32)

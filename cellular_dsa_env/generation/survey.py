@@ -3,17 +3,55 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.arrays import Floats32
+from cellular_dsa_env.arrays import Floats, Floats32
 from cellular_dsa_env.generation.calls import call_shares
+from cellular_dsa_env.generation.links import chunks
 from cellular_dsa_env.generation.network import Network
 from cellular_dsa_env.generation.power import power_control_factors
+from cellular_dsa_env.generation.propagation import linear
 from cellular_dsa_env.settings import ScenarioSettings
 
 
-def station_loads_erlangs(scenario: ScenarioSettings, network: Network) -> NDArray[np.float64]:
-    """The part of `load_erlangs` that each station is offered while all are on."""
-    shares = np.bincount(network.best_station, call_shares(scenario, network), scenario.n_stations)
-    return scenario.load_erlangs * shares.astype(np.float64)
+def station_loads_erlangs(scenario: ScenarioSettings, network: Network) -> Floats:
+    """The load that each station is offered while all are on."""
+    shares = call_shares(scenario, network)
+    if scenario.has_files:
+        return _by_station(network, _file_loads_erlangs(scenario, network, scenario.load * shares))
+    return scenario.load_erlangs * _by_station(network, shares)
+
+
+def _file_loads_erlangs(scenario: ScenarioSettings, network: Network, user_mbps: Floats) -> Floats:
+    """Each user's bits over its rate, amid the mean interference of the others at their best."""
+    files, radio = scenario.files, scenario.radio
+    own_snr, power = _own_links(scenario, network)
+
+    def erlangs_at(sinr: Floats) -> Floats:
+        useful = np.clip(sinr, linear(radio.admission_sinr_db), linear(files.max_sinr_db))
+        bits_per_hz = files.efficiency * np.log1p(useful) / np.log(2)
+        return np.asarray(user_mbps / (bits_per_hz * files.channel_khz / 1000))
+
+    least = erlangs_at(power * own_snr)
+    spread = np.maximum(_by_station(network, least), scenario.n_channels)[network.best_station]
+    interference = _from_other_cells(network, power * least / spread, radio.link == "downlink")
+    return erlangs_at(power * own_snr / (1 + interference))
+
+
+def _from_other_cells(network: Network, sent: Floats, downlink: bool) -> Floats:
+    """What each user's link receives, given the mean power that each link puts on a channel."""
+    home, by_station = network.best_station, _by_station(network, sent)
+    heard = np.zeros(len(home) if downlink else len(by_station))
+    for users in chunks(*network.snr.shape):
+        snr = network.snr[users].astype(np.float64)
+        snr[np.arange(len(snr)), home[users]] = 0
+        if downlink:
+            heard[users] = snr @ by_station
+        else:
+            heard += sent[users] @ snr
+    return heard if downlink else heard[home]
+
+
+def _by_station(network: Network, of_users: Floats) -> Floats:
+    return np.bincount(network.best_station, of_users, network.snr.shape[1]).astype(np.float64)
 
 
 def interference_matrix(scenario: ScenarioSettings, network: Network) -> Floats32:
@@ -26,10 +64,7 @@ def interference_matrix(scenario: ScenarioSettings, network: Network) -> Floats3
         means = np.bincount(home, logs, n_stations) / np.maximum(n_users, 1)
         return np.asarray(np.exp(np.where(n_users, means, logs.mean())))
 
-    own_snr = snr[np.arange(len(snr)), home].astype(np.float64)
-    power = np.ones(len(snr))  # as a share of the full power
-    if len(factors := power_control_factors(scenario.radio, network.cells.power_dbm)):
-        power = np.minimum(power, factors[home] * own_snr**-scenario.radio.alpha)
+    own_snr, power = _own_links(scenario, network)
     tolerated = power * own_snr / 10 ** (scenario.radio.admission_sinr_db / 10)
     cell_power, cell_tolerated = typical_in_cell(power), typical_in_cell(tolerated)
     matrix = np.zeros((n_stations, n_stations), np.float32)
@@ -44,3 +79,13 @@ def interference_matrix(scenario: ScenarioSettings, network: Network) -> Floats3
             matrix[station] = (heard / (heard + cell_tolerated)).mean(axis=0)
     np.fill_diagonal(matrix, 0)
     return matrix
+
+
+def _own_links(scenario: ScenarioSettings, network: Network) -> tuple[Floats, Floats]:
+    """Each user's SNR at full power, and the share of that power which its link uses."""
+    snr, home = network.snr, network.best_station
+    own_snr = snr[np.arange(len(snr)), home].astype(np.float64)
+    power = np.ones(len(snr))
+    if len(factors := power_control_factors(scenario.radio, network.cells.power_dbm)):
+        power = np.minimum(power, factors[home] * own_snr**-scenario.radio.alpha)
+    return own_snr, power

@@ -55,7 +55,7 @@ class Timeline:
             self._earlier_sums = world.files.user_sums.copy()
             if len(self._throughputs) < len(world.timeline_counts):
                 return
-            self._throughputs = list(np.reshape(self._throughputs, (-1, 2, 2)).mean(axis=1))
+            self._throughputs = _pair_means(np.array(self._throughputs))
             _merge_pairs(world.files.timeline_sums)
         _merge_pairs(world.timeline_counts)
         world.timeline_bin_s *= 2
@@ -78,6 +78,12 @@ class Timeline:
         return mean_and_p5(
             user_throughputs_mbps(files.user_sums - self._earlier_sums, files.size_mbit)
         )
+
+
+def _pair_means(bins: Floats) -> list[Floats]:
+    """A bin in which no file ended is NaN, and leaves its pair's value as it is."""
+    first, second = bins[0::2], bins[1::2]
+    return list((np.fmin(first, second) + np.fmax(first, second)) / 2)
 
 
 def _merge_pairs(bins: NDArray[Any]) -> None:

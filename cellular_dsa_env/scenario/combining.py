@@ -2,11 +2,15 @@
 
 import math
 
+import numpy as np
+
 from cellular_dsa_env.errors import ScenarioError
+from cellular_dsa_env.generation.layout import place_stations
 from cellular_dsa_env.limits import MAX_USERS
 from cellular_dsa_env.scenario.keys import DEFAULTS, Flat, validated
-from cellular_dsa_env.settings import ScenarioSettings
+from cellular_dsa_env.settings import Incumbent, ScenarioSettings
 
+INCUMBENTS = "sharing.incumbents"
 MATRIX = "propagation.loss_matrix_db"
 PHASES = "schedule.phases"
 TRACE = "traffic.trace"
@@ -65,7 +69,22 @@ def merge(inherited: Flat, changes: Flat, *, users_follow_sites: bool = True) ->
     for key, reason in unused.items():
         if changes.get(key) not in (None, (), fixed.get(key)):
             raise ScenarioError(f"{key} has no effect {reason}")
-    return merged | {key: DEFAULTS[key] for key in unused} | fixed
+    merged |= {key: DEFAULTS[key] for key in unused} | fixed
+    if merged[INCUMBENTS] and merged["layout.wrap_around"] and INCUMBENTS not in changes:
+        merged[INCUMBENTS] = _wrapped_incumbents(merged)
+    return merged
+
+
+def _wrapped_incumbents(values: Flat) -> tuple[Incumbent, ...]:
+    """Inherited ones come round into an area that has shrunk. Any others outside are refused."""
+    layout = {k: v for k, v in values.items() if k.startswith("layout.")}
+    _, area = place_stations(validated(ScenarioSettings, layout), np.random.default_rng(0))
+    return tuple(
+        each.model_copy(update={"position_m": tuple(area.fold(np.array(each.position_m)).tolist())})
+        if area.distance_outside_m(each.position_m)
+        else each
+        for each in values[INCUMBENTS]
+    )
 
 
 def derived(values: Flat) -> Flat:
@@ -102,6 +121,8 @@ def without_effect(values: Flat) -> dict[str, str]:
         unused |= dict.fromkeys(["n_users", PLACEMENT, PER_STATION], reason)
     elif values[PER_STATION] is not None:
         unused["n_users"] = f"beside {PER_STATION}"
+    if lists_users or values[PLACEMENT] == "near-stations":
+        unused["layout.user_ring_m"] = "unless the users are drawn uniformly"
     if values[SERIES] is not None:
         unused["traffic.daily_profile"] = f"beside {SERIES}"
     if lists_users and not values["layout.wrap_around"]:
@@ -205,6 +226,8 @@ def _implied(inherited: Flat, changes: Flat) -> Flat:
     implied: Flat = dict(IMPLIES[key] for key in IMPLIES if key in given)
     if "layout.sites" in given:  # real sites do not inherit a made-up layout's torus
         implied["layout.wrap_around"] = False
+    if inherited.get("offered_mbps") is not None:  # a file's time says nothing of a call's
+        implied["traffic.mean_holding_s"] = DEFAULTS["traffic.mean_holding_s"]
     if TRACE in given:  # so that no call is left out, unless the user asks for a shorter run
         hours = (DEFAULTS | inherited)["episode_hours"]
         implied["episode_hours"] = max(hours, float(changes[TRACE].time_s[-1] // 3600 + 1))

@@ -123,3 +123,11 @@ def test_a_plan_adds_the_guard_channels():
         clustered(load_erlangs=1), GuardChannel(guard_channels=3), max_cycles=1
     ).agents
     assert min(agent.owned.sum() for agent in agents) > 3
+
+
+def test_the_plan_beats_random_choice_on_files():
+    planned, drawn = (
+        simulate("arena", each, hours=0.03) for each in (FixedReuse(), RandomChoice())
+    )
+    assert planned.blocking < drawn.blocking
+    assert planned.retransmission < 0.8 * drawn.retransmission

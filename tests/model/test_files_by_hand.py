@@ -9,6 +9,8 @@ import pytest
 
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import DIAQ, ICIC, CompletionQ, FirstFree, RandomChoice
+from cellular_dsa_env.generation.survey import station_loads_erlangs
+from cellular_dsa_env.scenario import draw_network
 
 CROWDED = dsa.load_scenario(
     "grid9", n_channels=2, offered_mbps=12, max_attempts=4, episode_hours=0.2
@@ -99,6 +101,33 @@ def test_a_run_of_unknown_length_widens_its_bins():
     assert timeline["end_hours"][0] == pytest.approx(4 / 60)
     assert timeline["completed"].sum() == result.finished
     np.testing.assert_allclose(timeline["throughput_mbps"].dropna(), rate_mbps(10), rtol=1e-6)
+
+
+def test_a_widened_bin_has_a_throughput_if_any_file_ended_in_it():
+    timeline = dsa.simulate(
+        with_snr([[10]], offered_mbps=0.01), FirstFree(), max_cycles=500
+    ).timeline
+    assert timeline["end_hours"][0] > 1 / 60
+    assert (timeline["throughput_mbps"].notna() == (timeline["completed"] > 0)).all()
+
+
+def test_calls_that_replace_files_last_as_long_as_any_calls():
+    arena = dsa.load_scenario("arena")
+    assert arena.with_changes(offered_mbps=None).traffic.mean_holding_s == 60
+    assert arena.with_changes(offered_mbps=None, mean_holding_s=9).traffic.mean_holding_s == 9
+
+
+@pytest.mark.parametrize("link", ["uplink", "downlink"])
+def test_a_planner_is_told_the_channels_that_files_keep_busy(link):
+    alone = with_snr([[10]], offered_mbps=2, link=link)
+    assert station_loads_erlangs(alone, draw_network(alone, 0)) == pytest.approx(
+        2 / rate_mbps(10), rel=1e-5
+    )
+    pair = with_snr([[10, 0], [0, 10]], offered_mbps=4, link=link)
+    sinr = 10 / (1 + 2 / rate_mbps(10) / pair.n_channels)
+    assert station_loads_erlangs(pair, draw_network(pair, 0)) == pytest.approx(
+        2 / rate_mbps(sinr), rel=1e-5
+    )
 
 
 def test_in_overload_files_give_up_so_that_few_wait():

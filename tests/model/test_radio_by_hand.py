@@ -269,3 +269,25 @@ def test_a_new_preset_is_written_and_read_back_equal(preset, tmp_path):
 def test_a_user_out_of_reach_is_reported_as_such_whatever_the_agent_does(agent):
     result = dsa.simulate(from_snr([[4.9], [30]], TWO_CALLS), agent)
     assert +Counter(result.blocked_by_cause) == {"out_of_reach": 1}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"incumbents": [{"position_m": [20_900, 800], "channels": [0]}]}, "wraps.* 0 to 2000"),
+        ({"sites": [[500_000, 5_800_000], [500_500, 5_800_000]]}, "not on the sites' map"),
+    ],
+)
+def test_an_incumbent_is_never_silently_somewhere_else(settings, message):
+    with pytest.raises(dsa.ScenarioError, match=message):
+        draw_network(dsa.load_scenario("shared-band", **settings), 0)
+
+
+def test_inherited_incumbents_come_round_into_a_smaller_area():
+    listed = dsa.load_scenario("shared-band", columns=2).sharing.incumbents
+    assert [each.position_m for each in listed] == [(450, 400), (450, 850), (700, 1350)]
+
+
+def test_a_ring_of_users_is_refused_where_they_stand_near_the_stations():
+    with pytest.raises(dsa.ScenarioError, match="user_ring_m has no effect"):
+        dsa.load_scenario("arena", user_placement="near-stations", user_ring_m=[10, 20])
