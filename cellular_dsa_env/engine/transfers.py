@@ -29,15 +29,27 @@ def begin_file(world: World, index: int, station: int) -> None:
 @inlined
 def update_rates(world: World, channel: int) -> None:
     """rate = efficiency x bandwidth x log2(1 + SINR), up to the highest SINR that helps."""
-    files = world.files
+    files, first, first_end_s = world.files, NONE, np.inf
     for each in world.transmissions[channel, : world.n_transmissions[channel]]:
         index = each.connection
         if index >= world.n_incumbents:
             sinr = min(each.signal / (1.0 + each.interference), files.max_sinr)
             rate_mbps = files.mbps_per_nat * np.log(1.0 + sinr)
             set_rate(world, index, rate_mbps)
-            left_s = files.transfers[index].left_mbit / max(rate_mbps, 1e-300)
-            world.connections[index].end_s = world.now_s + left_s
+            end_s = world.now_s + files.transfers[index].left_mbit / max(rate_mbps, 1e-300)
+            if end_s < first_end_s:
+                first, first_end_s = index, end_s
+    _schedule_first_end(world, channel, first, first_end_s)
+
+
+@inlined
+def _schedule_first_end(world: World, channel: int, first: int, first_end_s: float) -> None:
+    """The others on the channel need no timer, since their rates change when the first ends."""
+    for each in world.transmissions[channel, : world.n_transmissions[channel]]:
+        index = each.connection
+        end_s = first_end_s if index == first else np.inf
+        if index >= world.n_incumbents and world.connections[index].end_s != end_s:
+            world.connections[index].end_s = end_s
             schedule_end_or_move(world, index)
 
 
