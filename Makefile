@@ -13,8 +13,9 @@ test: .venv/.dev-installed  ## The test suite
 test-bounds: .venv/.dev-installed  ## The test suite, with bounds checks in the engine too
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --dist loadfile
 
-test-frameworks: .venv-frameworks/.installed  ## Train with TorchRL and RLlib, on loopback only
-	.venv-frameworks/bin/pytest tests/frameworks
+test-frameworks: .venv-frameworks/.installed .venv-benchmarl/.installed  ## Train with four RL libraries
+	.venv-frameworks/bin/pytest tests/frameworks --ignore tests/frameworks/test_benchmarl.py
+	.venv-benchmarl/bin/pytest tests/frameworks/test_benchmarl.py
 
 lint: .venv/.dev-installed  ## Style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -42,11 +43,18 @@ benchmark: .venv-benchmark/.installed  ## Time everything, and two peers
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed
 
-# Apart from the rest, because RLlib pins its own version of Gymnasium.
+# Apart from the rest, because RLlib pins its own version of Gymnasium, and Tianshou of pandas.
 .venv-frameworks/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-frameworks
 	.venv-frameworks/bin/pip install --quiet --constraint constraints.txt --editable . \
-		pytest torch torchrl 'ray[rllib]'
+		pytest torch torchrl tianshou 'ray[rllib]'
+	touch $@
+
+# Apart from those, because BenchMARL needs an older TorchRL.
+.venv-benchmarl/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-benchmarl
+	.venv-benchmarl/bin/pip install --quiet --constraint constraints.txt --editable '.[benchmarl]' \
+		pytest
 	touch $@
 
 # Apart too, because the peers bring pygame.

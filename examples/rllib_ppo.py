@@ -1,4 +1,4 @@
-"""Multi-agent PPO in RLlib, with one masked policy for all stations, on this machine alone.
+"""Multi-agent PPO in RLlib, with one policy for all stations, on this machine alone.
 
 pip install "ray[rllib]" torch
 python examples/rllib_ppo.py [ITERATIONS]
@@ -15,15 +15,15 @@ os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 import ray
+import torch
 from ray.rllib.algorithms.ppo import PPOConfig
-from ray.rllib.core.rl_module import RLModuleSpec
+from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
-from ray.rllib.examples.rl_modules.classes.action_masking_rlm import ActionMaskingTorchRLModule
 from ray.tune.registry import register_env
 
 import cellular_dsa_env as dsa
 
-iterations = int(sys.argv[1]) if sys.argv[1:] else 20
+iterations = int(sys.argv[1]) if sys.argv[1:] else 25
 
 # Even with usage statistics off, Ray asks the clouds' metadata services where it is running,
 # unless its home folder describes a cluster. Given a count of TPUs, it does not ask about those.
@@ -32,26 +32,45 @@ Path(home.name, "ray_bootstrap_config.yaml").write_text("{}")
 os.environ["HOME"] = os.environ["USERPROFILE"] = home.name
 ray.init("local", num_cpus=2, num_gpus=0, resources={"TPU": 0}, include_dashboard=False)
 
-network = {"scenario": "grid9", "max_cycles": 500, "layout_seed": 0, "observe": "station_id"}
-register_env(
-    "cellular",
-    lambda settings: ParallelPettingZooEnv(dsa.parallel_env(dict_observations=True, **settings)),
-)
+
+def lost_calls(feedback):
+    """Less noisy than the default reward, which rises and falls with the number of arrivals."""
+    return -0.1 * (feedback["blocked"] + feedback["drops_suffered"])
+
+
+def make_env(_):
+    network = dsa.parallel_env(scenario, max_cycles=25, reward_fn=lost_calls, **interface)
+    return ParallelPettingZooEnv(network)
+
+
+scenario = dsa.load_scenario("grid4", n_channels=12, load_erlangs=8)
+interface = {"step_seconds": 3600, "observe": "station_id"}
+register_env("cellular", make_env)
+model = DefaultModelConfig(fcnet_hiddens=[64], free_log_std=True, vf_share_layers=False)
 algorithm = (
     PPOConfig()
-    .environment("cellular", env_config=network)
-    .env_runners(num_env_runners=1, sample_timeout_s=300)
+    .environment("cellular", normalize_actions=False)  # clipping would make the best scores tie
+    .env_runners(num_env_runners=0, num_envs_per_env_runner=4)
     .multi_agent(policies={"station"}, policy_mapping_fn=lambda *_, **__: "station")
-    .rl_module(rl_module_spec=RLModuleSpec(ActionMaskingTorchRLModule))
-    .training(train_batch_size_per_learner=1000, minibatch_size=1000, num_epochs=4)
-    .training(lr=1e-3, gamma=0.5)
+    .rl_module(model_config=model)
+    .training(train_batch_size_per_learner=400, minibatch_size=400, num_epochs=4)
+    .training(lr=5e-3, gamma=0.0, use_kl_loss=False)
+    .debugging(seed=0)
     .build_algo()
 )
 for _ in range(iterations):
-    metrics = algorithm.train()
-    reward = metrics["env_runners"]["episode_return_mean"] / network["max_cycles"]
-    critic_loss = metrics["learners"]["station"]["vf_loss"]
-    print(f"reward per call {reward:.3f}, critic's loss {critic_loss:.3f}")
+    print(f"return {algorithm.train()['env_runners']['episode_return_mean']:.1f}")
+module = algorithm.get_module("station")
 algorithm.stop()
 ray.shutdown()
 home.cleanup()
+
+
+@torch.no_grad()
+def mean_scores(batch):
+    outputs = module.forward_inference({"obs": torch.tensor(batch.observations)})
+    return outputs["action_dist_inputs"][:, : scenario.n_channels]  # the rest are their spreads
+
+
+agent = dsa.Policy(mean_scores, **interface)
+print(dsa.simulate(scenario, agent, seed=1000))

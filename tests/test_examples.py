@@ -1,4 +1,4 @@
-"""Every example runs as a user would run it. `make test-frameworks` runs the two that are not."""
+"""Every example runs as a user would run it. `make test-frameworks` runs those that need more."""
 
 import subprocess
 import sys
@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-NEED_A_FRAMEWORK = {"rllib_ppo.py", "torchrl_ppo.py"}
+NEED_A_FRAMEWORK = {"benchmarl_mappo.py", "rllib_ppo.py", "tianshou_dqn.py", "torchrl_ppo.py"}
 SHORT_RUNS = {"maskable_ppo.py": ["2000"], "supersuit_ppo.py": ["2000"], "timed_steps.py": ["20"]}
 
 

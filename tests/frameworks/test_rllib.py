@@ -13,8 +13,8 @@ wrappers = pytest.importorskip(
 )
 
 
-def test_ppo_trains(train_once):
-    assert 0.6 < train_once("rllib_ppo.py") <= 1  # as a random choice of a free channel earns
+def test_ppo_clearly_beats_random_play(train, check_against_random_play):
+    check_against_random_play(*train("rllib_ppo.py", "scenario", "agent"))
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,17 @@ envs = pytest.importorskip("torchrl.envs", reason="run by make test-frameworks")
 pytestmark = pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using version")
 
 
-def test_ppo_trains(train_once):
-    assert 0.6 < train_once("torchrl_ppo.py") <= 1  # as a random choice of a free channel earns
+def test_ppo_clearly_beats_random_play(train, check_against_random_play):
+    check_against_random_play(*train("torchrl_ppo.py", "scenario", "agent"))
+
+
+def test_a_timed_rollout_fits_the_specs_and_earns_what_the_result_counts():
+    network = dsa.parallel_env("grid9", max_cycles=20, step_seconds=60)
+    env = envs.PettingZooWrapper(network, return_state=True, seed=0)
+    envs.check_env_specs(env)
+    rollout, result = env.rollout(100), network.result()
+    assert rollout["next", "truncated"].flatten().tolist() == [False] * 19 + [True]
+    assert rollout["next", "bs", "reward"].sum() == result.accepted - result.blocked > 0
 
 
 @pytest.mark.parametrize("make", [dsa.parallel_env, dsa.env])
