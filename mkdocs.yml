@@ -8,6 +8,7 @@ theme:
 
 nav:
   - Quick start: index.md
+  - Tutorial: tutorial.md
   - Guides:
       - agents.md
       - policies.md

@@ -20,6 +20,7 @@ SECTIONS = {
     "envpool": peers.time_vector_peer,
     "start-up": workflows.time_start_up,
     "studies": workflows.time_studies,
+    "policy-studies": workflows.time_policy_studies,
     "training": training.time_training,
     "reproduction": workflows.time_reproduction,
 }

@@ -8,10 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+
 import cellular_dsa_env as dsa
-from benchmarks.timing import print_table, wall_time_s
+from benchmarks.timing import print_table, rate_per_s, wall_time_s
 from cellular_dsa_agents import WoLFQ
-from cellular_dsa_baselines import compare
+from cellular_dsa_baselines import compare, sb3_policy
+from cellular_dsa_env.envs.sb3 import SB3VecEnv
 
 COMMAND = str(Path(sys.executable).with_name("cellular-dsa"))
 MAIN_RUN = "run grid49 --agent qcac --hours 100 --warmup-hours 50 --seed 0 --json"
@@ -59,6 +64,26 @@ def time_studies() -> None:
     compare("grid4", "wolf", seeds=2, workers=1)
     header = ("Study", "A loop over simulate, s", "compare, 1 worker, s", "2 workers, s")
     print_table("Studies", header, (row("grid4", 1000, 1), row("grid49", 100, 100)))
+
+
+def time_policy_studies() -> None:
+    torch.set_num_threads(1)
+    model = MaskablePPO("MlpPolicy", SB3VecEnv("grid49", num_envs=1), seed=0)  # 64 x 64
+    layers = *model.policy.mlp_extractor.policy_net, model.policy.action_net
+    network = torch.nn.Sequential(*layers).requires_grad_(False)
+
+    def act(batch: dsa.Batch) -> Any:
+        logits = network(torch.from_numpy(batch.observations)).numpy()
+        return np.where(batch.masks, logits, -np.inf).argmax(axis=1)
+
+    def decisions(policy: dsa.Policy) -> int:
+        study = compare("grid49", policy, seeds=24, hours=10, warmup_hours=0, workers=1)
+        return int(study.runs["offered"].sum())
+
+    policies = {"64 x 64 torch network": dsa.Policy(act), "`sb3_policy` of it": sb3_policy(model)}
+    rows = ((name, rate_per_s(partial(decisions, each), 2)) for name, each in policies.items())
+    title = "compare, on 24 seeds of grid49 for 10 h, on one core"
+    print_table(title, ("Policy", "Decisions/s"), rows)
 
 
 def time_reproduction() -> None:

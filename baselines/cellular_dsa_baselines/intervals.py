@@ -71,7 +71,7 @@ def share_interval(shares: ArrayLike, trials: ArrayLike, training: ArrayLike = 0
     mean, _, _, std, seeds = mean_interval(shares)
     total = np.where(np.isnan(shares), 0, trials).sum(axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        variance = std**2 / seeds + (training / _t(seeds)) ** 2
+        variance = std**2 / seeds + (np.asarray(training) / _t(seeds)) ** 2
         independent = np.fmin(total, mean * (1 - mean) / variance)
         independent *= (special.ndtri(1 - TAIL) / _t(seeds)) ** 2
     hits, misses = mean * independent, (1 - mean) * independent

@@ -4,7 +4,8 @@ import copy
 import itertools
 import pickle
 import zipfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from cellular_dsa_env import (
 with needs_extra("sb3"):
     import torch
     from stable_baselines3.common.save_util import load_from_zip_file
+    from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
     from stable_baselines3.common.vec_env import VecNormalize
 
 SAVED = ("policy", "observation_space", "action_space", "_last_obs")
@@ -110,7 +112,7 @@ class _Actor:
         self.shape: tuple[int, ...] = ()  # of the quantiles of QR-DQN
         if hasattr(policy, "action_net") and hasattr(policy, "mlp_extractor"):
             first = [policy.pi_features_extractor, getattr(policy, "lstm_actor", None)]
-            head = torch.nn.Sequential(_ActorSide(policy.mlp_extractor), policy.action_net)
+            head = torch.nn.Sequential(policy.mlp_extractor, policy.action_net)
         elif not deterministic:
             raise AgentError(f"{name} has values and no probabilities, so it is deterministic")
         elif hasattr(policy, "q_net"):
@@ -120,9 +122,12 @@ class _Actor:
             head, self.shape = policy.quantile_net.quantile_net, (policy.n_quantiles,)
         else:
             raise AgentError(f"{name} is of an unknown kind: wrap its network in Policy yourself")
-        self.features, self.lstm, self.head = (
-            part if part is None else copy.deepcopy(part).cpu().eval() for part in (*first, head)
-        )
+        parts: list[Any] = [
+            part and copy.deepcopy(part).cpu().eval().requires_grad_(False)
+            for part in (*first, head)
+        ]
+        self.features, self.lstm, self.head = parts[0], parts[1], _steps(parts[2])
+        self.is_flat = type(self.features) is FlattenExtractor
         self.memory = self.lstm and (2, self.lstm.num_layers, self.lstm.hidden_size)
 
     def __call__(self, batch: Batch) -> Any:
@@ -133,12 +138,14 @@ class _Actor:
             key: torch.from_numpy(np.asarray(each, np.float32)) for key, each in arrays.items()
         }
         with torch.inference_mode():
-            features = self.features(tensors.get(FLAT, tensors))
+            features = tensors[FLAT] if self.is_flat else self.features(tensors.get(FLAT, tensors))
             if self.lstm is not None:
                 hidden, cell = torch.from_numpy(batch.memory).permute(1, 2, 0, 3).contiguous()
                 outputs, state = self.lstm(features[None], (hidden, cell))
                 features, batch.memory = outputs[0], torch.stack(state).permute(2, 0, 1, 3)
-            scores = self.head(features).numpy()
+            for step in self.head:
+                features = step(features)
+        scores = features.numpy()
         if self.shape:
             scores = scores.reshape(len(batch), *self.shape, -1).mean(axis=1)
         if not self.masked:
@@ -151,13 +158,15 @@ class _Actor:
         return actions
 
 
-class _ActorSide(torch.nn.Module):
-    def __init__(self, extractor: Any) -> None:
-        super().__init__()
-        self.extractor = extractor
-
-    def forward(self, features: Any) -> Any:
-        return self.extractor.forward_actor(features)
+def _steps(module: Any) -> list[Callable[[Any], Any]]:
+    """What a module does, in turn. With so few rows, calls of nested modules take much of the time."""
+    if type(module) is torch.nn.Sequential:
+        return [step for layer in module for step in _steps(layer)]
+    if type(module) is MlpExtractor:
+        return _steps(module.policy_net)
+    if type(module) is torch.nn.Linear and not module._forward_pre_hooks:
+        return [partial(torch.nn.functional.linear, weight=module.weight, bias=module.bias)]
+    return [getattr(module, "forward_actor", module)]
 
 
 def _read_model(path: Path) -> dict[str, Any]:

@@ -77,17 +77,21 @@ class Search:
     def __init__(self, label: str, seed: int, point: Mapping[str, Any], ladder: Ladder) -> None:
         self.keys: list[Key] = []
         self.bracket: Bracket | None = None
-        self._key_of = lambda value: Key(label, point_key({**point, ladder.key: value}), seed)
+        self._label, self._seed, self._point, self._varied = label, seed, point, ladder.key
         self._search = _search(ladder)
-        self.keys.append(self._key_of(next(self._search)))
+        self._wait_for(next(self._search))
 
     def advance(self, records: Mapping[Key, Record]) -> None:
         """Go on as far as these records allow."""
         try:
             while self.keys[-1] in records:
-                self.keys.append(self._key_of(self._search.send(records[self.keys[-1]])))
+                self._wait_for(self._search.send(records[self.keys[-1]]))
         except StopIteration as end:
             self.bracket = end.value
+
+    def _wait_for(self, value: float) -> None:
+        point = point_key({**self._point, self._varied: value})
+        self.keys.append(Key(self._label, point, self._seed))
 
 
 def _search(ladder: Ladder) -> Generator[float, Record, Bracket]:

@@ -1,7 +1,7 @@
 """A study that searches, for each agent and seed: running it, and what it found."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -29,7 +29,7 @@ class SearchStudy(Study):
     """`study["wolf"]` is that agent's `mean`, `low` and `high`."""
 
     _searches: Searches
-    _ladder: ClassVar[Callable[[Values, Values], Ladder]]
+    _ladder: ClassVar["staticmethod[[Values, Values], Ladder]"]
 
     @property
     def quantity(self) -> str:
