@@ -159,7 +159,7 @@ class _Actor:
 
 
 def _steps(module: Any) -> list[Callable[[Any], Any]]:
-    """What a module does, in turn. With so few rows, calls of nested modules take much of the time."""
+    """What a module does, in turn. With so few rows, calls of nested modules cost much."""
     if type(module) is torch.nn.Sequential:
         return [step for layer in module for step in _steps(layer)]
     if type(module) is MlpExtractor:
