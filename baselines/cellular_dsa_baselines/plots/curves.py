@@ -94,8 +94,8 @@ def plot_load_curves(
         ax.xaxis.set_major_formatter("{x:g}")
         if len(values) <= MAX_TICKED_VALUES:
             ax.set_xticks(values)
-    elif len(values) == 1 or values.dtype.kind == "i":
-        ax.locator_params("x", integer=True, min_n_ticks=1)
+    else:
+        ax.locator_params("x", nbins=6, integer=values.dtype.kind == "i", min_n_ticks=1)
     return _finish(ax, series, metric, style.LOAD_NAMES.get(x, x))
 
 

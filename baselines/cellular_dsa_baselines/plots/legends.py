@@ -20,6 +20,12 @@ PLACES = {
     "lower left": "SW",
     "lower center": "S",
 }
+LOOK: dict[str, Any] = {
+    "fontsize": "small",
+    "edgecolor": "none",
+    "handlelength": 3,
+    "handletextpad": 0.4,
+}
 CLEARANCE_INCHES = 0.08  # the axes will change a little when the figure is laid out
 X_LABEL_INCHES = 0.5
 COLUMN_GAP_INCHES = 0.15
@@ -75,8 +81,7 @@ def add_legend_below(ax: Axes, keys: Sequence[Artist], **look: Any) -> None:
 def _legend(ax: Axes, keys: Sequence[Artist], **look: Any) -> Legend:
     # The space keeps a label that starts with an underscore in the legend.
     labels = [f" {key.get_label()}" for key in keys]
-    look = {"edgecolor": "none", "handlelength": 3, "handletextpad": 0.4} | look
-    legend = ax.legend(keys, labels, fontsize="small", **look)
+    legend = ax.legend(keys, labels, **(LOOK | look))
     options = plain_text(*labels)
     for text in legend.get_texts():
         text.set(**options)
