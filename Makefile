@@ -30,7 +30,7 @@ format: .venv/.dev-installed
 docs: .venv/.dev-installed  ## The docs site, in site/
 	$(BIN)/mkdocs build --strict
 
-benchmark: .venv-benchmark/.installed  ## Time everything, and two peers
+benchmark: .venv-benchmark/.installed  ## Time everything, and three peers
 	.venv-benchmark/bin/python -m benchmarks
 
 .venv/.installed: pyproject.toml
@@ -61,5 +61,5 @@ benchmark: .venv-benchmark/.installed  ## Time everything, and two peers
 .venv-benchmark/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-benchmark
 	.venv-benchmark/bin/pip install --quiet --constraint constraints.txt --editable '.[sb3]' \
-		'mobile-env>=2.1' 'mpe2>=1.2'
+		'mobile-env>=2.1' 'mpe2>=1.2' 'envpool>=1.2'
 	touch $@

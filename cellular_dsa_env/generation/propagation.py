@@ -85,7 +85,7 @@ def winner_d1(d: Floats32, f_ghz: float, h_bs: Height, h_ue: float) -> tuple[Los
     )
     obstructed_db = 25.1 * log_d - 0.13 * (h_bs - 25) * (log_d - 2)
     obstructed_db += 55.4 - 0.9 * (h_ue - 1.5) + 21.3 * log_f
-    return clear, Loss(obstructed_db, 8.0), np.exp(-d / 1000)
+    return clear, Loss(np.asarray(obstructed_db), 8.0), np.exp(-d / 1000)
 
 
 def winner_b3_loss_db(d: Floats32, f_ghz: float) -> Floats32:
