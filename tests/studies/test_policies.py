@@ -96,6 +96,18 @@ def test_a_study_of_a_policy_resumes_unless_its_weights_have_changed(tmp_path):
     pd.testing.assert_frame_equal(rerun(tmp_path, workers=1, trust=True).runs, study.runs)
 
 
+def test_only_the_globals_that_a_policy_reads_must_stay_the_same(tmp_path):
+    script = {"__name__": "__main__", "bias": np.zeros(37), "masks": np.zeros(3)}
+    exec("def act(batch): return (batch.masks + bias).argmax(axis=1)", script)
+    study = functools.partial(compare, "grid4", Policy(script["act"]), out=tmp_path, plots=False)
+    study(**QUICK)
+    script["masks"] += 1
+    study(**QUICK)
+    script["bias"][-1] = -1e-9
+    with pytest.raises(StudyError, match="other parameters, weights or code"):
+        study(**QUICK)
+
+
 def test_a_policy_that_cannot_be_pickled_runs_in_this_process(tmp_path):
     lock = threading.Lock()
     policy = Policy(lambda batch: np.full(len(batch), int(lock.locked())))

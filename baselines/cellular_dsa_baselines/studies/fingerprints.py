@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import dis
 import functools
 import hashlib
 import inspect
@@ -59,7 +60,9 @@ def _weights_and_code(value: Any, seen: dict[int, object]) -> Iterator[Any]:
                     code.co_names,
                     [each for each in code.co_consts if isinstance(each, int | float)],
                 )
-            named = [function.__globals__.get(name) for code in codes for name in code.co_names]
+            steps = (step for code in codes for step in dis.get_instructions(code))
+            names = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
+            named = [function.__globals__.get(name) for name in names]
             parts = [*named, function.__closure__, function.__defaults__, function.__kwdefaults__]
     elif is_users_module(module := type(value).__module__) or module.startswith(OUR_PACKAGES):
         parts = [vars(type(value)).get("__call__"), getattr(value, "__dict__", None)]
