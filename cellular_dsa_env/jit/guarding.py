@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 from cellular_dsa_env.errors import AgentError, AgentIndexError, AgentZeroDivisionError
 from cellular_dsa_env.jit.lowering import NarrowFieldError, StructType
 from cellular_dsa_env.jit.number_kinds import PYTHON_KINDS, NumberKinds, common_kind
+from cellular_dsa_env.jit.refusing import refuse_other_results
 
 _TOO_BIG = AgentError, "the result is no whole number of 64 bits"
 _NO_RESULT = AgentError, "the result is out of range, or no real number"
@@ -36,6 +37,8 @@ _RULES: dict[str, tuple[Any, type, str]] = {
     ),
     "index": (lambda a, i: not -len(a) <= i < len(a), *_OUTSIDE),
     "column": (lambda a, i: not -a.shape[1] <= i[1] < a.shape[1], *_OUTSIDE),
+    "flat": (lambda a, i: not 0 <= i < len(a), *_OUTSIDE),
+    "mask": (lambda a, m: len(a) != len(m), AgentIndexError, "a mask has the wrong length"),
     "row": (lambda a, i: not -len(a) <= i[0] < len(a), *_OUTSIDE),
 }
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod, divmod)
@@ -73,11 +76,25 @@ class _Rewriter:
             self.body = block.body = []
             for statement in statements:
                 self.loc = statement.loc
+                if self._stores_an_array_back(statement):
+                    continue
                 self._guard_memory(statement)
                 if isinstance(state.pipeline, PythonRules):
+                    refuse_other_results(statement, self.types)
                     self._follow_python(statement)
                 self.body.append(statement)
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+
+    def _stores_an_array_back(self, statement: Any) -> bool:
+        """The last step of `self.values *= 0.9`, which has changed the array in place already."""
+        if not (isinstance(statement, ir.SetAttr) and self._is_array(statement.value)):
+            return False
+        change = self.kinds.definition(statement.value)
+        if getattr(change, "op", None) != "inplace_binop" or change.fn is operator.imatmul:
+            return False
+        read = self.kinds.definition(change.lhs)
+        is_field = getattr(read, "op", None) == "getattr" and read.attr == statement.attr
+        return is_field and read.value.name == statement.target.name
 
     def _guard_memory(self, statement: Any) -> None:
         """An array that reached Python could outlive the memory that it points into."""
@@ -99,6 +116,10 @@ class _Rewriter:
             elif self._is_array(array) and _is_cell_index(kind):
                 self._guard("row", array, index)
                 self._guard("column", array, index)
+            elif self._is_array(array) and getattr(kind, "dtype", None) == types.boolean:
+                self._guard("mask", array, index)
+            elif isinstance(self._type(array), types.NumpyFlatType):
+                self._guard("flat", array, index)
 
     def _follow_python(self, statement: Any) -> None:
         value = getattr(statement, "value", None)

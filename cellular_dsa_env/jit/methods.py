@@ -73,7 +73,8 @@ def _compile(function: Any, signature: Signature, memory_type: Any, cache: bool)
         cause = _cause(error, dict(signature.hints))
         raise AgentError(f"{function.__qualname__} does not compile: {cause}") from error
     except (AssertionError, AttributeError, NotImplementedError) as error:  # slips inside numba
-        cause = f"numba cannot type this, as when it changes a read-only array{_place(error)}"
+        cause = "numba cannot type this; does it change a read-only array, or one of another type?"
+        cause += _place(error)
         raise AgentError(f"{function.__qualname__} does not compile: {cause}") from error
     returned = code.signature.return_type
     if not isinstance(returned, types.Integer if signature.returns_int else types.NoneType):

@@ -39,6 +39,10 @@ class NumberKinds(dict[str, type]):
                 with contextlib.suppress(KeyError, TypeError, ValueError):  # no number, or not yet
                     self[name] = self._kind(value, typemap.get(name))
 
+    def definition(self, variable: Any) -> Any:
+        """What was assigned to a variable."""
+        return self._values.get(variable.name)
+
     def _kind(self, value: Any, numba_type: Any) -> type:
         if isinstance(value, ir.Var):
             return self[value.name]

@@ -110,6 +110,21 @@ def test_global_generators_give_both_forms_the_same_numbers():
     assert_alike(Dice)
 
 
+def test_whole_arrays_may_be_changed_in_place_and_sorted_stably():
+    class Fading(dsa.Agent):
+        def start(self, station):
+            self.values, self.turns = np.zeros(40, np.float32), np.arange(4)
+
+        def choose(self, call, rng):
+            self.values *= 0.9
+            self.values[:4] -= call.busy
+            self.turns += np.argsort(self.values, kind="stable")[20:24]
+            self.turns %= 4
+            return self.turns[int(self.values.flat[39])]
+
+    assert assert_alike(Fading, "values", "turns").agents[0].values.any()
+
+
 def test_a_shared_number_is_one_for_all_stations():
     class Tally(dsa.Agent):
         shared = ("n",)
@@ -163,6 +178,30 @@ def draws(self, call, rng):
     return rng.integers(call.n_channels)
 
 
+def reads_flat(self, call, rng):
+    return self.bytes.flat[self.large]
+
+
+def masks(self, call, rng):
+    return self.bytes[call.busy[:2] == 0].sum()
+
+
+def sorts(self, call, rng):
+    return np.argsort(call.busy)[0]
+
+
+def sorts_by_method(self, call, rng):
+    return call.busy.argsort()[0]
+
+
+def draws_beta(self, call, rng):
+    return int(np.random.beta(2.0, 3.0))  # noqa: NPY002
+
+
+def draws_gauss(self, call, rng):
+    return int(random.gauss(0.0, 0.1))
+
+
 def escapes(self, call, rng):
     busy = call.busy
     with numba.objmode():
@@ -179,6 +218,12 @@ def escapes(self, call, rng):
         (slips, f"out of bounds.*line {slip.py_func.__code__.co_firstlineno + 2}"),
         (salts, "self.huge is not a number .* 64 bits"),
         (escapes, "objmode"),
+        (reads_flat, "out of bounds.*test_compiled_agents.py, line"),
+        (masks, "mask has the wrong length.*test_compiled_agents.py, line"),
+        (sorts, 'kind="stable".*test_compiled_agents.py, line'),
+        (sorts_by_method, 'kind="stable".*test_compiled_agents.py, line'),
+        (draws_beta, "beta draws other numbers.*test_compiled_agents.py, line"),
+        (draws_gauss, "gauss draws other numbers.*test_compiled_agents.py, line"),
         (edits_the_call, f"read-only array.*line {edits_the_call.__code__.co_firstlineno + 2}"),
         (draws, r"rng.integers\(0, n\).*test_compiled_agents.py, line"),
     ],
