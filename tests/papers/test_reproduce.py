@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cellular_dsa_agents import QCAC, CaseBasedQ, WoLFQ
+from cellular_dsa_agents import DIAQ, QCAC, CaseBasedQ, WoLFQ
 from cellular_dsa_baselines import reproduce
 from cellular_dsa_baselines.papers import reproduction
 from cellular_dsa_baselines.papers.claims import Between
 from cellular_dsa_env import load_scenario, simulate
 
-FIGURES = ["A2", "A4", "A5", "A6", "A7", "B3", "B4", "B6", "B7", "B8", "B9"]
+FIGURES = ["A2", "A4", "A5", "A6", "A7", "B3", "B4", "B6", "B7", "B8", "B9", "C7"]
 SEEDS = (0, 1)
 
 
@@ -83,6 +83,19 @@ def test_a_cdf_ranks_the_stations_of_each_run_over_a_short_count(folder):
     assert runs[0].offered / 49 == pytest.approx(1000, rel=0.05)
     assert curve["ours"].to_numpy() == pytest.approx(np.median(ranked, axis=0))
     assert curve["high"].to_numpy() == pytest.approx(ranked.max(axis=0))
+
+
+def test_the_arenas_curves_are_over_attempts_and_keep_the_papers_gaps(folder):
+    runs = [simulate("arena", DIAQ(), max_cycles=20_000, seed=seed) for seed in SEEDS]
+    curve = points(folder, "C7", "curve == 'diaq'").set_index("x")
+
+    assert curve["ours"][10] == pytest.approx(np.mean([r.retransmission for r in runs]), rel=0.04)
+    assert curve["paper"].dropna().to_dict() == {10: 0.0135, 975: 0.0112}
+
+
+def test_long_experiments_take_fewer_layouts():
+    (experiment,) = reproduction.FIGURES["C7"].experiments
+    assert (experiment.layouts(2), experiment.layouts(50)) == (2, 8)
 
 
 def test_one_figure_reuses_the_runs_and_leaves_the_whole_report(folder, command):

@@ -19,7 +19,9 @@ def reproduce(
     figures: Annotated[
         list[str] | None, typer.Option("--figure", metavar="NAME", help=FIGURE_HELP)
     ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", help="How many layouts.")] = 50,
+    seeds: Annotated[
+        int, typer.Option(metavar="N", help="How many layouts. Paper C takes at most 8.")
+    ] = 50,
     docs: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Renew reproduction.md in this folder too.")
     ] = None,

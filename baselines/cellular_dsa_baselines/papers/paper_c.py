@@ -12,6 +12,8 @@ calculation had `icic` and `diaq` fail at least 40% more often than in the paper
 is no independent check. `completion-q` hears no flags, and does not depend on that choice.
 """
 
+import math
+
 import numpy as np
 
 from cellular_dsa_baselines.intervals import Floats
@@ -67,7 +69,7 @@ def _beside_the_paper(curves: list[Curve]) -> str:
         for curve in curves
         for point in curve.table().dropna().to_dict("records")
     ]
-    table = markdown_table(("Agent", "Attempts", "Paper", "Ours", "Ours over the paper's"), rows)
+    table = markdown_table(("Agent", "Around attempt", "Paper", "Ours", "Ours / paper"), rows)
     return (
         f"These are the paper's values, and our means over {len(curves[0].runs)} layouts.\n\n"
         f"{table}\n\nThe claims are what those values show, in our words."
@@ -127,7 +129,6 @@ def load_sweep(study: Comparison) -> Findings:
 
     titles = {
         "retransmission": "Failed attempts",
-        "carried_mbps": "The whole network",
         "throughput_mbps": "The mean user",
         "throughput_p5_mbps": "The slowest users",
     }
@@ -135,4 +136,9 @@ def load_sweep(study: Comparison) -> Findings:
         Plot(title, [curve(agent, metric) for agent in AGENTS], "Offered load (Mbit/s)")
         for metric, title in titles.items()
     ]
-    return Findings(plots, remark=f"The curves are means over {len(study.seeds)} layouts.")
+    carried = (study.runs["carried_mbps"] / study.runs["offered_mbps"]).min()
+    remark = (
+        f"These are means over {len(study.seeds)} layouts. Failed files try again, so every run "
+        f"carries at least {math.floor(100 * carried)}% of the offered load."
+    )
+    return Findings(plots, remark=remark)
