@@ -6,7 +6,7 @@ drop threshold. A station takes the first assignment with room enough, which pac
 and leaves quiet channels for those who need them.
 """
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ class Coordinated(CompiledAgent, cache=True):
     """
 
     name = "coordinated"
-    needs = ("sensing", "neighbours")
+    needs: ClassVar[tuple[str, ...]] = ("sensing", "neighbours")
     sets_power = True
     least_guard_db: Annotated[Positive, Field(le=MAX_GUARD_DB)] = 2.5
     rate: Share = 0.02

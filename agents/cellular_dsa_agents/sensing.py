@@ -1,5 +1,7 @@
 """The spectrum sensing baseline: the Q-CAC paper, section V."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from cellular_dsa_env import Call, CompiledAgent, Station, best_free_channel
@@ -13,7 +15,7 @@ class Sensing(CompiledAgent, cache=True):
     """
 
     name = "sensing"
-    needs = ("sensing",)
+    needs: ClassVar[tuple[str, ...]] = ("sensing",)
     margin_db: float = 0.0
 
     def start(self, station: Station) -> None:
