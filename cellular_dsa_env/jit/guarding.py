@@ -15,6 +15,7 @@ from cellular_dsa_env.errors import AgentError, AgentIndexError, AgentZeroDivisi
 from cellular_dsa_env.jit.lowering import NarrowFieldError, StructType
 from cellular_dsa_env.jit.number_kinds import PYTHON_KINDS, NumberKinds, common_kind
 from cellular_dsa_env.jit.refusing import refuse_other_results
+from cellular_dsa_env.jit.unset import add_set_flags, names_read
 
 _TOO_BIG = AgentError, "the result is no whole number of 64 bits"
 _NO_RESULT = AgentError, "the result is out of range, or no real number"
@@ -40,6 +41,7 @@ _RULES: dict[str, tuple[Any, type, str]] = {
     "flat": (lambda a, i: not 0 <= i < len(a), *_OUTSIDE),
     "mask": (lambda a, m: len(a) != len(m), AgentIndexError, "a mask has the wrong length"),
     "row": (lambda a, i: not -len(a) <= i[0] < len(a), *_OUTSIDE),
+    "set": (lambda is_set, _: not is_set, AgentError, "a variable is read before it is set"),
 }
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod, divmod)
 _COMPARISONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt)
@@ -67,6 +69,8 @@ _guard = intrinsic(prefer_literal=True)(_emit_guard)
 
 class _Rewriter:
     def __init__(self, state: Any) -> None:
+        follows_python = isinstance(state.pipeline, PythonRules)
+        self.set_flags = add_set_flags(state.func_ir) if follows_python else {}
         self.types = typed_passes.type_inference_stage(
             state.typingctx, state.targetctx, state.func_ir, state.args, None, state.locals, False
         ).typemap
@@ -78,8 +82,10 @@ class _Rewriter:
                 self.loc = statement.loc
                 if self._stores_an_array_back(statement):
                     continue
+                for flag in filter(None, map(self.set_flags.get, names_read(statement))):
+                    self._guard("set", flag, flag)
                 self._guard_memory(statement)
-                if isinstance(state.pipeline, PythonRules):
+                if follows_python:
                     refuse_other_results(statement, self.types)
                     self._follow_python(statement)
                 self.body.append(statement)
@@ -159,6 +165,8 @@ class _Rewriter:
         if function is operator.truediv and issubclass(common, np.integer | np.bool_):
             return
         left, right = self._convert(left, common), self._convert(right, common)
+        if operation.op == "inplace_binop" and self._is_array(left) and self._is_array(right):
+            right = self._call(np.copy, right)  # as numpy does for `q[1:] += q[:-1]`
         if self._is_array(left) or self._is_array(right):
             operation.lhs, operation.rhs = left, right
             operation.static_lhs = operation.static_rhs = ir.UNDEFINED

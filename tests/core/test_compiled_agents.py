@@ -125,6 +125,37 @@ def test_whole_arrays_may_be_changed_in_place_and_sorted_stably():
     assert assert_alike(Fading, "values", "turns").agents[0].values.any()
 
 
+def test_an_array_may_be_updated_from_its_own_items():
+    class Spreading(dsa.Agent):
+        def start(self, station):
+            self.counts, self.table = np.arange(6), np.arange(9.0).reshape(3, 3)
+
+        def choose(self, call, rng):
+            self.counts[1:] += self.counts[:-1]
+            self.counts[1:] = self.counts[:-1]
+            self.counts %= 101
+            self.table -= self.table[0] / 2
+            self.table[:] = self.table.T
+            self.table += self.table.T
+            self.table %= 7
+            return self.counts[5] % call.n_channels
+
+    assert_alike(Spreading, "counts", "table")
+
+
+def test_a_variable_that_only_some_paths_set_works_where_they_do():
+    class Searching(dsa.Agent):
+        def choose(self, call, rng):
+            if call.n_channels > 99:
+                return sum([each for each in range(2)])  # noqa: C416
+            for channel in range(call.n_channels):
+                if channel == 0 or not call.busy[channel]:
+                    last = channel
+            return last * sum([each * 1 for each in range(2)])
+
+    assert_alike(Searching)
+
+
 def test_a_shared_number_is_one_for_all_stations():
     class Tally(dsa.Agent):
         shared = ("n",)
@@ -182,6 +213,13 @@ def reads_flat(self, call, rng):
     return self.bytes.flat[self.large]
 
 
+def forgets(self, call, rng):
+    for channel in range(call.n_channels):
+        if call.busy[channel]:
+            taken = channel
+    return taken
+
+
 def masks(self, call, rng):
     return self.bytes[call.busy[:2] == 0].sum()
 
@@ -219,6 +257,7 @@ def escapes(self, call, rng):
         (salts, "self.huge is not a number .* 64 bits"),
         (escapes, "objmode"),
         (reads_flat, "out of bounds.*test_compiled_agents.py, line"),
+        (forgets, f"before it is set.*line {forgets.__code__.co_firstlineno + 4}"),
         (masks, "mask has the wrong length.*test_compiled_agents.py, line"),
         (sorts, 'kind="stable".*test_compiled_agents.py, line'),
         (sorts_by_method, 'kind="stable".*test_compiled_agents.py, line'),
