@@ -10,10 +10,14 @@ nav:
   - Quick start: index.md
   - Tutorial: tutorial.md
   - Guides:
+      - interfaces.md
+      - libraries.md
       - agents.md
       - policies.md
       - comparing.md
+      - studies.md
       - plots.md
+      - rendering.md
       - training.md
       - own-network.md
   - Reference:
