@@ -70,7 +70,7 @@ def test_the_table_has_the_counts_and_what_the_agent_saw(cli):
 
 
 @pytest.mark.parametrize(
-    ("options", "window"), [("--load 3", (48, 24)), ("--set episode_hours=2", (2, 1))]
+    ("options", "window"), [("--load 13", (48, 24)), ("--set episode_hours=2", (2, 1))]
 )
 def test_a_run_is_scored_over_the_scenarios_window(cli, options, window):
     result = json.loads(cli(f"run grid4 --agent wolf {options} --json")[1])

@@ -192,3 +192,10 @@ def test_the_printed_and_stored_commands_work(tmp_path, monkeypatch, command, op
     output_of(f"{card.command} --out again")
     first, again = load_model(".").weights, load_model("again").weights
     assert all(np.array_equal(first[name], again[name]) for name in first)
+
+
+def test_a_training_without_a_drop_still_ends_with_its_curve(tmp_path):
+    scenario = dsa.load_scenario("grid4", drop_sinr_db=-100)
+    assert train(scenario, tmp_path, algo="link-aware", steps=200).name == "link-aware"
+    assert {point.dropping for point in read_card(tmp_path).curve} == {0}
+    assert (tmp_path / "curve.png").exists()

@@ -24,6 +24,6 @@ def test_a_stored_study_is_run_again_with_its_own_window():
 
 def test_its_folder_resumes_only_with_that_window(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "study")
-    with pytest.raises(StudyError, match="window_calls=500, not 1000"):
+    with pytest.raises(StudyError, match=r"window_calls=500, not 1000.*by rerun"):
         compare("grid4", AGENTS, seeds=2, out=folder, **SETTINGS)
     assert blocked(rerun(folder, out=folder, workers=1)) == blocked(load_study(STORED))

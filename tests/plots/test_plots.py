@@ -238,3 +238,10 @@ def test_a_band_over_time_covers_the_copies_as_the_summary_does():
     assert [at_end.min(), ax.lines[0].get_ydata()[-1], at_end.max()] == pytest.approx(
         list(expected)
     )
+
+
+def test_a_curve_without_a_value_can_be_drawn(tmp_path):
+    compare(
+        "grid4", "wolf", loads=[0, 5], seeds=1, hours=2, bin_hours=0.05, workers=1, out=tmp_path
+    )
+    assert (tmp_path / "timeline.png").exists()

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from cellular_dsa_agents import QCAC, WoLFQ
-from cellular_dsa_baselines import StudyError, compare
+from cellular_dsa_baselines import StudyError, compare, rerun
 from cellular_dsa_env import Agent, load_scenario, simulate
 
 QUICK = {"hours": 1, "seeds": 3, "workers": 1}
@@ -60,6 +60,23 @@ def test_by_default_the_learners_have_settled_and_every_load_has_one_window():
     assert study.runs["blocked"].nunique() == 4
     for table in (study.runs, study.summary, study.differences()):
         assert set(zip(table["hours"], table["warmup_hours"], strict=True)) == {(200, 100)}
+
+
+def test_a_far_lighter_load_has_time_to_settle_too(command, tmp_path):
+    call = {"seeds": 1, "workers": 1, "out": tmp_path, "plots": False}
+    scenario = load_scenario("grid4")
+    compare(scenario, ["wolf", "qcac"], **call)
+    runs = compare(scenario, ["wolf", "qcac"], loads=[scenario.load, 3], **call).runs
+    assert list(runs["hours"]) == [48, 400, 48, 400]
+    assert runs["blocked"].nunique() == 4
+    assert rerun(tmp_path, workers=1).runs.equals(runs)
+    alone = json.loads(command("run grid4 --agent qcac --load 3 --json")[1])
+    assert alone["blocked"] == runs["blocked"].iloc[-1]
+
+
+def test_a_label_cannot_turn_another_agent_into_a_copy(command):
+    code, _, errors = command("compare grid4 --agent wolf --agent wolf=random")
+    assert (code, "both an agent and a label" in errors) == (1, True)
 
 
 def test_swept_lengths_are_run_and_stated(command):

@@ -286,3 +286,17 @@ def test_a_manifest_that_cannot_be_used_is_refused(tmp_path, edit, message):
     (tmp_path / "manifest.json").write_text(edit((SAMPLE / "manifest.json").read_text()))
     with pytest.raises(StudyError, match=message):
         rerun(tmp_path)
+
+
+def test_a_swept_file_that_has_changed_is_not_taken_for_the_studys(tmp_path):
+    paths = [tmp_path / "north.csv", tmp_path / "south.csv"]
+    for path in paths:
+        path.write_text(f"name,x_m,y_m\n{path.stem},0,0\nhill,2000,0\n")
+    first, _ = run(folder := tmp_path / "study", agents="wolf", sweep={"sites": paths})
+    assert set(load_study(folder).stations["name"]) == {"north", "south", "hill"}
+    assert rerun(folder, workers=1).runs.equals(first.runs)
+
+    paths[0].write_text("name,x_m,y_m\nquay,0,900\nnorth,0,0\nhill,2000,0\n")
+    assert "name" not in load_study(folder).stations
+    with pytest.raises(StudyError, match=r"north\.csv cannot be restored"):
+        rerun(folder, workers=1)

@@ -193,3 +193,19 @@ def test_stations_can_have_different_agents(command, tmp_path):
 def test_what_could_be_misread_is_refused(make, message):
     with pytest.raises((StudyError, AgentError), match=message):
         compare("grid4", make(), **QUICK)
+
+
+def test_a_table_says_which_runs_and_copies_it_lacks(tmp_path):
+    broken = Policy(lambda batch: np.full(len(batch), np.nan))
+    agents = {"mine": [trained(0), broken], "none": broken, "wolf": "wolf"}
+    with pytest.warns(RuntimeWarning, match="runs failed"):
+        study = compare("grid4", agents, loads=[10, 20], out=tmp_path, plots=False, **QUICK)
+    for each in (study, load_study(tmp_path)):
+        assert set(each.summary["copies"]) == {1}
+        assert each.text_table("blocking").notes == [
+            "mine has only 6 of its 12 runs",
+            "none has only 0 of its 6 runs",
+            "mine is the mean of 1 of its 2 trained copies",
+        ]
+    idle = compare("grid4", "wolf", loads=[0, 20], **QUICK)
+    assert idle.text_table("blocking").notes == ["BP % has no value in 3 of the 6 runs"]

@@ -146,7 +146,10 @@ def _read_agents(texts: list[str], placements: list[str] | None, trust: bool) ->
     """A label that is repeated has copies."""
     copies: dict[str, list[Any]] = {}
     with contextlib.redirect_stdout(sys.stderr):  # a user's file may print as it is imported
-        for label, spec in map(_read_agent, once_each((text, None) for text in texts)):
+        labelled = [*map(_read_agent, once_each((text, None) for text in texts))]
+        for label, spec in labelled:
+            if label == spec and sum(other == label for other, _ in labelled) > 1:
+                raise ValueError(f"{label} is both an agent and a label: choose another label")
             copies.setdefault(label, []).append(options.trusted(spec, trust))
         for label, at in _read_placements(placements or [], trust).items():
             if label not in copies:

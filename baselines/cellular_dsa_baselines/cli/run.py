@@ -19,6 +19,7 @@ from cellular_dsa_baselines.cli.display import (
 from cellular_dsa_baselines.folders import write_tables
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_baselines.markdown import needs_sentences
+from cellular_dsa_baselines.windows import window_at_load
 from cellular_dsa_env import Result, simulate, write_geojson
 
 CAUSES = {
@@ -50,9 +51,9 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Run one agent on a scenario, and print what came of the calls."""
-    scenario = options.read_scenario(scenario_name, settings, load, hours)
-    window = scenario.scoring_window(hours, warmup_hours)
-    scenario = options.with_load(scenario, load)
+    at_own_load = options.read_scenario(scenario_name, settings, load, hours)
+    scenario = options.with_load(at_own_load, load)
+    window = window_at_load(at_own_load, scenario, hours, warmup_hours)
     if stations is not None:
         _check_station_file(stations, "latitude" in scenario.station_columns)
     # Whatever a user's agent prints must not end up in the JSON.

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
@@ -127,6 +128,9 @@ def finish(ax: Axes, x_label: str, y_label: str) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color="#E8E8E8", linewidth=0.7)
     ax.set_axisbelow(True)
+    for line in ax.lines:  # matplotlib cannot space markers along a line with no point to show
+        if not np.isfinite(ax.transScale.transform(line.get_xydata())).all(axis=1).any():
+            line.set_markevery(None)
     if keys := [each for each in (*ax.lines, *ax.patches) if each.get_gid() == "series"]:
         add_legend(ax, keys)
     return ax

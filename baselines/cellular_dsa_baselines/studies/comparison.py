@@ -1,7 +1,7 @@
 """`compare`: agents x loads x swept values x seeds."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product, starmap
 from pathlib import Path
@@ -17,6 +17,7 @@ from cellular_dsa_baselines.intervals import (
     over_copies,
 )
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, read_sweep
+from cellular_dsa_baselines.studies.manifest import fingerprints_of
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
 from cellular_dsa_baselines.studies.runs import FILE_RATES
 from cellular_dsa_baselines.studies.store import Key, StudyError
@@ -91,7 +92,20 @@ class Comparison(Study):
         names = ["agent", f"load, {unit}", *self.axes[1:], *["hours"] * hours_vary]
         header = [*names, *(column.heading for column in columns.values())]
         title = f"Minus {minus}, on the same traffic, {self._hours()}" if minus else self._title()
-        return TextTable(title, header, rows, len(names), self._notes())
+        notes = [*self._gaps(columns), *self._notes()]
+        return TextTable(title, header, rows, len(names), notes)
+
+    def _gaps(self, columns: Mapping[str, Column]) -> Iterator[str]:
+        """Where an estimate rests on less than the title says."""
+        points = {key.point for key in self._records | self._failures}
+        n_each = len(self.seeds) * len(self.manifest["points"] if self.manifest else points)
+        n_runs = self.runs["agent"].value_counts()
+        for label, n_copies in self.copies.items():
+            if (count := n_runs.get(label, 0)) < n_copies * n_each:
+                yield f"{label} has only {count} of its {n_copies * n_each} runs"
+        for metric, column in columns.items():
+            if count := self.runs[metric].isna().sum():
+                yield f"{column.heading} has no value in {count} of the {len(self.runs)} runs"
 
     def _columns(self, metrics: str | Sequence[str] | None) -> dict[str, Column]:
         if metrics is None:
@@ -150,16 +164,18 @@ class Comparison(Study):
         return pd.DataFrame(values, index), trials, pd.Series(training, index)
 
     def _station_columns(self) -> dict[str, Any]:
-        """Names and positions. A stored study whose site list is gone has none."""
-        by_point = {}
+        """Names and positions. A stored study whose site list is gone or has changed has none."""
+        by_point, stored = {}, fingerprints_of(self.manifest) if self.manifest else {}
         for point in {key.point for key in self._records}:
             changes = {k: v for k, v in json.loads(point).items() if k in self._swept_settings}
             try:
-                by_point[point] = pd.DataFrame(
-                    self.scenario.with_changes(**changes).station_columns
-                )
+                scenario = self.scenario.with_changes(**changes)
             except ScenarioError:
                 return {}
+            has_file = any(isinstance(v, str) and Path(v).suffix for v in changes.values())
+            if has_file and stored and not scenario.fingerprint().startswith(stored[point]):
+                return {}
+            by_point[point] = pd.DataFrame(scenario.station_columns)
         table = pd.concat([by_point[key.point] for key in self._records], ignore_index=True)
         return {str(name): table[name] for name in table.columns.difference(self.axes, sort=False)}
 

@@ -17,6 +17,7 @@ from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup, Sp
 from cellular_dsa_baselines.studies.runs import Run, Workload
 from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.swept_keys import AGENT_PREFIX, agents_keys
+from cellular_dsa_baselines.windows import window_at_load
 from cellular_dsa_env import Agent, Scenario, load_scenario
 from cellular_dsa_env.scenario import ScoringWindow
 
@@ -43,7 +44,7 @@ class SweepPoint(NamedTuple):
     values: dict[str, Any]
     scenario: int  # a place in the workload
     agents: dict[str, int]  # and each label's
-    at_own_load: Scenario  # which sets the window, so that all loads are judged alike
+    at_own_load: Scenario  # which sets the window, so that loads are judged alike
 
 
 class Design:
@@ -100,8 +101,9 @@ class Design:
         return key.agent in self.entries and (key.point in self.points or self.kind != "compare")
 
     def _set_options(self, options: dict[str, Any]) -> None:
+        given, scenarios = (options["hours"], options["warmup_hours"]), self.workload.scenarios
         self._windows = {
-            name: point.at_own_load.scoring_window(options["hours"], options["warmup_hours"])
+            name: window_at_load(point.at_own_load, scenarios[point.scenario], *given)
             for name, point in self.points.items()
         }
         self.options = json.loads(json.dumps(options, default=float))

@@ -19,7 +19,7 @@ from pandas import json_normalize
 from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.folders import replacing
 from cellular_dsa_baselines.lookup import load_agent, model_folder, names_an_object, split_spec
-from cellular_dsa_baselines.studies.design import Design
+from cellular_dsa_baselines.studies.design import Design, point_key
 from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
 from cellular_dsa_baselines.studies.lineups import ByStation, Lineup
 from cellular_dsa_baselines.studies.pickling import PackingError, is_users_module, pack
@@ -55,6 +55,11 @@ def manifest_of(design: Design, folder: Path) -> Manifest:
         },
     }
     return dict(json.loads(json.dumps(manifest, default=float)))
+
+
+def fingerprints_of(manifest: Manifest) -> dict[str, str]:
+    """By each point's key, the start of its scenario's fingerprint."""
+    return {point_key(point["values"]): point["fingerprint"] for point in manifest["points"]}
 
 
 def checks_of(records: Mapping[Key, Record]) -> dict[str, Manifest]:

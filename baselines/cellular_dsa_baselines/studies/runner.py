@@ -47,7 +47,10 @@ class StudyRunner:
                 self.design.keep_first_releases_window(old)
             self._manifest = manifest | {"options": self.design.options}
             for reason in self._conflicts(old, self._manifest) if old else ():
-                raise StudyError(f"{folder} holds another study ({reason}): choose a new folder")
+                advice = "choose a new folder"
+                if "had other parameters:" in reason:  # perhaps the defaults of another release
+                    advice += ", or finish that one by rerun, with this folder as its out"
+                raise StudyError(f"{folder} holds another study ({reason}): {advice}")
             save_matrix(self.design.scenario, folder)
             self._save_manifest()
             yield folder

@@ -1,6 +1,7 @@
 """A study that searches, for each agent and seed: running it, and what it found."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -129,6 +130,11 @@ class SearchStudy(Study):
 
                 save_search(study, folder)
         return study
+
+    @cached_property
+    def _counted_copies(self) -> Counter[str]:
+        ended = {name for (name, _), search in self._searches.items() if search.bracket is not None}
+        return Counter(self._members[name].label for name in ended)
 
     def _with_hours(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(**next(iter(self._records.values())).window._asdict())

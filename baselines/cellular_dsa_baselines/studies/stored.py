@@ -19,7 +19,7 @@ from cellular_dsa_baselines.studies.comparison import Comparison, compare
 from cellular_dsa_baselines.studies.design import Design, point_key
 from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
 from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup
-from cellular_dsa_baselines.studies.manifest import checks_of
+from cellular_dsa_baselines.studies.manifest import checks_of, fingerprints_of
 from cellular_dsa_baselines.studies.pickling import unpack
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
 from cellular_dsa_baselines.studies.searches import keys_of
@@ -86,6 +86,7 @@ def rerun(
         functions["fewest_channels"] = fewest_channels
         function = partial(functions[kind], seeds=list(seeds), **options)
         checks, described = stored.get("checks", {}), stored["agents"]
+        fingerprints = fingerprints_of(stored)
         if not checks and (path.parent / store.DATABASE).exists():  # cut short, or of version 1
             checks = checks_of(store.read_folder(path.parent)[1])
         for label, agent in described.items():
@@ -107,10 +108,14 @@ def rerun(
             copies.setdefault(member.label, []).append(agents[name])
         return {label: Copies(each) for label, each in copies.items()}
 
-    def differences(labels: Iterable[str]) -> dict[str, str]:
-        design = Design(kind, scenario, by_label(), seeds, sweep, options)
-        return StudyRunner(design, workers, scheduler).differences({k: checks[k] for k in labels})
+    def design() -> Design:
+        return Design(kind, scenario, by_label(), seeds, sweep, options)
 
+    def differences(labels: Iterable[str]) -> dict[str, str]:
+        return StudyRunner(design(), workers, scheduler).differences({k: checks[k] for k in labels})
+
+    if sweep:
+        _check_swept_files(design(), fingerprints)
     for label, how in (changed := differences(checks)).items():
         agents[label] = _unpickled(f"agent {label}", described[label], how, trust)
     for label, how in differences(changed).items():
@@ -118,6 +123,15 @@ def rerun(
     where = {"out": out, "workers": workers, "scheduler": scheduler, "progress": progress}
     study: AnyStudy = function(scenario, by_label(), **where)
     return study
+
+
+def _check_swept_files(design: Design, fingerprints: dict[str, str]) -> None:
+    """The manifest has only the names of the files in a sweep."""
+    for name, point in design.points.items():
+        scenario = design.workload.scenarios[point.scenario]
+        if not scenario.fingerprint().startswith(fingerprints.get(name, "")):
+            values = ", ".join(f"{key}={value}" for key, value in point.values.items())
+            raise StudyError(f"the scenario at {values} cannot be restored: its data have changed")
 
 
 def _members(described: Manifest) -> dict[str, Member]:

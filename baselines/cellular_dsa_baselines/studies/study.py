@@ -140,9 +140,14 @@ class Study:
     def _has_copies(self) -> bool:
         return len(self._members) > len(self.copies)
 
+    @cached_property
+    def _counted_copies(self) -> Counter[str]:
+        """For each label, the copies that have a share in its estimates."""
+        return Counter(self._members[name].label for name in {key.agent for key in self._records})
+
     def _with_needs(self, summary: pd.DataFrame) -> pd.DataFrame:
         if self._has_copies:
-            summary = summary.assign(copies=summary["agent"].map(self.copies))
+            summary = summary.assign(copies=summary["agent"].map(self._counted_copies))
         return summary.assign(needs=[" ".join(self.needs[label]) for label in summary["agent"]])
 
     def _subject(self) -> str:
@@ -165,8 +170,10 @@ class Study:
 
     def _notes(self) -> list[str]:
         notes = []
-        for label, count in self.copies.items():
-            notes += [f"{label} is the mean of {count} trained copies"] * (count > 1)
+        for label, asked in self.copies.items():
+            count = self._counted_copies[label]
+            some = f"{count} of its {asked}" if count < asked else count
+            notes += [f"{label} is the mean of {some} trained copies"] * (asked > 1 and count > 0)
             notes += needs_sentences(label, self.needs[label])
         return notes
 
