@@ -71,11 +71,13 @@ def sb3_policy(
     observe = getattr(space, "blocks", ()) if observe is None else observe
     policy = _ModelPolicy(actor, observe, name=name, memory=actor.memory, memory_per="run")
     policy.sizes = space.low.size, int(actions.n)
+    policy.power_levels_db = getattr(space, "power_levels_db", None)
     return policy
 
 
 class _ModelPolicy(Policy):
     sizes: tuple[int, int]  # of an observation, and of the actions
+    power_levels_db: tuple[float, ...] | None  # unknown if a wrapper replaced the env's space
 
     def check_fit(self, scenario: Scenario, seed: int) -> None:
         size, n_actions = self.sizes
@@ -84,6 +86,11 @@ class _ModelPolicy(Policy):
             raise AgentError(
                 f"{self.name} has {n_actions} actions, but {scenario.name} has {layout.n_actions}: "
                 "it was trained with other channels or levels of power"
+            )
+        trained, given = self.power_levels_db, tuple(scenario.radio.power_levels_db)
+        if trained is not None and trained != given:
+            raise AgentError(
+                f"{self.name} was trained with power_levels_db = {[*trained]}, not {[*given]}"
             )
         if layout.size != size:
             every = (c for n in range(len(BLOCKS) + 1) for c in itertools.combinations(BLOCKS, n))

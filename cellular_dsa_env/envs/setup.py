@@ -77,6 +77,7 @@ class Setup:
         )
         self._counts_stations = has_agents or self.step_seconds or given["controlled"] is not None
         self._first_name = self.scenario.name
+        self._first_levels_db = tuple(self.scenario.radio.power_levels_db)
         for source in set(self.sources):
             self._check_fit(source.scenario)
 
@@ -117,7 +118,8 @@ class Setup:
         """What one station observes or, in timed steps, a team of them all."""
         repeats = (len(self.stations), 1) if is_team and self.step_seconds else 1
         box = spaces.Box(np.tile(self.layout.low, repeats), np.tile(self.layout.high, repeats))
-        vars(box)["blocks"] = self.layout.blocks  # a saved model keeps its space, and so these
+        # A saved model keeps its space, and so these.
+        vars(box).update(blocks=self.layout.blocks, power_levels_db=self._first_levels_db)
         if not self.row_key:
             return box
         highest: Any = np.ones(self.layout.n_actions, np.int8)

@@ -245,3 +245,13 @@ def test_a_curve_without_a_value_can_be_drawn(tmp_path):
         "grid4", "wolf", loads=[0, 5], seeds=1, hours=2, bin_hours=0.05, workers=1, out=tmp_path
     )
     assert (tmp_path / "timeline.png").exists()
+
+
+@pytest.mark.filterwarnings("error")
+def test_long_swept_values_are_shortened_and_still_told_apart(tmp_path):
+    profiles = [[1.0] * 12 + [level] + [1.0] * 11 for level in (2.0, 3.0)]
+    call = {"seeds": 1, "hours": 0.5, "workers": 1, "out": tmp_path}
+    study = compare("grid4", "wolf", sweep={"daily_profile": profiles}, **call)
+    labels = [text.get_text() for text in plots.plot_station_cdf(study).get_legend().get_texts()]
+    assert len(set(labels)) == 2
+    assert max(map(len, labels)) < 60

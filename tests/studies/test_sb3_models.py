@@ -86,3 +86,12 @@ def test_the_command_loads_a_model_only_with_trust(command, tmp_path):
     for _ in range(2):
         _, output, _ = command(f"{line} --trust --out {tmp_path}/study")
         assert [row["mean"] for row in json.loads(output)["summary"]] == list(expected)
+
+
+def test_a_saved_model_refuses_other_levels_of_power(tmp_path):
+    scenario = dsa.load_scenario("grid4", power_levels_db=[0, -6])
+    sb3.PPO("MlpPolicy", dsa.SingleAgentEnv(scenario), device="cpu").save(tmp_path / "model")
+    policy = baselines.sb3_policy(tmp_path / "model.zip")
+    assert dsa.simulate(scenario, policy, max_cycles=5).offered == 5
+    with pytest.raises(dsa.AgentError, match=r"power_levels_db = \[0.0, -6.0\], not \[0.0, -3.0"):
+        dsa.simulate(scenario.with_changes(power_levels_db=[0, -3]), policy, max_cycles=5)

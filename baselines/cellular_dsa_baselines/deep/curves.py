@@ -15,6 +15,8 @@ def plot_learning_curves(cards: Mapping[str, Card], scenario: Scenario) -> list[
     names = {metric: style.METRIC_NAMES[metric] for metric in style.RATES}
     if scenario.has_files:
         names = {"retransmission": "Retransmission probability"}
+    if scenario.sharing.incumbents:
+        names["harm"] = style.METRIC_NAMES["harm"]
     if any(len({point.load for point in card.curve}) > 1 for card in cards.values()):
         names["load"] = f"Offered load ({'Mbit/s' if scenario.has_files else 'Erlangs'})"
     axes: list[Axes] = list(style.panels(columns=len(names), inches=(4.4, 3.3))[0])
@@ -25,10 +27,12 @@ def plot_learning_curves(cards: Mapping[str, Card], scenario: Scenario) -> list[
             ax.plot(steps, values, label=label, gid="series", **style.line_style(index))
         if limit := getattr(scenario.service, f"max_{metric}", None):
             ax.axhline(limit, color=style.INK, linewidth=0.8, linestyle=":")
+        if limit and metric != "harm":  # whose best value, 0, a log scale would hide
             ax.set_yscale("log", nonpositive="mask")
             ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            ax.yaxis.set_major_formatter(style.percent_format())
             ax.yaxis.set_minor_formatter(NullFormatter())
+        if metric != "load":
+            ax.yaxis.set_major_formatter(style.percent_format())
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
         style.finish(ax, "Training steps", name)
     return axes

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from cellular_dsa_baselines.intervals import Estimate, amount_interval, over_copies, share_interval
 from cellular_dsa_baselines.plots import style
-from cellular_dsa_baselines.plots.figure import plain_text, shortened
+from cellular_dsa_baselines.plots.figure import all_shortened, plain_text
 from cellular_dsa_baselines.plots.schedule_marks import mark_outages, mark_phases
 from cellular_dsa_baselines.plots.series import Comparison, Results, Series, Where, series_of, split
 
@@ -120,7 +120,7 @@ def _over_time(timeline: "DataFrame", metric: str, cumulative: bool) -> tuple[An
 
 
 def _name_ticks(ax: Axes, names: list[str]) -> None:
-    names = [shortened(name, 24) for name in names]
+    names = all_shortened(names, 24)
     slant: dict[str, Any] = {}
     if len(names) * max(map(len, names)) > TICK_LETTERS:
         slant = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}

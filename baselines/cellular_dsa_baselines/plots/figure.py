@@ -1,5 +1,6 @@
 """The figure that plots make for themselves, and how it writes users' text."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib
@@ -51,3 +52,9 @@ def shortened(text: str, max_length: int) -> str:
     text = " ".join(text.split())
     half = max_length // 2
     return text if len(text) <= max_length else f"{text[:half]}…{text[1 - half :]}"
+
+
+def all_shortened(texts: Iterable[str], max_length: int) -> list[str]:
+    """Texts that would then read alike are numbered in their order."""
+    short = [shortened(text, max_length) for text in texts]
+    return [text + f" ({place})" * (short.count(text) > 1) for place, text in enumerate(short, 1)]

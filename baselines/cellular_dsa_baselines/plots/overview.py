@@ -9,7 +9,7 @@ from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.plots.curves import plot_load_curves, plot_time_response
 from cellular_dsa_baselines.plots.distributions import plot_station_cdf
 from cellular_dsa_baselines.plots.searches import plot_fewest_channels, plot_usable_load
-from cellular_dsa_baselines.plots.series import Comparison, describe
+from cellular_dsa_baselines.plots.series import Comparison, names_of
 
 ROWS_PER_PAGE = 12
 
@@ -58,5 +58,6 @@ def _save_page(
     for row, where in zip(axes, settings, strict=True):
         for ax, metric in zip(row, metrics, strict=True):
             plot(study, metric, where=where, ax=ax)
-        style.set_title(row[0], ", ".join(map(describe, where, where.values())), pad=14)
+        names = (names_of(study.runs, axis)[value] for axis, value in where.items())
+        style.set_title(row[0], ", ".join(names), pad=14)
     style.save(axes[0, 0], path)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cellular_dsa_baselines.plots import style
-from cellular_dsa_baselines.plots.figure import plain_text, shortened
+from cellular_dsa_baselines.plots.figure import all_shortened, plain_text
 from cellular_dsa_baselines.plots.series import describe
 
 ROW_INCHES, MARGIN_INCHES = 0.34, 1.1
@@ -57,7 +57,7 @@ def _draw_bars(study: Any, subject: str, x_label: str, ax: Axes | None) -> Axes:
             textcoords="offset points",
             va="center",
         )
-    labels = [shortened(label, 32) for label in summary["agent"]]
+    labels = all_shortened(summary["agent"], 32)
     ax.set_yticks(rows, labels, **plain_text(*labels))
     ax.set(ylim=(len(rows) - 0.45, -0.55), xlim=(0, None))
     ax.tick_params(axis="y", length=0)

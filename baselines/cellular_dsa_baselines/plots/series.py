@@ -1,11 +1,12 @@
 """From a result, results by label or a comparison to one table for each curve."""
 
 from collections.abc import Callable, Collection, Mapping
-from operator import attrgetter
+from operator import attrgetter, getitem
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from cellular_dsa_baselines.plots.figure import all_shortened
 from cellular_dsa_env import Result, Scenario
 from cellular_dsa_env.scenario import SETTING_KEYS
 
@@ -17,6 +18,7 @@ Results: TypeAlias = Result | Mapping[str, Result] | Comparison
 Where = Mapping[str, Any] | None
 
 LOAD_UNITS = {"load_erlangs": "E", "offered_mbps": "Mbit/s"}
+MAX_NAME_LETTERS = 48
 
 
 class Series(NamedTuple):
@@ -66,11 +68,19 @@ def split(study: Comparison, frame: "DataFrame", axes: Collection[str], where: W
             raise ValueError(f"the study has no runs with {column}={wanted!r}")
         frame = frame[rows]
     varying = [axis for axis in axes if frame[axis].nunique(dropna=False) > 1]
+    names = [names_of(frame, axis) for axis in varying]
     tables = {
-        ", ".join([str(agent), *map(describe, varying, values)]): rows
+        ", ".join([str(agent), *map(getitem, names, values)]): rows
         for (agent, *values), rows in frame.groupby(["agent", *varying], sort=False, dropna=False)
     }
     return Series(tables, [study.scenario], study.axes)
+
+
+def names_of(frame: "DataFrame", axis: str) -> dict[Any, str]:
+    """A short name for each swept value, which may be a path or a whole list of incumbents."""
+    values = frame[axis].unique()
+    names = all_shortened((describe(axis, value) for value in values), MAX_NAME_LETTERS)
+    return dict(zip(values, names, strict=True))
 
 
 def describe(axis: str, value: Any) -> str:
