@@ -4,7 +4,7 @@ BIN := .venv/bin
 
 .PHONY: run test test-bounds test-frameworks lint format docs benchmark
 
-run: .venv/.installed  ## Reproduce both papers into results/papers
+run: .venv/.installed  ## Reproduce the papers into results/papers
 	$(BIN)/cellular-dsa reproduce --out results/papers
 
 test: .venv/.dev-installed  ## The test suite
