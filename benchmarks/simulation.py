@@ -61,7 +61,7 @@ def time_agents() -> None:
     jobs["wolf through play"] = lambda: (
         dsa.play(dsa.parallel_env(grid49, max_cycles=PYTHON_CALLS // 5), WoLFQ()).offered
     )
-    rates = rates_per_s(jobs, rounds=5)
+    rates = rates_per_s(jobs)
     rows = ((name, rate, rate / rates["wolf"]) for name, rate in rates.items())
     print_table("Agents on grid49", ("Agent", "Arrivals/s", "Over wolf"), rows)
 

@@ -87,13 +87,9 @@ def time_policy_studies() -> None:
 
 
 def time_reproduction() -> None:
-    def time_s(workers: int) -> float:
-        with TemporaryDirectory() as out:
-            return _command_time_s([COMMAND, "reproduce", "--out", out, "--workers", str(workers)])
-
-    one_s, two_s = time_s(1), time_s(2)
-    header = ("1 worker, s", "2 workers, s", "Speed-up")
-    print_table("cellular-dsa reproduce", header, [(one_s, two_s, one_s / two_s)])
+    with TemporaryDirectory() as out:
+        time_s = _command_time_s([COMMAND, "reproduce", "--out", out, "--workers", "2"])
+    print_table("cellular-dsa reproduce", ("Workers", "Seconds"), [(2, time_s)])
 
 
 def _command_time_s(command: list[str], **variables: str) -> float:

@@ -180,9 +180,11 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def _rates(self, ended: list[int], has_ended: Flags) -> Infos:
         infos: Infos = {}
+        results = [self.last_results[index] for index in ended]
+        last = [self.setup.infos.last(result) for result in results if result]
         for name in self.setup.infos.rates:
             infos[name], infos["_" + name] = np.full(self.num_envs, np.nan), has_ended.copy()
-            infos[name][ended] = [getattr(self.last_results[index], name) for index in ended]
+            infos[name][ended] = [info[name] for info in last]
         return infos
 
     def _final_infos(self, step: Step, infos: Infos, ended: Flags) -> Infos:

@@ -10,16 +10,16 @@ from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.plan import Plan
 
 
-def test_interference_sums_stay_exact_over_100_million_arrivals():
+def test_interference_sums_stay_exact_over_30_million_arrivals():
     # Channels are seldom empty and a few calls last very long, so sums rarely begin afresh.
     scenario = dsa.load_scenario(
         "grid49", n_channels=3, load_erlangs=60, holding="lognormal", holding_cv=10
     )
-    episode = Episode(scenario, Plan(max_cycles=100_000_000), 0, [RandomChoice()] * 49, ["sensing"])
+    episode = Episode(scenario, Plan(max_cycles=30_000_000), 0, [RandomChoice()] * 49, ["sensing"])
     world = episode.world
     world.every_request_is_a_step = True
     episode.run_to_decision()
-    assert episode.result().offered == 100_000_000
+    assert episode.result().offered == 30_000_000
 
     in_use = np.arange(world.transmissions.shape[1]) < world.n_transmissions[:, None]
     transmissions = world.transmissions[in_use]

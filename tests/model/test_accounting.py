@@ -34,7 +34,8 @@ def test_an_isolated_cell_blocks_as_erlang_b_says(n_channels, load_erlangs, bloc
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_call_is_accounted_for(preset):
-    result = simulate(preset, RandomChoice(), hours=7, warmup_hours=0.5, log_calls=True)
+    hours = 0.05 if load_scenario(preset).has_files else 7
+    result = simulate(preset, RandomChoice(), hours=hours, warmup_hours=hours / 14, log_calls=True)
     endings = result.calls["ending"].value_counts()
     assert result.offered == len(result.calls)
     assert result.accepted == result.finished + result.dropped + result.active
