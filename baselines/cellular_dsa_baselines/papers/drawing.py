@@ -20,7 +20,7 @@ LABELS = style.METRIC_NAMES | {
 }
 LINE: dict[str, Any] = {"linewidth": 1.3}
 DOTS: dict[str, Any] = {"linestyle": "", "marker": "o"}
-LIMIT: dict[str, Any] = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
+LIMIT = style.LIMIT_LINE
 MANY_POINTS = 60
 
 
@@ -54,13 +54,16 @@ def draw(panels: Sequence[Plot | Map], path: Path) -> None:
 
 def _draw_curves(ax: Axes, plot: Plot) -> None:
     is_cdf = plot.x_label is None
-    for curve, colour in zip(plot.curves, style.COLOURS, strict=False):
+    for index, curve in enumerate(plot.curves):
+        look = style.line_style(index) | LINE | {"markeredgewidth": 0.7}
         x = curve.x / len(curve.x) if is_cdf else curve.x
         ours, paper = ((y, x) if is_cdf else (x, y) for y in (curve.ours, curve.paper))
         fill = ax.fill_betweenx if is_cdf else ax.fill_between
-        fill(x, *middle_range(curve.draws), color=colour, alpha=0.16, linewidth=0)
-        ax.plot(*paper, color=colour, markersize=2 if len(x) > MANY_POINTS else 3.2, **DOTS)
-        ax.plot(*ours, color=colour, gid="series", label=curve.name, **LINE)
+        fill(x, *middle_range(curve.draws), color=look["color"], alpha=0.16, linewidth=0)
+        size = 2 if len(x) > MANY_POINTS else 3.2
+        ax.plot(*paper, **look | {"linestyle": "", "markersize": size, "markevery": None})
+        # Markers are the paper's, so this line has one only in the legend.
+        ax.plot(*ours, gid="series", label=curve.name, **look | {"markevery": []})
 
 
 def _finish_axes(ax: Axes, plot: Plot) -> None:
