@@ -55,7 +55,7 @@ def draw(panels: Sequence[Plot | Map], path: Path) -> None:
 def _draw_curves(ax: Axes, plot: Plot) -> None:
     is_cdf = plot.x_label is None
     for index, curve in enumerate(plot.curves):
-        look = style.line_style(index) | LINE | {"markeredgewidth": 0.7}
+        look: Any = style.line_style(index) | LINE | {"markeredgewidth": 0.7}
         x = curve.x / len(curve.x) if is_cdf else curve.x
         ours, paper = ((y, x) if is_cdf else (x, y) for y in (curve.ours, curve.paper))
         fill = ax.fill_betweenx if is_cdf else ax.fill_between
