@@ -50,15 +50,9 @@ class Infos:
         self._blank |= self.not_last | ({"delivered_mbit": 0.0} if has_files else {})
 
     def last(self, result: Result) -> Info:
-<<<<<<< HEAD
         """What the last step of an episode adds. NaN would fail PettingZoo's seed test."""
         rates = {name: float(np.nan_to_num(getattr(result, name))) for name in self.rates}
         return rates | {"TimeLimit.truncated": True}
-=======
-        """What the last step of an episode adds. A rate of nothing is 0: NaN would spoil logs."""
-        rates = np.nan_to_num([getattr(result, name) for name in self.rates]).tolist()
-        return dict(zip(self.rates, rates, strict=True)) | {"TimeLimit.truncated": True}
->>>>>>> 652493d (Give 0 and not NaN in an episode's last infos)
 
     def with_delivery(self, info: Info, delivery: Delivery) -> Info:
         """A new info, with the bits of one more attempt that has ended."""
