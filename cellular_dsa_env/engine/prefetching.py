@@ -46,13 +46,15 @@ def _prefetch_heads(world: World, action: int) -> None:
     prefetch(world.station_counts, world.waiting_station * N_TALLIES)
     prefetch(world.timeline_counts, time_bin(world) * N_TALLIES)
     _prefetch_station(world, world.waiting_station)
+    _prefetch_timer(world, world.waiting_connection)
 
 
 @inlined
 def _prefetch_calls(world: World, action: int) -> None:
     prefetch(world.connections, world.due_connection[ROOT])
+    _prefetch_timer(world, world.due_connection[ROOT])
     if world.next_arrival < world.arrival_user.size:
-        _prefetch_station(world, world.serving_station[world.arrival_user[world.next_arrival]])
+        prefetch(world.serving_station, world.arrival_user[world.next_arrival])
 
 
 @inlined
@@ -69,7 +71,19 @@ def _prefetch_links(world: World, action: int) -> None:
         prefetch(world.gains, world.transmissions[action, slot].transmitter + world.waiting_station)
     if world.next_arrival < world.arrival_user.size:
         user = world.arrival_user[world.next_arrival]
-        prefetch(world.gains, user * world.n_columns + world.serving_station[user])
+        station = world.serving_station[user]
+        prefetch(world.gains, user * world.n_columns + station)
+        prefetch(world.deciders, station)
+        _prefetch_station(world, station)
+
+
+@inlined
+def _prefetch_timer(world: World, index: int) -> None:
+    node = world.due_s.size // 2 + index
+    while node >= LINE_ITEMS // 2:  # the nodes above share the root's line
+        prefetch(world.due_s, node)
+        prefetch(world.due_connection, node)
+        node //= 2
 
 
 @inlined
