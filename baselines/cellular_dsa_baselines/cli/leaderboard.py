@@ -11,7 +11,6 @@ import typer
 
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import print_table, progress_bar
-from cellular_dsa_baselines.folders import write_text
 
 app = typer.Typer(
     help="Score agents by one fixed protocol, and write the leaderboard's page.",
@@ -37,12 +36,17 @@ Replace = Annotated[bool, typer.Option("--replace", help="Score again the rows t
 def add(
     agents: Annotated[
         list[str],
-        typer.Argument(metavar="AGENT...", help=f"{options.AGENT_HELP}. One a training seed."),
+        typer.Argument(
+            metavar="AGENT...", help=f"{options.AGENT_HELP}. One for each trained copy."
+        ),
     ],
     name: Annotated[str, typer.Option(help="The row's name.")],
     training: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What its training saw, and cost.")
     ] = None,
+    in_sample: Annotated[
+        bool, typer.Option("--in-sample", help="It was trained on the scoring layouts.")
+    ] = False,
     scenarios: Scenarios = None,
     results: Results = RESULTS,
     page: Page = None,
@@ -58,6 +62,7 @@ def add(
         name,
         results,
         training=training,
+        in_sample=in_sample,
         replace=replace,
         scenarios=scenarios or (),
         workers=workers,
@@ -72,7 +77,7 @@ def run(
     ] = None,
     scenarios: Scenarios = None,
     retrain: Annotated[
-        bool, typer.Option("--retrain", help="Train the deep models again too, in DIR/models.")
+        bool, typer.Option("--retrain", help="Train the deep models again too, in DIR/retrained.")
     ] = False,
     results: Results = RESULTS,
     page: Page = None,
@@ -96,31 +101,33 @@ def run(
 
 @app.command("page", cls=options.Command)
 def write_page(results: Results = RESULTS, page: Page = None) -> None:
-    """Write the page from the shipped rows and yours, scoring nothing."""
+    """Write the page, its CSV file and its plot from the shipped rows and yours."""
     if results != RESULTS and not results.is_dir():
         raise ValueError(f"there is no folder {results}")
     _score_and_write(lambda progress: (), results, page)
 
 
 def _score_and_write(score: Callable[..., Iterable[Any]], results: Path, page: Path | None) -> None:
-    from cellular_dsa_baselines.leaderboard.page import is_page, render_page, usable_load_cells
-    from cellular_dsa_baselines.leaderboard.protocol import BASELINE
-    from cellular_dsa_baselines.leaderboard.rows import read_rows
+    from cellular_dsa_baselines.leaderboard.page import cell, load_cell
+    from cellular_dsa_baselines.leaderboard.publishing import check_replaceable, publish
+    from cellular_dsa_baselines.leaderboard.store import read_rows
 
     page = page or results / "leaderboard.md"
-    if page.exists() and not is_page(page):
-        raise ValueError(f"{page} is not a leaderboard's page, so it is left as it is")
+    check_replaceable(page)
     with contextlib.redirect_stdout(sys.stderr), progress_bar("scoring") as progress:
-        scored = list(score(progress=progress))
-    rows = read_rows(results)
+        scored = {(row.scenario, row.name) for row in score(progress=progress)}
+    lines = publish(read_rows(results), page).to_dict("records")
     if scored:
         print_table(
-            ("scenario", "hours", "agent", "usable load, Erlangs", f"times {BASELINE}"),
+            ("scenario", "hours", "agent", "track", "usable load", "times tuned wolf"),
             [
-                (row.scenario, row.protocol.counted_hours, row.name, *usable_load_cells(row, rows))
-                for row in scored
+                (
+                    *(line[column] for column in ("scenario", "counted_hours", "name", "track")),
+                    f"{load_cell(line)} {line['unit']}",
+                    cell(line, "times_tuned_wolf", 2),
+                )
+                for line in lines
+                if (line["scenario"], line["name"]) in scored
             ],
         )
-    page.parent.mkdir(parents=True, exist_ok=True)
-    write_text(page, render_page(rows))
     print(f"The page is {page}")

@@ -8,101 +8,136 @@ from statistics import fmean
 from typing import NamedTuple
 
 from cellular_dsa_baselines import deep
-from cellular_dsa_baselines.leaderboard.protocol import PROTOCOLS
+from cellular_dsa_baselines.leaderboard.protocol import (
+    BASELINE,
+    SCENARIOS,
+    SEEDS,
+    TUNED_BASELINE,
+)
 from cellular_dsa_baselines.leaderboard.rows import Training
+from cellular_dsa_baselines.leaderboard.tuning import TUNING_SEEDS, tuned_wolf
 from cellular_dsa_baselines.link_training import default_steps, train_link_aware
 from cellular_dsa_baselines.lookup import load_agent, model_folder
-from cellular_dsa_env import Agent, load_scenario
+from cellular_dsa_env import Agent
 
 MODELS = Path(__file__).parent / "models"  # by scenario, row and training seed
 
-RULES = (
-    *("wolf", "qcac", "sensing", "random", "first-free", "fixed-reuse", "segregation", "ucb"),
-    *("thompson", "partitioning", "all-knowing"),
+FOR_CALLS = (
+    *("qcac", "sensing", "random", "first-free", "fixed-reuse", "segregation", "ucb", "thompson"),
+    *("partitioning", "coordinated", "all-knowing"),
 )
-# Rules that matter only on some scenarios, and parameters that suit one better than the defaults
-SPECIAL_RULES = {
-    "grid49": {"fixed-reuse-7": "fixed-reuse,groups=7"},
-    "grid9-dynamic": {"case-based": "case-based", "fixed-reuse-7": "fixed-reuse,groups=7"},
-    "hex-city": {
-        "fixed-reuse-7": "fixed-reuse,groups=7",
-        "guard-channel": "guard-channel,groups=7",
-        "all-knowing": "all-knowing,margin_db=100",
-    },
-    "daily-cycle": {"case-based": "case-based", "fixed-reuse-7": "fixed-reuse,groups=7"},
-    "stadium": {"fixed-reuse-3": "fixed-reuse,groups=3"},
+LINK_AWARE = ("link-aware", "link-aware-sensing")
+# Beside the two of `wolf` and the deep rows, which are those in MODELS
+ROWS = {
+    "grid49": (*FOR_CALLS, "fixed-reuse-7", *LINK_AWARE),
+    "grid9": (*FOR_CALLS, *LINK_AWARE),
+    "grid9-dynamic": (*FOR_CALLS, "case-based", "fixed-reuse-7", *LINK_AWARE),
+    "hex-city": (*FOR_CALLS, "fixed-reuse-7", "guard-channel", *LINK_AWARE),
+    "daily-cycle": (*FOR_CALLS, "case-based", "fixed-reuse-7", *LINK_AWARE),
+    "stadium": (*FOR_CALLS, "fixed-reuse-3", *LINK_AWARE),
+    "macro": (
+        *("qcac", "sensing", "random", "segregation", "partitioning", "coordinated"),
+        "all-knowing",
+    ),
+    "shared-band": ("sensing", "database", "coordinated-database"),
+    "arena": ("completion-q", "icic", "diaq", "sensing", "coordinated"),
+}
+# The rows whose agents do not have their default parameters, everywhere or on one scenario
+SPECS = {
+    "fixed-reuse-3": "fixed-reuse,groups=3",
+    "fixed-reuse-7": "fixed-reuse,groups=7",
+    "guard-channel": "guard-channel,groups=7",
+    "hex-city/all-knowing": "all-knowing,margin_db=100",
 }
 
 
 class Entrant(NamedTuple):
-    """The agents take the layouts in turn. `label` is how one would ask for them again."""
+    """Each copy has an agent for each layout. `label` is how one would ask for them again."""
 
-    agents: Sequence[Agent]
+    copies: Sequence[Sequence[Agent]]
     label: str
     training: Training | None = None
+    in_sample: bool = False
 
 
-def shipped_entrants(scenario: str, retrain_in: Path | None) -> dict[str, Callable[[], Entrant]]:
+def shipped_entrants(
+    scenario: str, retrain_in: Path | None = None, workers: int | None = None
+) -> dict[str, Callable[[], Entrant]]:
     """For each shipped row, the function that makes its agents, training them if need be."""
-    rules = {name: name for name in RULES} | SPECIAL_RULES.get(scenario, {})
-    makers: dict[str, Callable[[], Entrant]]
-    makers = {name: partial(_rule, spec) for name, spec in rules.items()}
-    makers["link-aware"] = partial(_link_aware, scenario, sensing=False)
-    makers["link-aware-sensing"] = partial(_link_aware, scenario, sensing=True)
+    makers: dict[str, Callable[[], Entrant]] = {
+        BASELINE: partial(_rule, BASELINE),
+        TUNED_BASELINE: partial(_tuned, scenario, workers),
+    }
+    for name in ROWS[scenario]:
+        if name in LINK_AWARE:
+            makers[name] = partial(_link_aware, scenario, sensing=name.endswith("sensing"))
+        else:
+            makers[name] = partial(_rule, SPECS.get(f"{scenario}/{name}", SPECS.get(name, name)))
     for folder in sorted(MODELS.glob(f"{scenario}/*/")):
         makers[folder.name] = partial(_deep, scenario, folder, retrain_in)
     return makers
 
 
-def own_entrant(specs: Sequence[str | Path | Agent], training: str | None) -> Entrant:
+def own_entrant(specs: Sequence[str | Path | Agent], saw: str | None, in_sample: bool) -> Entrant:
     """A user's agents. Trained models bring the account of their training with them."""
     agents = [load_agent(spec) for spec in specs]
     folders = [folder for folder in map(model_folder, specs) if folder]
     if len(folders) == len(specs):
-        trained = _trained(folders)._replace(agents=agents)
-        assert trained.training is not None
-        saw = training or trained.training.saw
-        return trained._replace(training=trained.training.model_copy(update={"saw": saw}))
-    label = agents[0].name if isinstance(specs[0], Agent) else str(specs[0])
-    return Entrant(agents, label, Training(saw=training or "not stated"))
+        trained = _trained(folders, agents, saw)
+        return trained._replace(in_sample=in_sample or trained.in_sample)
+    label = str(specs[0]) if isinstance(specs[0], str | Path) else agents[0].name
+    in_sample |= any(deep.read_card(folder).layout_seed in SEEDS for folder in folders)
+    return Entrant(_on_every_layout(agents), label, Training(saw=saw or "not stated"), in_sample)
+
+
+def _on_every_layout(agents: Sequence[Agent]) -> list[list[Agent]]:
+    return [[agent] * len(SEEDS) for agent in agents]
 
 
 def _rule(spec: str) -> Entrant:
-    return Entrant([load_agent(spec)], spec)
+    return Entrant(_on_every_layout([load_agent(spec)]), spec)
+
+
+def _tuned(scenario: str, workers: int | None) -> Entrant:
+    saw = f"seeds {' and '.join(map(str, TUNING_SEEDS))}, to choose its two rates"
+    return _rule(tuned_wolf(scenario, workers))._replace(training=Training(saw=saw))
 
 
 def _link_aware(scenario_name: str, sensing: bool) -> Entrant:
-    scenario, seeds = load_scenario(scenario_name), PROTOCOLS[scenario_name].seeds
-    started_s = time.process_time()
-    agents = [train_link_aware(scenario, sensing=sensing, seed=seed) for seed in seeds]
+    scenario, started_s = SCENARIOS[scenario_name], time.process_time()
+    agents = [train_link_aware(scenario, sensing=sensing, seed=seed) for seed in SEEDS]
     training = Training(
         saw="the layout that it is scored on, and the drops that it caused",
         steps=default_steps(scenario),
-        cpu_seconds=round((time.process_time() - started_s) / len(seeds), 1),
+        cpu_seconds=round((time.process_time() - started_s) / len(SEEDS), 1),
     )
-    return Entrant(agents, agents[0].name, training)
+    return Entrant([agents], agents[0].name, training, in_sample=True)
 
 
 def _deep(scenario_name: str, row_folder: Path, retrain_in: Path | None) -> Entrant:
     folders = sorted(row_folder.glob("*/"))
-    if retrain_in is None:
-        return _trained(folders)
-    retrained = [retrain_in / folder.relative_to(MODELS) for folder in folders]
-    for card, out in zip(map(deep.read_card, folders), retrained, strict=True):
-        scenario = load_scenario(scenario_name, load_erlangs=card.load_erlangs)
-        deep.train(scenario, out, **card.settings.model_dump())
-    return _trained(retrained)
+    if retrain_in is not None:
+        cards = [deep.read_card(folder) for folder in folders]
+        folders = [retrain_in / folder.relative_to(MODELS) for folder in folders]
+        for card, out in zip(cards, folders, strict=True):
+            key = SCENARIOS[scenario_name].load_key
+            scenario = SCENARIOS[scenario_name].with_changes(**{key: getattr(card, key)})
+            deep.train(scenario, out, **card.settings.model_dump())
+    return _trained(folders, [deep.load_model(folder) for folder in folders])
 
 
-def _trained(folders: Sequence[Path]) -> Entrant:
+def _trained(folders: Sequence[Path], agents: Sequence[Agent], saw: str | None = None) -> Entrant:
+    """Models are copies of one another, unless there is one for each scoring layout."""
     cards = [deep.read_card(folder) for folder in folders]
-    pinned = sorted({card.layout_seed for card in cards if card.layout_seed is not None})
+    by_layout = {card.layout_seed: agent for card, agent in zip(cards, agents, strict=True)}
+    pinned = sorted(seed for seed in by_layout if seed is not None)
     layouts = f"layout {', '.join(map(str, pinned))}" if pinned else "other layouts"
-    told_of_drops = any(card.settings.drop_penalty != 0 for card in cards)  # None for link-aware
-    drops = ", and the drops that it caused" if told_of_drops else ""
+    told_of_drops = any(card.settings.drop_penalty != 0 for card in cards)
     training = Training(
-        saw=f"{layouts}{drops}; training seeds: {len(cards)}",
+        saw=saw or layouts + ", and the drops that it caused" * told_of_drops,
         steps=fmean(card.steps for card in cards),
         cpu_seconds=round(fmean(card.cpu_seconds for card in cards), 1),
     )
-    return Entrant([deep.load_model(folder) for folder in folders], cards[0].command, training)
+    is_one_each = tuple(pinned) == SEEDS and len(agents) == len(SEEDS)
+    copies = [[by_layout[seed] for seed in SEEDS]] if is_one_each else _on_every_layout(agents)
+    return Entrant(copies, cards[0].command, training, not set(SEEDS).isdisjoint(pinned))

@@ -1,154 +1,161 @@
 """The leaderboard as a Markdown page."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
+from typing import Any
+from urllib.parse import quote
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from cellular_dsa_baselines.intervals import (
-    Estimate,
-    load_interval,
-    load_ratio_interval,
-    mean_interval,
-    share_interval,
+from cellular_dsa_baselines.intervals import Estimate, load_interval, mean_interval
+from cellular_dsa_baselines.leaderboard.entrants import shipped_entrants
+from cellular_dsa_baselines.leaderboard.protocol import (
+    BASELINE,
+    PROTOCOLS,
+    SEEDS,
+    TRACKS,
+    TUNED_BASELINE,
+    load_unit,
 )
-from cellular_dsa_baselines.leaderboard.protocol import BASELINE, PROTOCOLS
-from cellular_dsa_baselines.leaderboard.rows import Row, Training
+from cellular_dsa_baselines.leaderboard.rows import EarlierRow, Training
 from cellular_dsa_baselines.markdown import markdown_table
-from cellular_dsa_env import WORST_SERVED_SHARE, load_scenario
 
 TEMPLATE = Path(__file__).with_name("page.md")
 MARK = "<!-- Written by `cellular-dsa leaderboard page`, from leaderboard/page.md. -->"
-NEED_LABELS = {
-    "sensing": "sensing",
-    "station_id": "its own number",
-    "topology": "which stations are on",
-    "site_plan": "the site plan",
-    "would_drop": "**global:** what a call would drop",
-    "drops_caused": "**global:** the drops that it causes",
-    "shared_memory": "**global:** memory that its stations share",
-}
+FEATURED = "grid49"  # the scenario of the plot, and of the one full ranking
+RANKING = ("Track", "Rank", "Agent", "Usable load", "Times tuned `wolf`", "Worst 5%: BP %")
+Line = Mapping[Any, Any]  # of `ranked_table`
 
 
-def render_page(rows: Sequence[Row]) -> str:
-    """The whole page. Each scenario's rows are ranked by usable load."""
-    sections = [_section(name, [row for row in rows if row.scenario == name]) for name in PROTOCOLS]
-    text = Template(TEMPLATE.read_text("utf-8")).substitute(sections="\n\n".join(sections))
+def render_page(table: pd.DataFrame, earlier: Sequence[EarlierRow], stem: str) -> str:
+    """The page of a `ranked_table`, whose CSV file and plot are named `stem` and lie beside it."""
+    lines = table.to_dict("records")
+    shipped = {(scenario, name) for scenario in PROTOCOLS for name in shipped_entrants(scenario)}
+    own = [line for line in lines if (line["scenario"], line["name"]) not in shipped]
+    text = Template(TEMPLATE.read_text("utf-8")).substitute(
+        summary=_summary(lines),
+        own=_own_section(own) + _earlier_section(earlier),
+        ranking=markdown_table(
+            RANKING, (_ranking_cells(line) for line in lines if line["scenario"] == FEATURED)
+        ),
+        settings=_settings([line for line in lines if line not in own]),
+        stem=quote(stem),
+        first_seed=SEEDS[0],
+        last_seed=SEEDS[-1],
+    )
     return f"{text}\n{MARK}\n"
 
 
-def is_page(path: Path) -> bool:
-    """Whether `render_page` wrote this file, so that nothing is lost in replacing it."""
-    return MARK.encode() in path.read_bytes()
+def load_cell(line: Line) -> str:
+    """The usable load with its interval."""
+    return cell(line, "usable_load", 1 if line["usable_load"] < 100 else 0)
 
 
-def usable_load_cells(row: Row, rows: Sequence[Row]) -> tuple[str, str]:
-    """A row's usable load, and its ratio to the baseline's among `rows`, with their intervals."""
-    baseline = next(each for each in rows if (each.scenario, each.name) == (row.scenario, BASELINE))
-    if (_column(row, "offered") != _column(baseline, "offered")).any():
-        raise ValueError(
-            f"{row.name} and {BASELINE} met different traffic on {row.scenario}: "
-            "another version scored one of them, so score it again"
-        )
-    passed, failed = _bracket(row)
-    if not passed.any():
-        return "none", "-"
-    load = load_interval(passed, failed)
-    ratio = load_ratio_interval(passed, failed, *_bracket(baseline))
-    return _cell(load, 1), "1" if row.name == BASELINE else _cell(ratio, 2)
+def cell(line: Line, column: str, decimals: int, scale: float = 1) -> str:
+    """A mean with its interval. An agent that serves no load has none."""
+    if not line["usable_load"]:
+        return "none" if column == "usable_load" else "-"
+    return _cell([scale * line[column + end] for end in ("", "_low", "_high")], decimals)
 
 
-def _section(scenario_name: str, rows: list[Row]) -> str:
-    scenario, hours = load_scenario(scenario_name), PROTOCOLS[scenario_name].counted_hours
-    ranked = sorted(rows, key=lambda row: (-_column(row, "usable_erlangs").mean(), row.name))
-    ranking = markdown_table(
-        ("Agent", "Usable load, E", f"Times `{BASELINE}`", "Worst 5%: BP %", "Also observes"),
-        (
-            (
-                f"`{row.name}`",
-                *usable_load_cells(row, rows),
-                _percent(mean_interval(_column(row, "worst_users_blocking_at_usable")), 0)
-                + _mark(row),
-                _observes(row),
-            )
-            for row in ranked
+def _summary(lines: Sequence[Line]) -> str:
+    def cells(scenario: str) -> list[str]:
+        here = {line["name"]: line for line in lines if line["scenario"] == scenario}
+        ranked = [line for line in here.values() if not line["in_sample"]]
+        best = [next((each for each in ranked if each["track"] == t), None) for t in TRACKS]
+        return [
+            f"`{scenario}`, {load_unit(scenario)}",
+            *(load_cell(here[name]) for name in (BASELINE, TUNED_BASELINE)),
+            *(f"{load_cell(b)} `{b['name']}`" if b and b["usable_load"] else "-" for b in best),
+        ]
+
+    header = ("Scenario", "`wolf`", "Tuned `wolf`", *(f"Best {track}" for track in TRACKS))
+    return markdown_table(header, map(cells, PROTOCOLS))
+
+
+def _ranking_cells(line: Line) -> tuple[str, ...]:
+    return (
+        line["track"],
+        "in sample" if line["in_sample"] else str(line["rank"]),
+        f"`{line['name']}`",
+        load_cell(line),
+        cell(line, "times_tuned_wolf", 2),
+        cell(line, "worst_users_blocking_at_usable", 0, scale=100),
+    )
+
+
+def _settings(lines: Sequence[Line]) -> str:
+    def cells(scenario: str) -> tuple[str, ...]:
+        here = {line["name"]: line for line in lines if line["scenario"] == scenario}
+        rates = re.findall(r"=([^,]+)", here[TUNED_BASELINE]["agent"])
+        steps = {f"{each['training_steps'] / 1e6:.1f}" for each in here.values() if _is_deep(each)}
+        hours = PROTOCOLS[scenario].counted_hours
+        return f"`{scenario}`", hours, " and ".join(rates), ", ".join(sorted(steps)) or "-"
+
+    header = ("Scenario", "Hours that count", "Tuned rates", "Million decisions of a deep model")
+    return markdown_table(header, map(cells, PROTOCOLS))
+
+
+def _is_deep(line: Line) -> bool:
+    return bool(line["copies"] > 1)
+
+
+def _own_section(lines: Sequence[Line]) -> str:
+    table = markdown_table(
+        ("Scenario", *RANKING, "Training saw"),
+        ((each["scenario"], *_ranking_cells(each), _text(each["training_saw"])) for each in lines),
+    )
+    return f"## Your rows\n\nEach is ranked within its scenario and track.\n\n{table}\n\n" * bool(
+        lines
+    )
+
+
+def _earlier_section(rows: Sequence[EarlierRow]) -> str:
+    header = (
+        *("Scenario", "Hours that count", "Agent", "Usable load, E", "Worst 5%: BP % there"),
+        *("BP %", "DP %", "Serviceable stations %", "Worst 5%: BP %", "Also observes"),
+        *("Training saw", "Decisions", "CPU seconds", "Made by"),
+    )
+    return (
+        "## Rows of the earlier protocol\n\n"
+        "Release 0.1.0 scored these rows, on seeds that a training could meet, and took as the "
+        "worst\nusers those with the highest BP. So they are not ranked with the others. From BP "
+        "on, the figures\nare at the preset's load. To rank such an agent, add it again under the "
+        f"same name; its old row is kept.\n\n{markdown_table(header, map(_earlier_cells, rows))}\n\n"
+    ) * bool(rows)
+
+
+def _earlier_cells(row: EarlierRow) -> tuple[str, ...]:
+    scores = pd.DataFrame(map(dict, row.scores), dtype=float)
+    passed, failed = scores["usable_erlangs"], scores["failing_erlangs"].fillna(np.inf)
+    decimals = {"worst_users_blocking_at_usable": 0, "blocking": 2, "dropping": 3}
+    decimals |= {"serviceable_share": 0, "worst_users_blocking": 1}
+    training = row.training or Training(saw="nothing")
+    return (
+        *(_text(row.scenario), row.protocol.counted_hours, f"`{row.name}`"),
+        _cell(load_interval(passed.to_numpy(), failed.to_numpy()), 1),
+        *(_percent(mean_interval(scores[name]), places) for name, places in decimals.items()),
+        *(_text(" ".join(row.needs)) or "-", _text(training.saw)),
+        *(
+            "-" if cost is None else f"{cost:.0f}"
+            for cost in (training.steps, training.cpu_seconds)
         ),
-    )
-    quality = markdown_table(
-        ("Agent", "BP %", "DP %", "Serviceable stations %", "Worst 5%: BP %"),
-        (_quality_cells(row, scenario.n_stations) for row in ranked),
-    )
-    training = markdown_table(
-        ("Agent", "Training saw", "Million decisions", "CPU seconds", "Made by"),
-        (
-            (f"`{row.name}`", *_training_cells(row.training), _text(row.agent))
-            for row in ranked
-            if row.training or row.agent != row.name
-        ),
-    )
-    return (
-        f"## {scenario_name}\n\n{scenario.description}. Hours {hours} count.\n\n"
-        f"{ranking}\n\nAt the preset's load of {scenario.load_erlangs:g} E, "
-        f"over hours {hours}:\n\n{quality}\n\n"
-        f"The agents not listed here have their default parameters and no training:\n\n{training}"
-    )
-
-
-def _mark(row: Row) -> str:
-    return " †" if row.format_version == 1 else ""
-
-
-def _observes(row: Row) -> str:
-    return ", ".join(NEED_LABELS.get(need) or _text(need) for need in row.needs) or "-"
-
-
-def _quality_cells(row: Row, n_stations: int) -> tuple[str, ...]:
-    def share(name: str, trials: object) -> Estimate:
-        return share_interval(_column(row, name), np.asarray(trials))
-
-    offered = _column(row, "offered")
-    return (
-        f"`{row.name}`",
-        _percent(share("blocking", offered), 2),
-        _percent(share("dropping", _column(row, "accepted")), 3),
-        _percent(share("serviceable_share", n_stations), 0),
-        _percent(share("worst_users_blocking", WORST_SERVED_SHARE * offered), 1) + _mark(row),
-    )
-
-
-def _training_cells(training: Training | None) -> tuple[str, str, str]:
-    if training is None:
-        return "no training", "-", "-"
-    steps, seconds = training.steps, training.cpu_seconds
-    return (
-        _text(training.saw),
-        "-" if steps is None else f"{steps / 1e6:.3g}",
-        "-" if seconds is None else f"{seconds:.0f}",
-    )
-
-
-def _column(row: Row, name: str) -> NDArray[np.float64]:
-    return np.array([getattr(score, name) for score in row.scores], float)
-
-
-def _bracket(row: Row) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    return _column(row, "usable_erlangs"), np.nan_to_num(
-        _column(row, "failing_erlangs"), nan=np.inf
+        _text(row.agent),
     )
 
 
 def _percent(estimate: Estimate, decimals: int) -> str:
-    return _cell(Estimate(*(100 * np.clip(value, 0, 1) for value in estimate)), decimals)
+    return _cell([100 * np.clip(value, 0, 1) for value in estimate[:3]], decimals)
 
 
-def _cell(estimate: Estimate, decimals: int) -> str:
-    mean, low, high = (f"{np.maximum(value, 0):.{decimals}f}" for value in estimate[:3])
-    if np.isnan(estimate.mean):
+def _cell(estimate: Sequence[float], decimals: int) -> str:
+    mean, low, high = (f"{value:.{decimals}f}" for value in estimate[:3])
+    if np.isnan(estimate[0]):
         return "-"
-    return mean if np.isnan(estimate.low) else f"{mean} ({low}-{high})"
+    return mean if np.isnan(estimate[1]) else f"{mean} ({low}-{high})"
 
 
 def _text(text: str) -> str:

@@ -1,11 +1,23 @@
 """The one protocol by which every agent is scored. A change here outdates every stored row."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel, ConfigDict
 
 from cellular_dsa_env import load_scenario, suggestion
 
-BASELINE = "wolf"
-MAX_ERLANGS_PER_CHANNEL = 0.6  # of each station: no agent comes near, and overload is slow to run
+BASELINE, TUNED_BASELINE = "wolf", "wolf-tuned"
+MAX_LOAD_SHARE = 0.6  # of all the channels' capacity: no agent comes near, and overload is slow
+# Far above the seeds that people type, and under 2**32, from which on the trainers draw theirs
+SEEDS = tuple(range(3_700_000_001, 3_700_000_007))
+
+# From the least that an agent may know to the most, with the needs that each track adds
+TRACKS = {
+    "local": ("station_id", "site_plan", "incumbents"),
+    "sensing": ("sensing",),
+    "neighbours": ("neighbours", "icic_flags", "topology"),
+    "global": ("would_drop", "drops_caused", "shared_memory", "global_state"),
+}
 
 
 class Protocol(BaseModel):
@@ -14,8 +26,8 @@ class Protocol(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     hours: float
-    seeds: tuple[int, ...] = (0, 1, 2, 3, 4, 5)
-    tolerance: float = 0.025
+    seeds: tuple[int, ...]
+    tolerance: float
 
     @property
     def counted_hours(self) -> str:
@@ -23,14 +35,35 @@ class Protocol(BaseModel):
 
 
 MAIN_SCENARIOS = ("grid49", "grid9", "grid9-dynamic")
+SCENARIOS = {
+    name: load_scenario(name)
+    for name in (
+        *MAIN_SCENARIOS,
+        *("hex-city", "daily-cycle", "stadium", "macro", "shared-band", "arena"),
+    )
+}
 PROTOCOLS = {
-    name: Protocol(hours=load_scenario(name).scoring_window().hours)
-    for name in (*MAIN_SCENARIOS, "hex-city", "daily-cycle", "stadium")
+    name: Protocol(hours=scenario.scoring_window().hours, seeds=SEEDS, tolerance=0.025)
+    for name, scenario in SCENARIOS.items()
 }
 
 
-def check_scenarios(names: list[str]) -> None:
-    """Refuse a scenario that has no table."""
+def track_of(needs: Iterable[str]) -> str:
+    """The first track that allows all these needs. One that no track names is global."""
+    beyond = set(needs)
+    for track, allowed in TRACKS.items():
+        if not (beyond := beyond - set(allowed)):
+            return track
+    return "global"
+
+
+def load_unit(scenario: str) -> str:
+    """What a scenario's loads are measured in."""
+    return "Mbit/s" if SCENARIOS[scenario].has_files else "E"
+
+
+def check_scenarios(names: Iterable[str]) -> None:
+    """Refuse a scenario that is not on the leaderboard."""
     for name in set(names) - set(PROTOCOLS):
         hint = suggestion(name, PROTOCOLS) or f"; it has {', '.join(PROTOCOLS)}"
         raise ValueError(f"the leaderboard has no scenario {name!r}{hint}")

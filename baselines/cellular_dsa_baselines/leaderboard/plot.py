@@ -1,0 +1,71 @@
+"""Usable load against the BP of the worst-served users: what an agent gains, and who pays."""
+
+import itertools
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
+
+from cellular_dsa_baselines.leaderboard.protocol import TRACKS
+from cellular_dsa_baselines.plots.style import COLOURS, FAINT, INK, panels, percent_format
+
+X, Y = "usable_load", "worst_users_blocking_at_usable"
+LOOKS = {
+    track: {"color": colour, "marker": marker, "markersize": 6, "linestyle": "none"}
+    for track, colour, marker in zip(TRACKS, COLOURS, "os^D", strict=False)
+}
+# Where a name may stand: so many points from its marker, in one of these directions
+DISTANCES = (6, 16, 28, 42)
+DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
+
+
+def plot_fairness(table: pd.DataFrame) -> Figure:
+    """One scenario's lines of `ranked_table`. Hollow markers are in-sample."""
+    ax = panels(inches=(9, 5.6))[0, 0]
+    table = table.dropna(subset=[Y])
+    for line in table.to_dict("records"):
+        look, x, y = LOOKS[line["track"]], line[X], line[Y]
+        bar = {"color": look["color"], "linewidth": 0.8, "alpha": 0.4}
+        ax.plot([line[f"{X}_low"], line[f"{X}_high"]], [y, y], **bar)
+        ax.plot([x, x], [line[f"{Y}_low"], line[f"{Y}_high"]], **bar)
+        ax.plot(x, y, markerfacecolor="white" if line["in_sample"] else None, zorder=3, **look)
+    keys = [Line2D([], [], label=track, **look) for track, look in LOOKS.items()]
+    hollow: dict[str, Any] = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
+    keys.append(Line2D([], [], label="trained in sample", **hollow))
+    ax.figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
+    ax.set_xlabel(f"Usable load on {table['scenario'].iloc[0]}, {table['unit'].iloc[0]}")
+    ax.set_ylabel("BP of the worst-served 5% of users, at that load")
+    ax.yaxis.set_major_formatter(percent_format())
+    ax.spines[["top", "right"]].set_visible(False)
+    _name_points(ax, table)
+    figure: Figure = ax.figure
+    return figure
+
+
+def _name_points(ax: Axes, table: pd.DataFrame) -> None:
+    """Each name takes the nearest place that covers no marker and no other name."""
+    figure: Any = ax.figure
+    canvas: Any = FigureCanvasAgg(figure)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    points = table[[X, Y]].to_numpy()
+    taken = [Bbox([pixel - 5, pixel + 5]) for pixel in ax.transData.transform(points)]
+    for name, point in zip(table["name"], points, strict=True):
+        text = ax.annotate(name, point, (0, 0), textcoords="offset points", fontsize=8, color=INK)
+        for distance, (right, up) in itertools.product(DISTANCES, DIRECTIONS):
+            text.set(
+                position=(distance * right, distance * up),
+                ha=("center", "left", "right")[right],
+                va=("center", "bottom", "top")[up],
+            )
+            box = text.get_window_extent(canvas.get_renderer())
+            if not box.count_overlaps(taken) and ax.bbox.count_contains(box.corners()) == 4:
+                break
+        taken.append(box.padded(1))
+        if distance > DISTANCES[0]:
+            leader = {"arrowstyle": "-", "color": FAINT, "linewidth": 0.6, "shrinkA": 1}
+            ax.annotate("", point, text.xyann, textcoords="offset points", arrowprops=leader)

@@ -1,0 +1,30 @@
+"""Choosing `wolf`'s learning rates for a scenario, so that its rivals meet it at its best."""
+
+from itertools import product
+
+from cellular_dsa_baselines.leaderboard.protocol import BASELINE, PROTOCOLS, SCENARIOS
+from cellular_dsa_baselines.studies.comparison import compare
+from cellular_dsa_baselines.studies.usable import usable_load
+
+TUNING_SEEDS = (1000, 1001)
+SUCCESS_RATES = (0.0005, 0.002, 0.01, 0.05)
+FAILURE_FACTORS = (4, 10, 20)  # the papers' failure rate is 4 times their success rate
+OVERLOAD = 1.15  # a tuned learner serves about this much more than the papers'
+
+
+def tuned_wolf(scenario_name: str, workers: int | None = None) -> str:
+    """The spec of the rates that stay furthest within the limits, just past `wolf`'s own load."""
+    scenario, hours = SCENARIOS[scenario_name], PROTOCOLS[scenario_name].hours
+    untuned = usable_load(scenario, BASELINE, seeds=TUNING_SEEDS[:1], tolerance=0.1, workers=1)
+    specs = [
+        f"{BASELINE},success_rate={rate:g},failure_rate={rate * factor:g}"
+        for rate, factor in product(SUCCESS_RATES, FAILURE_FACTORS)
+    ]
+    loads = [OVERLOAD * untuned[BASELINE].mean or scenario.load]
+    runs = compare(
+        scenario, specs, loads=loads, seeds=TUNING_SEEDS, hours=hours, workers=workers
+    ).runs
+    limited = ["retransmission"] if scenario.has_files else ["blocking", "dropping", "harm"]
+    rates = runs.set_index("agent").filter(limited).groupby("agent").mean()
+    limits = [getattr(scenario.service, f"max_{name}") for name in rates]
+    return str((rates / limits).max(axis=1).idxmin())
