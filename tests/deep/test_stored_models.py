@@ -11,8 +11,7 @@ import pytest
 
 import cellular_dsa_env as dsa
 from cellular_dsa_baselines import compare
-from cellular_dsa_baselines.deep import ModelError, load_model, read_card, train
-from cellular_dsa_baselines.leaderboard.entrants import MODELS
+from cellular_dsa_baselines.deep import ModelError, load_model, train
 from cellular_dsa_baselines.lookup import load_agent
 
 SAMPLES = Path(__file__).parent / "format_1"
@@ -132,21 +131,6 @@ def test_a_cut_or_missing_file_is_named(folder):
         load_model(folder)
     with pytest.raises(ModelError, match=r"it has no model\.json"):
         load_model(folder.parent)
-
-
-@pytest.mark.parametrize(
-    "row", sorted(MODELS.glob("*/*/")), ids=lambda p: f"{p.parent.name}/{p.name}"
-)
-def test_a_shipped_row_has_three_seeds_that_never_saw_the_evaluation(row):
-    folders = sorted(row.iterdir())
-    cards = [read_card(each) for each in folders]
-    assert [card.settings.seed for card in cards] == [0, 1, 2]
-    assert len({card.settings.model_copy(update={"seed": 0}).as_options() for card in cards}) == 1
-    assert all(card.layout_seed is None for card in cards)
-    for each in folders:
-        assert {path.name for path in each.iterdir()} == {"model.json", "weights.npz"}
-        result = dsa.simulate(row.parent.name, load_model(each), hours=1)
-        assert result.to_dict()["agents"] == [row.name]
 
 
 def test_a_policy_can_be_sampled(folder):

@@ -39,7 +39,7 @@ ROWS = {
         *("qcac", "sensing", "random", "segregation", "partitioning", "coordinated"),
         "all-knowing",
     ),
-    "shared-band": ("sensing", "database", "coordinated-database"),
+    "shared-band": ("sensing", "database", "coordinated-db"),
     "arena": ("completion-q", "icic", "diaq", "sensing", "coordinated"),
 }
 # The rows whose agents do not have their default parameters, everywhere or on one scenario

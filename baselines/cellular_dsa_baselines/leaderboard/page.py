@@ -27,6 +27,22 @@ TEMPLATE = Path(__file__).with_name("page.md")
 MARK = "<!-- Written by `cellular-dsa leaderboard page`, from leaderboard/page.md. -->"
 FEATURED = "grid49"  # the scenario of the plot, and of the one full ranking
 RANKING = ("Track", "Rank", "Agent", "Usable load", "Times tuned `wolf`", "Worst 5%: BP %")
+OWN_SECTION = """## Your rows
+
+Each is ranked within its scenario and track.
+
+{table}
+
+"""
+EARLIER_SECTION = """## Rows of the earlier protocol
+
+Release 0.1.0 scored these rows on seeds that a training could meet, and took as the worst users
+those with the highest BP. So they are not ranked with the others. The shares after the first are
+at the preset's load. To rank such an agent, add it again; its old row is kept.
+
+{table}
+
+"""
 Line = Mapping[Any, Any]  # of `ranked_table`
 
 
@@ -41,7 +57,7 @@ def render_page(table: pd.DataFrame, earlier: Sequence[EarlierRow], stem: str) -
         ranking=markdown_table(
             RANKING, (_ranking_cells(line) for line in lines if line["scenario"] == FEATURED)
         ),
-        settings=_settings([line for line in lines if line not in own]),
+        settings=_settings([line for line in lines if (line["scenario"], line["name"]) in shipped]),
         stem=quote(stem),
         first_seed=SEEDS[0],
         last_seed=SEEDS[-1],
@@ -108,9 +124,7 @@ def _own_section(lines: Sequence[Line]) -> str:
         ("Scenario", *RANKING, "Training saw"),
         ((each["scenario"], *_ranking_cells(each), _text(each["training_saw"])) for each in lines),
     )
-    return f"## Your rows\n\nEach is ranked within its scenario and track.\n\n{table}\n\n" * bool(
-        lines
-    )
+    return OWN_SECTION.format(table=table) if lines else ""
 
 
 def _earlier_section(rows: Sequence[EarlierRow]) -> str:
@@ -119,13 +133,8 @@ def _earlier_section(rows: Sequence[EarlierRow]) -> str:
         *("BP %", "DP %", "Serviceable stations %", "Worst 5%: BP %", "Also observes"),
         *("Training saw", "Decisions", "CPU seconds", "Made by"),
     )
-    return (
-        "## Rows of the earlier protocol\n\n"
-        "Release 0.1.0 scored these rows, on seeds that a training could meet, and took as the "
-        "worst\nusers those with the highest BP. So they are not ranked with the others. From BP "
-        "on, the figures\nare at the preset's load. To rank such an agent, add it again under the "
-        f"same name; its old row is kept.\n\n{markdown_table(header, map(_earlier_cells, rows))}\n\n"
-    ) * bool(rows)
+    table = markdown_table(header, map(_earlier_cells, rows))
+    return EARLIER_SECTION.format(table=table) if rows else ""
 
 
 def _earlier_cells(row: EarlierRow) -> tuple[str, ...]:
