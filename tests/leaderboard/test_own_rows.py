@@ -64,6 +64,16 @@ def test_one_command_scores_a_users_agent_as_the_shipped_ones_were(leaderboard):
     assert "| =&#60;b&#62;&#124; |" in own
 
 
+def test_a_policy_gets_the_track_of_what_it_asks_for(leaderboard):
+    Path("board_policy.py").write_text(
+        "import cellular_dsa_env as dsa\n"
+        "policy = dsa.Policy(lambda batch: batch.masks.argmax(axis=1), global_state=True)"
+    )
+    line = "add board_policy.py:policy --name mine --scenario grid9-dynamic --workers 1"
+    assert leaderboard(line)[0] == 0
+    assert "| grid9-dynamic | global | 2 | `mine` |" in PAGE.read_text()
+
+
 @pytest.mark.parametrize("first_found", [2.0, 12.0, 40.0])
 def test_a_search_finds_the_usable_load_wherever_the_first_one_ended(first_found):
     searches = Searches("grid9-dynamic", "wolf", 1, lambda done: None, _found=[first_found])

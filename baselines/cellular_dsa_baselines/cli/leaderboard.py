@@ -52,13 +52,14 @@ def add(
     page: Page = None,
     replace: Replace = False,
     workers: options.Workers = None,
+    trust: options.Trust = False,
 ) -> None:
     """Add a row for your own agent, by default on grid49, grid9 and grid9-dynamic."""
     from cellular_dsa_baselines.leaderboard.scoring import score_own
 
     score = partial(
         score_own,
-        agents,
+        [options.trusted(spec, trust) for spec in agents],
         name,
         results,
         training=training,
@@ -129,5 +130,6 @@ def _score_and_write(score: Callable[..., Iterable[Any]], results: Path, page: P
                 for line in lines
                 if (line["scenario"], line["name"]) in scored
             ],
+            n_names=3,
         )
     print(f"The page is {page}")

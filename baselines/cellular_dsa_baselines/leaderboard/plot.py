@@ -11,12 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
 from cellular_dsa_baselines.leaderboard.protocol import TRACKS
-from cellular_dsa_baselines.plots.style import COLOURS, FAINT, INK, panels, percent_format
+from cellular_dsa_baselines.plots.style import COLOURS, FAINT, INK, MARKERS, panels, percent_format
 
 X, Y = "usable_load", "worst_users_blocking_at_usable"
 LOOKS = {
     track: {"color": colour, "marker": marker, "markersize": 6, "linestyle": "none"}
-    for track, colour, marker in zip(TRACKS, COLOURS, "os^D", strict=False)
+    for track, colour, marker in zip(TRACKS, COLOURS, MARKERS, strict=False)
 }
 # Where a name may stand: so many points from its marker, in one of these directions
 DISTANCES = (6, 16, 28, 42)

@@ -13,6 +13,7 @@ from cellular_dsa_baselines.intervals import (
     load_interval,
     load_ratio_interval,
     metric_interval,
+    over_copies,
 )
 from cellular_dsa_baselines.leaderboard.protocol import (
     BASELINE,
@@ -95,16 +96,16 @@ def _estimate(row: Row, load: str, measure: str) -> Estimate:
         "dropping": _values(row, f"{load}.accepted"),
         "serviceable_share": np.full_like(offered, SCENARIOS[row.scenario].n_stations),
     }
-    return metric_interval(_values(row, f"{load}.{measure}"), trials.get(measure, np.nan * offered))
+    by_layout, training = over_copies(_values(row, f"{load}.{measure}"))
+    return metric_interval(
+        by_layout, over_copies(trials.get(measure, np.nan * offered))[0], training
+    )
 
 
 def _values(row: Row, path: str) -> Floats:
     """One field of the scores, by copy and layout. NaN where there is none."""
-    part = attrgetter(path.partition(".")[0])
-    value = attrgetter(path)
-    return np.array([[part(s) and value(s) for s in scores] for scores in row.scores], float).mean(
-        0
-    )
+    part, value = attrgetter(path.partition(".")[0]), attrgetter(path)
+    return np.array([[part(each) and value(each) for each in copy] for copy in row.scores], float)
 
 
 def _bracket(row: Row) -> tuple[Floats, Floats]:
