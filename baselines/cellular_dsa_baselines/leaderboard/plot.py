@@ -14,7 +14,7 @@ from cellular_dsa_baselines.leaderboard.protocol import TRACKS
 from cellular_dsa_baselines.plots.style import COLOURS, FAINT, INK, MARKERS, panels, percent_format
 
 X, Y = "usable_load", "worst_users_blocking_at_usable"
-LOOKS = {
+LOOKS: dict[str, dict[str, Any]] = {
     track: {"color": colour, "marker": marker, "markersize": 6, "linestyle": "none"}
     for track, colour, marker in zip(TRACKS, COLOURS, MARKERS, strict=False)
 }
@@ -34,7 +34,7 @@ def plot_fairness(table: pd.DataFrame) -> Figure:
         ax.plot([x, x], [line[f"{Y}_low"], line[f"{Y}_high"]], **bar)
         ax.plot(x, y, markerfacecolor="white" if line["in_sample"] else None, zorder=3, **look)
     keys = [Line2D([], [], label=track, **look) for track, look in LOOKS.items()]
-    hollow: dict[str, Any] = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
+    hollow = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
     keys.append(Line2D([], [], label="trained in sample", **hollow))
     ax.figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
     ax.set_xlabel(f"Usable load on {table['scenario'].iloc[0]}, {table['unit'].iloc[0]}")
@@ -52,7 +52,7 @@ def _name_points(ax: Axes, table: pd.DataFrame) -> None:
     canvas: Any = FigureCanvasAgg(figure)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
-    points = table[[X, Y]].to_numpy()
+    points = list(zip(table[X], table[Y], strict=True))
     taken = [Bbox([pixel - 5, pixel + 5]) for pixel in ax.transData.transform(points)]
     for name, point in zip(table["name"], points, strict=True):
         text = ax.annotate(name, point, (0, 0), textcoords="offset points", fontsize=8, color=INK)
