@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from cellular_dsa_baselines.leaderboard.entrants import Entrant
-from cellular_dsa_baselines.leaderboard.protocol import MAX_LOAD_SHARE, PROTOCOLS, SCENARIOS, SEEDS
+from cellular_dsa_baselines.leaderboard.protocol import PROTOCOLS, SCENARIOS, SEEDS, max_load
 from cellular_dsa_baselines.leaderboard.rows import Quality, Row, Score
 from cellular_dsa_baselines.studies.comparison import compare
 from cellular_dsa_baselines.studies.runner import Progress
@@ -65,9 +65,7 @@ class Searches:
         return tuple(scores)
 
     def _usable_loads(self, agent: Agent, seeds: Sequence[int]) -> dict[int, dict[str, Any]]:
-        preset = SCENARIOS[self.scenario]
-        capacity = preset.n_stations * preset.n_channels * preset.load / preset.load_erlangs
-        whole_range = preset.load, MAX_LOAD_SHARE * capacity
+        whole_range = SCENARIOS[self.scenario].load, max_load(self.scenario)
         found = {} if self._found else self._search(agent, seeds[:1], *whole_range)
         if first := self._found[0]:
             near = first / NEAR, min(first * NEAR, whole_range[1])

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 from matplotlib.transforms import Bbox
 
 from cellular_dsa_baselines.leaderboard.protocol import TRACKS
@@ -18,6 +19,7 @@ LOOKS: dict[str, dict[str, Any]] = {
     track: {"color": colour, "marker": marker, "markersize": 6, "linestyle": "none"}
     for track, colour, marker in zip(TRACKS, COLOURS, MARKERS, strict=False)
 }
+LEAST_SHARE = 0.1  # of the highest load: rows under it would crowd the others
 # Where a name may stand: so many points from its marker, in one of these directions
 DISTANCES = (6, 16, 28, 42)
 DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
@@ -26,7 +28,7 @@ DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -
 def plot_fairness(table: pd.DataFrame) -> Figure:
     """One scenario's lines of `ranked_table`. Hollow markers are in-sample."""
     ax = panels(inches=(9, 5.6))[0, 0]
-    table = table.dropna(subset=[Y])
+    table = table[table[X] > LEAST_SHARE * table[X].max()].dropna(subset=[Y])
     for line in table.to_dict("records"):
         look, x, y = LOOKS[line["track"]], line[X], line[Y]
         bar = {"color": look["color"], "linewidth": 0.8, "alpha": 0.4}
@@ -37,8 +39,12 @@ def plot_fairness(table: pd.DataFrame) -> Figure:
     hollow = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
     keys.append(Line2D([], [], label="trained in sample", **hollow))
     ax.figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
-    ax.set_xlabel(f"Usable load on {table['scenario'].iloc[0]}, {table['unit'].iloc[0]}")
+    ax.set_xlabel(f"Usable load on {table['scenario'].iloc[0]}, {table['unit'].iloc[0]} (log scale)")
     ax.set_ylabel("BP of the worst-served 5% of users, at that load")
+    ax.set_xscale("log")
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.minorticks_off()
     ax.yaxis.set_major_formatter(percent_format())
     ax.spines[["top", "right"]].set_visible(False)
     _name_points(ax, table)

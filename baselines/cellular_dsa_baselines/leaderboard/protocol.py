@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from cellular_dsa_env import load_scenario, suggestion
 
 BASELINE, TUNED_BASELINE = "wolf", "wolf-tuned"
-MAX_LOAD_SHARE = 0.6  # of all the channels' capacity: no agent comes near, and overload is slow
+MAX_FILE_LOAD_SHARE = 0.6  # of the channels' top rate: in overload, retries make runs very slow
 # Far above the seeds that people type, and under 2**32, from which on the trainers draw theirs
 SEEDS = tuple(range(3_700_000_001, 3_700_000_007))
 
@@ -55,6 +55,13 @@ def track_of(needs: Iterable[str]) -> str:
         if not (beyond := beyond - set(allowed)):
             return track
     return "global"
+
+
+def max_load(scenario: str) -> float:
+    """The highest load that is tried: for calls, an Erlang for each channel of each station."""
+    preset = SCENARIOS[scenario]
+    capacity = preset.n_stations * preset.n_channels * preset.load / preset.load_erlangs
+    return capacity * (MAX_FILE_LOAD_SHARE if preset.has_files else 1)
 
 
 def load_unit(scenario: str) -> str:
