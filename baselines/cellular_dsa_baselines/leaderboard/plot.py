@@ -21,8 +21,8 @@ LOOKS: dict[str, dict[str, Any]] = {
 }
 LEAST_SHARE = 0.1  # of the highest load: rows under it would crowd the others
 # Where a name may stand: so many points from its marker, in one of these directions
-DISTANCES = (6, 16, 28, 42)
-DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
+DISTANCES = (5, 14, 24, 36)
+DIRECTIONS = ((1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1))
 
 
 def plot_fairness(table: pd.DataFrame) -> Figure:
@@ -39,7 +39,9 @@ def plot_fairness(table: pd.DataFrame) -> Figure:
     hollow = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
     keys.append(Line2D([], [], label="trained in sample", **hollow))
     ax.figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
-    ax.set_xlabel(f"Usable load on {table['scenario'].iloc[0]}, {table['unit'].iloc[0]} (log scale)")
+    ax.set_xlabel(
+        f"Usable load on {table['scenario'].iloc[0]}, {table['unit'].iloc[0]} (log scale)"
+    )
     ax.set_ylabel("BP of the worst-served 5% of users, at that load")
     ax.set_xscale("log")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
