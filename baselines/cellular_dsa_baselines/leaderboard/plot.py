@@ -36,7 +36,7 @@ def plot_fairness(table: pd.DataFrame) -> Figure:
         ax.plot([x, x], [line[f"{Y}_low"], line[f"{Y}_high"]], **bar)
         ax.plot(x, y, markerfacecolor="white" if line["in_sample"] else None, zorder=3, **look)
     keys = [Line2D([], [], label=track, **look) for track, look in LOOKS.items()]
-    hollow = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
+    hollow: dict[str, Any] = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
     keys.append(Line2D([], [], label="trained in sample", **hollow))
     ax.figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
     ax.set_xlabel(
