@@ -29,15 +29,18 @@ FOR_CALLS = (
 LINK_AWARE = ("link-aware", "link-aware-sensing")
 # Beside the two of `wolf` and the deep rows, which are those in MODELS
 ROWS = {
-    "grid49": (*FOR_CALLS, "fixed-reuse-7"),
-    "grid9": (*FOR_CALLS, "link-aware"),
-    "grid9-dynamic": (*FOR_CALLS, "case-based", "fixed-reuse-7"),
-    "hex-city": (*FOR_CALLS, "fixed-reuse-7", "guard-channel"),
-    "daily-cycle": (*FOR_CALLS, "case-based", "fixed-reuse-7"),
-    "stadium": (*FOR_CALLS, "fixed-reuse-3"),
-    "macro": ("coordinated", "partitioning", "qcac", "random", "segregation", "sensing"),
-    "shared-band": ("coordinated-db", "database"),
-    "arena": ("completion-q", "diaq", "icic"),
+    "grid49": (*FOR_CALLS, "fixed-reuse-7", *LINK_AWARE),
+    "grid9": (*FOR_CALLS, *LINK_AWARE),
+    "grid9-dynamic": (*FOR_CALLS, "case-based", "fixed-reuse-7", *LINK_AWARE),
+    "hex-city": (*FOR_CALLS, "fixed-reuse-7", "guard-channel", "link-aware"),
+    "daily-cycle": (*FOR_CALLS, "case-based", "fixed-reuse-7", *LINK_AWARE),
+    "stadium": (*FOR_CALLS, "fixed-reuse-3", *LINK_AWARE),
+    "macro": (
+        *("qcac", "sensing", "random", "segregation", "partitioning"),
+        *("coordinated", "all-knowing"),
+    ),
+    "shared-band": ("coordinated-db", "database", "sensing"),
+    "arena": ("completion-q", "coordinated", "diaq", "icic", "sensing"),
 }
 # The rows whose agents do not have their default parameters, everywhere or on one scenario
 SPECS = {
