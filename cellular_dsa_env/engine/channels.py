@@ -1,7 +1,7 @@
 """A call joins or leaves a channel, and all that depends on that channel follows."""
 
 from cellular_dsa_env.engine.harm import update_harm
-from cellular_dsa_env.engine.neighbours import update_flags, update_headroom
+from cellular_dsa_env.engine.neighbours import change_flag, update_headroom
 from cellular_dsa_env.engine.radio import ends_of, gain, start_transmitting, stop_transmitting
 from cellular_dsa_env.engine.transfers import set_rate, update_rates
 from cellular_dsa_env.engine.world import World, known_at
@@ -17,6 +17,8 @@ def join_channel(world: World, index: int, interference: float) -> bool:
     any_weak = start_transmitting(world, index, call.channel, ends, signal, interference)
     known_at(world, call.station).busy[call.channel] = 1
     if world.has_extensions:
+        if world.has_flags:
+            change_flag(world, index, 1)
         channel_changed(world, call.channel)
     return any_weak
 
@@ -36,6 +38,8 @@ def _after_leaving(world: World, index: int) -> None:
     call = world.connections[index]
     if world.has_reports:
         world.reports.headroom_db[call.station, call.channel] = 0
+    if world.has_flags:
+        change_flag(world, index, -1)
     if world.has_files:
         set_rate(world, index, 0.0)
     channel_changed(world, call.channel)
@@ -48,7 +52,5 @@ def channel_changed(world: World, channel: int) -> None:
         update_harm(world, channel)
     if world.has_reports:
         update_headroom(world, channel)
-    if world.has_flags:
-        update_flags(world, channel)
     if world.has_files:
         update_rates(world, channel)

@@ -55,15 +55,11 @@ def update_headroom(world: World, channel: int) -> None:
             world.reports.headroom_db[station, channel] = decibels(np.float32(headroom))
 
 
-@inlined
-def update_flags(world: World, channel: int) -> None:
-    """Which stations hear a flag on this channel."""
-    flags = world.flags
-    flagged = flags.flagged[channel]
-    flagged[:] = 0
-    for each in world.transmissions[channel, : world.n_transmissions[channel]]:
-        station = each.transmitter if world.downlink else each.receiver
-        if each.connection >= world.n_incumbents and each.power >= flags.least_power[station]:
-            hears = flags.heard_by[station]
-            for other in range(flagged.size):
-                flagged[other] += hears[other]
+@outlined
+def change_flag(world: World, index: int, change: int) -> None:
+    """A call at high power raises (+1) or lowers (-1) its channel's flag, at all who hear it."""
+    call, flags = world.connections[index], world.flags
+    if call.power >= flags.least_power[call.station]:
+        flagged, hears = flags.flagged[call.channel], flags.heard_by[call.station]
+        for other in range(flagged.size):
+            flagged[other] += change * hears[other]
