@@ -26,7 +26,7 @@ def prefetch_worlds(worlds: tuple[World, ...], actions: Ints, index: int) -> Non
     if index + 4 < len(worlds):
         prefetch_struct(worlds[index + 4])
         _prefetch_heads(worlds[index + 3], actions[index + 3])
-        _prefetch_calls(worlds[index + 2], actions[index + 2])
+        _prefetch_calls(worlds[index + 2])
         _prefetch_links(worlds[index + 1], actions[index + 1])
 
 
@@ -50,7 +50,7 @@ def _prefetch_heads(world: World, action: int) -> None:
 
 
 @inlined
-def _prefetch_calls(world: World, action: int) -> None:
+def _prefetch_calls(world: World) -> None:
     prefetch(world.connections, world.due_connection[ROOT])
     _prefetch_timer(world, world.due_connection[ROOT])
     if world.next_arrival < world.arrival_user.size:

@@ -14,6 +14,7 @@ from cellular_dsa_env.arrays import Floats
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.batch import HasBatch
 from cellular_dsa_env.envs.control import Stations
+from cellular_dsa_env.envs.infos import Info
 from cellular_dsa_env.envs.scenarios import Scenarios
 from cellular_dsa_env.envs.setup import Blocks, RewardFunction
 from cellular_dsa_env.envs.transitions import Transitions
@@ -22,7 +23,6 @@ from cellular_dsa_env.running.lockstep import Step
 from cellular_dsa_env.running.station_agents import Agents
 
 Flags = NDArray[np.bool_]
-Infos = dict[str, Any]
 
 
 class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
@@ -103,7 +103,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[Any, Infos]:
+    ) -> tuple[Any, Info]:
         """Begin an episode in every env, or in those of `options["reset_mask"]`."""
         if not isinstance(seed, Sequence | np.ndarray):
             seed = [None if seed is None else seed + index for index in range(self.num_envs)]
@@ -120,7 +120,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         infos = {} if self.setup.step_seconds else self._infos(action_mask=masks)
         return self.setup.observation(rows, masks), infos
 
-    def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Infos]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Info]:
         """Carry out one action in each env. Its reward is the sum over the controlled stations."""
         restarting, setup = self._ended, self.setup
         if restarting and self.autoreset_mode is AutoresetMode.DISABLED:
@@ -172,14 +172,14 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         """Close the windows, if there are any."""
         self._batch.close()
 
-    def _infos(self, **entries: Any) -> Infos:
+    def _infos(self, **entries: Any) -> Info:
         """Gymnasium pairs each entry with one that says which envs have it."""
         for name in tuple(entries):
             entries["_" + name] = self._everyone.copy()
         return entries
 
-    def _rates(self, ended: list[int], has_ended: Flags) -> Infos:
-        infos: Infos = {}
+    def _rates(self, ended: list[int], has_ended: Flags) -> Info:
+        infos: Info = {}
         results = [self.last_results[index] for index in ended]
         last = [self.setup.infos.last(result) for result in results if result]
         for name in self.setup.infos.rates:
@@ -187,7 +187,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
             infos[name][ended] = [info[name] for info in last]
         return infos
 
-    def _final_infos(self, step: Step, infos: Infos, ended: Flags) -> Infos:
+    def _final_infos(self, step: Step, infos: Info, ended: Flags) -> Info:
         observations = np.full(self.num_envs, None)
         for index in step.ended:
             observations[index] = self.setup.observation(
