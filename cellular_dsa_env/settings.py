@@ -9,11 +9,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
 from cellular_dsa_env import limits
 from cellular_dsa_env.errors import ScenarioError, suggestion
-from cellular_dsa_env.files.antennas import Cells as ListedCells
-from cellular_dsa_env.files.load_series import LoadSeries
-from cellular_dsa_env.files.own_loss import LossFunction, LossMatrix
-from cellular_dsa_env.files.places import Sites, Users
-from cellular_dsa_env.files.trace import Trace
+from cellular_dsa_env.importers.antennas import Cells as ListedCells
+from cellular_dsa_env.importers.load_series import LoadSeries
+from cellular_dsa_env.importers.own_loss import LossFunction, LossMatrix
+from cellular_dsa_env.importers.places import Sites, Users
+from cellular_dsa_env.importers.trace import Trace
 
 
 def _refuse_bool(value: Any) -> Any:

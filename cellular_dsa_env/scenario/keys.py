@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
-from cellular_dsa_env.files.data import Data
-from cellular_dsa_env.files.source import SeriesSource, SiteSource, located
+from cellular_dsa_env.importers.data import Data
+from cellular_dsa_env.importers.source import SeriesSource, SiteSource, located
 from cellular_dsa_env.settings import (
     Hotspot,
     Incumbent,

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
-from cellular_dsa_env.files.sheets import MAPS, WORKBOOKS
-from cellular_dsa_env.files.unpacking import COMPRESSED, ZIPPED
+from cellular_dsa_env.importers.sheets import MAPS, WORKBOOKS
+from cellular_dsa_env.importers.unpacking import COMPRESSED, ZIPPED
 from cellular_dsa_env.scenario.combining import merge
 from cellular_dsa_env.scenario.keys import Flat, read_changes, validated
 from cellular_dsa_env.scenario.model import FORMAT_VERSION, Scenario

@@ -10,8 +10,8 @@ import tomli_w
 from pydantic import model_validator
 
 from cellular_dsa_env.errors import listing
-from cellular_dsa_env.files.data import Data, digest_of
 from cellular_dsa_env.generation.cells import cells_of
+from cellular_dsa_env.importers.data import Data, digest_of
 from cellular_dsa_env.scenario import checks
 from cellular_dsa_env.scenario.combining import merge, without_effect
 from cellular_dsa_env.scenario.keys import (

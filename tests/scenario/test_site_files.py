@@ -16,7 +16,7 @@ import pytest
 from pyproj import Transformer
 
 from cellular_dsa_env import ScenarioError, load_scenario
-from cellular_dsa_env.files import cropping, reading
+from cellular_dsa_env.importers import cropping, reading
 
 TOWN = [("Gare", 47.1, 8.2), ("Lycée", 47.104, 8.215), ("Port", 47.108, 8.23)]
 CLEAN = "name,latitude,longitude\n" + "".join(f"{n},{lat},{lon}\n" for n, lat, lon in TOWN)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from cellular_dsa_env.errors import listing
-from cellular_dsa_env.files.cropping import near_setting
-from cellular_dsa_env.files.positions import DEGREE_WORDS, Points
-from cellular_dsa_env.files.tables import Table, has_word
+from cellular_dsa_env.importers.cropping import near_setting
+from cellular_dsa_env.importers.positions import DEGREE_WORDS, Points
+from cellular_dsa_env.importers.tables import Table, has_word
 
 TWIN_DISTANCE_M = 10
 STRAY_FACTOR = 4  # a stray is this many times as far from the centre as all the others

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError
-from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
-from cellular_dsa_env.files.positions import COORDINATE_HEADINGS
-from cellular_dsa_env.files.reading import Header, read_table
-from cellular_dsa_env.files.source import Source
-from cellular_dsa_env.files.tables import Table, plain_heading
+from cellular_dsa_env.importers.data import MAX_INLINE_VALUES, Data, digest_of
+from cellular_dsa_env.importers.positions import COORDINATE_HEADINGS
+from cellular_dsa_env.importers.reading import Header, read_table
+from cellular_dsa_env.importers.source import Source
+from cellular_dsa_env.importers.tables import Table, plain_heading
 from cellular_dsa_env.limits import MAX_LINKS
 
 NO_PATH_DB = 1000  # stands for an infinite loss

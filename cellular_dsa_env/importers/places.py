@@ -8,20 +8,20 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env import limits
 from cellular_dsa_env.errors import ScenarioError
-from cellular_dsa_env.files import antennas, remarks
-from cellular_dsa_env.files.antennas import Cells
-from cellular_dsa_env.files.cropping import Cropped, near_setting, read_places
-from cellular_dsa_env.files.data import Data, digest_of
-from cellular_dsa_env.files.geography import projection_around
-from cellular_dsa_env.files.positions import (
+from cellular_dsa_env.importers import antennas, remarks
+from cellular_dsa_env.importers.antennas import Cells
+from cellular_dsa_env.importers.cropping import Cropped, near_setting, read_places
+from cellular_dsa_env.importers.data import Data, digest_of
+from cellular_dsa_env.importers.geography import projection_around
+from cellular_dsa_env.importers.positions import (
     DEGREES,
     LOOKS_LIKE_DEGREES,
     POSITION_ROLES,
     Points,
     read_positions,
 )
-from cellular_dsa_env.files.source import PlaceSource, SiteSource, names_a_file
-from cellular_dsa_env.files.tables import Table, inline_table
+from cellular_dsa_env.importers.source import PlaceSource, SiteSource, names_a_file
+from cellular_dsa_env.importers.tables import Table, inline_table
 
 NAMES = ("name", "site_name", "station", "site", "site_id", "id", "cell")
 INLINE_KEYS = ("name", "x_m", "y_m", "latitude", "longitude")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError
-from cellular_dsa_env.files import geography
-from cellular_dsa_env.files.positions import (
+from cellular_dsa_env.importers import geography
+from cellular_dsa_env.importers.positions import (
     DEGREES,
     HEADER,
     LOOKS_LIKE_DEGREES,
@@ -17,9 +17,9 @@ from cellular_dsa_env.files.positions import (
     Positions,
     read_positions,
 )
-from cellular_dsa_env.files.reading import read_chunks, refuse_totals
-from cellular_dsa_env.files.source import Near, PlaceSource
-from cellular_dsa_env.files.tables import Table, joined
+from cellular_dsa_env.importers.reading import read_chunks, refuse_totals
+from cellular_dsa_env.importers.source import Near, PlaceSource
+from cellular_dsa_env.importers.tables import Table, joined
 from cellular_dsa_env.limits import MAX_FILTERED_BYTES
 
 TOWN_RADIUS_M = 5000

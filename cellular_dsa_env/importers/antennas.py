@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError, listing
-from cellular_dsa_env.files.tables import Table, has_word
+from cellular_dsa_env.importers.tables import Table, has_word
 
 Values = NDArray[np.float64]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.files.tables import Table, has_word
+from cellular_dsa_env.importers.tables import Table, has_word
 
 Seconds = NDArray[np.float64]
 

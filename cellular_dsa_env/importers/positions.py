@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError, listing
-from cellular_dsa_env.files.notation import degrees, split_point
-from cellular_dsa_env.files.reading import Header
-from cellular_dsa_env.files.sheets import POINT_HEADINGS
-from cellular_dsa_env.files.tables import Table, has_word
+from cellular_dsa_env.importers.notation import degrees, split_point
+from cellular_dsa_env.importers.reading import Header
+from cellular_dsa_env.importers.sheets import POINT_HEADINGS
+from cellular_dsa_env.importers.tables import Table, has_word
 from cellular_dsa_env.limits import MAX_COORDINATE_M
 
 Points = NDArray[np.float64]

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError, listing
-from cellular_dsa_env.files import sheets
-from cellular_dsa_env.files.sheets import RowError, Sheet
-from cellular_dsa_env.files.source import Source
-from cellular_dsa_env.files.tables import Table, joined, plain_heading
-from cellular_dsa_env.files.unpacking import check_size, plain_size, unpacked
+from cellular_dsa_env.importers import sheets
+from cellular_dsa_env.importers.sheets import RowError, Sheet
+from cellular_dsa_env.importers.source import Source
+from cellular_dsa_env.importers.tables import Table, joined, plain_heading
+from cellular_dsa_env.importers.unpacking import check_size, plain_size, unpacked
 from cellular_dsa_env.limits import MAX_CSV_BYTES
 
 HEADER_SEARCH_LINES = 50

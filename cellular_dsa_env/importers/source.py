@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
-from cellular_dsa_env.files.data import Data
+from cellular_dsa_env.importers.data import Data
 from cellular_dsa_env.limits import MAX_COORDINATE_M
 
 

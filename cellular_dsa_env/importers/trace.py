@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
-from cellular_dsa_env.files.reading import Header, read_table
-from cellular_dsa_env.files.source import Source, names_a_file
-from cellular_dsa_env.files.tables import inline_table
+from cellular_dsa_env.importers.data import MAX_INLINE_VALUES, Data, digest_of
+from cellular_dsa_env.importers.reading import Header, read_table
+from cellular_dsa_env.importers.source import Source, names_a_file
+from cellular_dsa_env.importers.tables import inline_table
 from cellular_dsa_env.limits import MAX_USERS
 
 COLUMNS = ("time_s", "user", "duration_s")

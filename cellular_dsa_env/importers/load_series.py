@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError, listing
-from cellular_dsa_env.files.data import MAX_INLINE_VALUES, Data, digest_of
-from cellular_dsa_env.files.reading import Header, read_table
-from cellular_dsa_env.files.source import SeriesSource, names_a_file
-from cellular_dsa_env.files.tables import Table, inline_table
-from cellular_dsa_env.files.timestamps import (
+from cellular_dsa_env.importers.data import MAX_INLINE_VALUES, Data, digest_of
+from cellular_dsa_env.importers.reading import Header, read_table
+from cellular_dsa_env.importers.source import SeriesSource, names_a_file
+from cellular_dsa_env.importers.tables import Table, inline_table
+from cellular_dsa_env.importers.timestamps import (
     TIME_ROLES,
     is_about_time,
     read_times,

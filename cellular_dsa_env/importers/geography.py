@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError
-from cellular_dsa_env.files.positions import Points
+from cellular_dsa_env.importers.positions import Points
 
 if TYPE_CHECKING:
     from pyproj import Proj, Transformer
