@@ -86,7 +86,7 @@ class Call:
     station_on = Field(bool)
     """Whether this station is switched on."""
     handover = Field(bool)
-    """Whether the call comes from another station."""
+    """Whether the call is in progress: it comes from another station, or has lost its channel."""
     snr_db = Field(float, *DECIBELS, slice_name="snr")
     """The caller's signal-to-noise ratio."""
     recent_blocking = Field(float)
@@ -95,7 +95,7 @@ class Call:
     """Needs `sensing`. For each channel, interference plus noise over noise, so that the call's
     SINR would be `snr_db - interference_db[channel]`."""
     would_drop = Field[Floats32](ASSIGNMENTS, high="n_stations", need="would_drop")
-    """Needs `would_drop`. For each action on a free channel, how many calls would drop."""
+    """Needs `would_drop`. For each action on a free channel, how many calls it would push off."""
     station_id = Field[Floats32](STATIONS, need="station_id")
     """Needs `station_id`. For each station, 1 if it is this one."""
     stations_on = Field[Floats32](STATIONS, need="topology")
@@ -118,6 +118,9 @@ class Call:
     """Needs `incumbents`. For each action, 1 if the database says that it would harm one."""
     flagged = Field[Floats32](CHANNELS, need="icic_flags", slice_name="icic_flags")
     """Needs `icic_flags`. For each channel, 1 if a station within hearing flags high power."""
+    clearance_db = Field[Floats32](CHANNELS, *DECIBELS, "clearance", "clearance")
+    """Needs `clearance`. For each channel, how far this call's power could rise before it would
+    drop a neighbour's call, as far as the reports tell. `MAX_DB` if they tell of none."""
 
     def __init__(self, row: Floats32, layout: "ObservationLayout", needs: Collection[str]) -> None:
         self._row, self._layout, self._needs, self._drops_caused = row, layout, needs, 0
@@ -125,7 +128,7 @@ class Call:
 
     @property
     def drops_caused(self) -> int:
-        """Needs `drops_caused`. In `learn`, how many calls this decision dropped."""
+        """Needs `drops_caused`. In `learn`, how many calls this decision cost their channel."""
         if "drops_caused" not in self._needs:
             raise AgentError(undeclared("drops_caused"))
         return self._drops_caused

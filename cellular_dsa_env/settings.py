@@ -76,6 +76,7 @@ class Radio(Section):
     frequency_ghz: Real = Field(default=2.6, ge=0.01, le=300)
     admission_sinr_db: Real = Field(default=5.0, ge=-300, le=300)
     drop_sinr_db: Real = Field(default=1.8, ge=-300, le=300)
+    reassign: bool = False
 
 
 class Antenna(Section):
@@ -136,10 +137,13 @@ class FileTraffic(Section):
 
 
 class Reports(Section):
-    """What a caller reports of other stations, for the `neighbours` block."""
+    """How well stations know the interference and their neighbours."""
 
     n_neighbours: Whole = Field(default=8, ge=1, le=64)
     report_error_db: Real = Field(default=2.0, ge=0, le=30)
+    report_loss: Share = 0.0
+    message_period_s: Real = Field(default=0.0, ge=0, le=1e9)
+    sensing_error_db: Real = Field(default=0.0, ge=0, le=30)
 
 
 class Incumbent(Section):

@@ -9,6 +9,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
+from statistics import NormalDist
 from typing import NamedTuple
 
 from cellular_dsa_env.generation.icic import flag_rules
@@ -28,7 +29,7 @@ class Event(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What the deciding station could know. The last six are worked out only `in_full`."""
+    """What the deciding station could know. The last seven are worked out only `in_full`."""
 
     station: int
     handover: bool
@@ -41,6 +42,7 @@ class Request(NamedTuple):
     neighbour_busy: list[bool] = ()
     neighbour_headroom_db: list[float] = ()
     would_harm: list[bool] = ()
+    clearance_db: list[float] = ()
     flagged: list[bool] = ()
 
 
@@ -55,6 +57,8 @@ class Call:
     station: int | None = None
     channel: int | None = None
     level_db: float = 0.0
+    reassigned_s: float | None = None
+    report: dict | None = None  # from its admission: each station's SNR at full power, in dB
     # Only for a file
     arrived_s: float = 0.0
     left_mbit: float = 0.0
@@ -92,6 +96,9 @@ class NaiveSimulator:
         self.now_s = 0.0
         self.calls = []
         self.backing_off = []
+        self.displaced = []
+        self.last_messages = {}
+        self.request_number = 0
         self.off = {}  # station: what becomes of its calls
         self.events = []
         self.blocked_out_of_reach = 0
@@ -99,7 +106,7 @@ class NaiveSimulator:
         self.files_ended = []  # (user, whether complete, seconds)
         self.rules_applied = Counter()
         self.report_rng = random_stream(seed, Stream.REPORTS)
-        self.backoff_key = int(random_stream(seed, Stream.BACKOFF).integers(2**63))
+        self.keys = {each: int(random_stream(seed, each).integers(2**63)) for each in Stream}
         self.incumbent_rng = random_stream(seed, Stream.INCUMBENTS)
         self.incumbents = [
             Incumbent(each, scenario.n_users + index, scenario.n_stations + index)
@@ -125,13 +132,17 @@ class NaiveSimulator:
             due += [(time_s, 3, self.arrive, arrivals) for time_s, _ in arrivals[:1]]
             due += [(end_s, 4, None, None)]
             time_s, _, happen, subject = min(due, key=lambda entry: entry[:2])
-            self.pass_time(time_s - self.now_s)
+            self.pass_time(time_s)
             self.now_s = time_s
             if happen is None:
                 return self.events
             happen(subject)
+            self.reassign()
 
-    def pass_time(self, seconds):
+    def pass_time(self, time_s):
+        seconds, period_s = time_s - self.now_s, self.scenario.reports.message_period_s
+        if period_s and math.floor(time_s / period_s) > math.floor(self.now_s / period_s):
+            self.last_messages = self.messages() if self.in_full else {}
         for call in self.calls if self.scenario.has_files else ():
             call.left_mbit -= seconds * self.rate_mbps(call)
         for each in self.incumbents:
@@ -151,6 +162,7 @@ class NaiveSimulator:
 
     def arrive(self, arrivals):
         _, call = arrivals.pop(0)
+        self.request_number = call.number * 2**24
         call.arrived_s, call.left_mbit = self.now_s, self.scenario.files.file_mbit
         self.seek_station(call)
 
@@ -181,9 +193,9 @@ class NaiveSimulator:
             return
         self.rules_applied["held by hysteresis"] += gain_db > 0
         self.drop_weak_calls(call.channel, "move")
-        for each in [
-            e for e in self.incumbents if call.channel in self.harmed_channels(e, self.calls)
-        ]:
+        harmed = [e for e in self.incumbents if call.channel in self.harmed_channels(e, self.calls)]
+        self.reassign()
+        for each in harmed:
             self.vacate(each)
 
     def switch(self, switches_s):
@@ -208,9 +220,32 @@ class NaiveSimulator:
         self.rules_applied[f"{reason}: {'handed over' if accepted else 'handover failed'}"] += 1
         if not accepted:
             self.drop(call)
+        self.reassign()
 
-    def request(self, call, station, handover):
-        view = self.view(call, station, handover)
+    def reassign(self):
+        while self.displaced:
+            call = min(self.displaced, key=lambda call: call.number)
+            self.displaced.remove(call)
+            station = self.station_to_ask(call)
+            moved = station is not None and self.request(call, station, True, barred=call.channel)
+            self.rules_applied["reassigned" if moved else "reassignment failed"] += 1
+            self.rules_applied["displaced in turn"] += any(
+                each.number < call.number for each in self.displaced
+            )
+            if not moved:
+                self.drop(call, None if station is None else call.channel)
+
+    def station_to_ask(self, call):
+        """For another channel. The call is noted as having asked at this instant."""
+        call.reassigned_s = self.now_s
+        if call.station not in self.off:
+            return call.station
+        return None if self.off[call.station] == "drop" else self.best_station(call)
+
+    def request(self, call, station, handover, barred=None):
+        self.request_number += 1
+        report = self.report(call, station) if self.in_full else None
+        view = self.view(call, station, handover, barred, report)
         action, channel, sinr_db = self.choose(view), None, math.nan
         if action is None:
             outcome = "busy" if all(view.busy) else "refused"
@@ -225,10 +260,12 @@ class NaiveSimulator:
         is_in_reach = view.snr_db >= self.scenario.radio.admission_sinr_db
         self.blocked_out_of_reach += not (accepted or handover or is_in_reach)
         if handover:
-            outcome = "handed_over" if accepted else "handover_failed"
+            success = "handed_over" if barred is None else "reassigned"
+            outcome = success if accepted else "handover_failed"
         self.log(call, outcome, station, channel, sinr_db)
         if accepted:
             call.station, call.channel, call.level_db = station, channel, trial.level_db
+            call.report = report
             self.calls.append(call)
             self.drop_weak_calls(channel, "admission")
         return accepted
@@ -245,7 +282,11 @@ class NaiveSimulator:
         weak = self.weak_calls(channel, self.calls)
         for call in weak:
             self.calls.remove(call)
-            self.drop(call, channel)
+            if self.scenario.radio.reassign and call.reassigned_s != self.now_s:
+                self.displaced.append(call)
+            else:
+                self.drop(call, channel)
+                self.rules_applied["displaced twice"] += self.scenario.radio.reassign
         self.rules_applied[f"{cause}: dropped"] += len(weak)
         self.rules_applied["dropped together"] += len(weak) > 1
 
@@ -264,6 +305,9 @@ class NaiveSimulator:
         self.events.append(
             Event(self.now_s, call.number, call.user, station, channel, event, sinr_db)
         )
+
+    def bits(self, stream, number, place):
+        return split_mix(split_mix(self.keys[stream], number), place)
 
     # Radio
 
@@ -304,9 +348,9 @@ class NaiveSimulator:
 
     # What a station is shown
 
-    def view(self, call, station, handover):
+    def view(self, call, station, handover, barred, report):
         channels = range(self.scenario.n_channels)
-        busy = [self.call_at(station, channel) is not None for channel in channels]
+        busy = [each == barred or self.call_at(station, each) is not None for each in channels]
         actions = range(len(channels) * len(self.scenario.radio.power_levels_db))
         trials = [self.trial(call, station, action) for action in actions]
         free = [None if busy[trial.channel] else trial for trial in trials]
@@ -315,13 +359,13 @@ class NaiveSimulator:
             handover,
             decibels(self.received(trials[0], trials[0])),
             busy,
-            [decibels(1 + self.interference(trials[channel], self.calls)) for channel in channels],
+            [self.sensed_db(trials[channel]) for channel in channels],
             [len(self.weak_calls(t.channel, [*self.calls, t])) if t else 0 for t in free],
         )
         if not self.in_full:
             return view
         return view._replace(
-            **self.neighbours_block(trials[0]),
+            **self.reported_blocks(trials[0], report),
             would_harm=[bool(trial) and self.would_harm(trial) for trial in free],
             flagged=[self.hears_flag(station, channel) for channel in channels],
         )
@@ -329,23 +373,52 @@ class NaiveSimulator:
     def call_at(self, station, channel):
         return next((c for c in self.calls if (c.station, c.channel) == (station, channel)), None)
 
-    def neighbours_block(self, trial):
-        reports, channels = self.scenario.reports, range(self.scenario.n_channels)
-        others = [other for other in self.stations_by_strength(trial) if other != trial.station]
-        others = (others + [-1] * reports.n_neighbours)[: reports.n_neighbours]
-        errors_db = reports.report_error_db * self.report_rng.standard_normal(len(others))
+    def sensed_db(self, trial):
+        place = trial.channel % 5  # one draw of 64 bits serves five channels
+        bits = self.bits(Stream.SENSING, self.request_number, trial.channel - place)
+        normal = NormalDist().inv_cdf(((bits >> 12 * place) % 4096 + 0.5) / 4096)
+        true_db = decibels(1 + self.interference(trial, self.calls))
+        return max(true_db + self.scenario.reports.sensing_error_db * normal, 0)
+
+    def report(self, call, station):
+        settings, report = self.scenario.reports, {}
+        others = [other for other in self.stations_by_strength(call) if other != station]
+        errors_db = settings.report_error_db * self.report_rng.standard_normal(
+            settings.n_neighbours
+        )
+        for place, (other, error_db) in enumerate(zip(others, errors_db, strict=False)):
+            draw = self.bits(Stream.REPORT_LOSS, self.request_number, place) / 2**64
+            self.rules_applied["left out of a report"] += draw < settings.report_loss
+            if draw >= settings.report_loss:
+                report[other] = decibels(self.snr[call.position][other]) + error_db
+        return report
+
+    def messages(self):
+        return {(c.station, c.channel): (self.headroom_db(c), c.report) for c in self.calls}
+
+    def reported_blocks(self, trial, report):
+        settings, channels = self.scenario.reports, range(self.scenario.n_channels)
+        told = self.last_messages if settings.message_period_s else self.messages()
+        self.rules_applied["stale message"] += told.keys() != self.messages().keys()
+        others = ([*report] + [-1] * settings.n_neighbours)[: settings.n_neighbours]
         cut_db = self.power_dbm(trial) - self.full_power_dbm(trial)
-        their_calls = [self.call_at(other, channel) for other in others for channel in channels]
+        theirs = [told.get((other, channel)) for other in others for channel in channels]
+        clearance_db = [256.0 for _ in channels]
+        for (other, channel), (headroom_db, their_report) in told.items():
+            if self.scenario.radio.link == "uplink":
+                heard_db = report.get(other)
+            else:
+                heard_db = their_report.get(trial.station)
+            if heard_db is not None:
+                spare_db = max(headroom_db - heard_db - cut_db, -256)
+                clearance_db[channel] = min(clearance_db[channel], spare_db)
+                self.rules_applied[f"{self.scenario.radio.link} clearance"] += 1
         return {
             "neighbours": others,
-            "neighbour_snr_db": [
-                0 if other < 0 else decibels(self.snr[trial.position][other]) + cut_db + error_db
-                for other, error_db in zip(others, errors_db, strict=True)
-            ],
-            "neighbour_busy": [call is not None for call in their_calls],
-            "neighbour_headroom_db": [
-                self.headroom_db(call) if call else 0 for call in their_calls
-            ],
+            "neighbour_snr_db": [0 if other < 0 else report[other] + cut_db for other in others],
+            "neighbour_busy": [message is not None for message in theirs],
+            "neighbour_headroom_db": [message[0] if message else 0 for message in theirs],
+            "clearance_db": clearance_db,
         }
 
     def headroom_db(self, call):
@@ -402,8 +475,7 @@ class NaiveSimulator:
                 return
             call = max(culprits, key=lambda call: (self.received(call, incumbent), -call.number))
             asked.append(call)
-            station = self.best_station(call) if call.station in self.off else call.station
-            self.hand_over(call, station, "vacating")
+            self.hand_over(call, self.station_to_ask(call), "vacating")
 
     # Files
 
@@ -426,7 +498,7 @@ class NaiveSimulator:
             self.files_ended.append((call.user, False, self.now_s - call.arrived_s))
             self.rules_applied["gave up"] += 1
             return
-        draw = split_mix(split_mix(self.backoff_key, call.number), call.failures) // 2**11 / 2**53
+        draw = self.bits(Stream.BACKOFF, call.number, call.failures) / 2**64
         call.retry_s = self.now_s + draw * self.scenario.files.max_backoff_s
         self.backing_off.append(call)
 
@@ -437,7 +509,7 @@ class NaiveSimulator:
 
 
 def split_mix(state, steps):
-    """SplitMix64's output after so many steps, from which the back-offs are drawn."""
+    """SplitMix64's output after so many steps, from which back-offs, errors and losses come."""
     bits = (state + steps * 0x9E3779B97F4A7C15) % 2**64
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64

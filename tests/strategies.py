@@ -113,10 +113,13 @@ def traces(draw, n_users, moving):
 
 @st.composite
 def radio_scenarios(draw):
-    """The same networks, with any mix of link, power, sectors, incumbents and file traffic."""
+    """The same networks, with any mix of the radio's options, incumbents and file traffic."""
     scenario = draw(scenarios())
     changes = {"link": draw(st.sampled_from(["uplink", "downlink"]))}
     changes |= {"n_neighbours": draw(st.sampled_from([3, 1, 10]))}
+    changes |= {"reassign": draw(st.sampled_from([True, False]))}
+    imperfections = {"sensing_error_db": 3, "report_loss": 0.3, "message_period_s": 2 * TICK_S}
+    changes |= {key: value for key, value in imperfections.items() if draw(st.booleans())}
     if draw(st.booleans()):
         changes |= draw(st.sampled_from([{"p0_dbm": -60, "alpha": 0.8}, {"p0_dbm": -82}]))
     if draw(st.booleans()):

@@ -27,6 +27,7 @@ from cellular_dsa_env.engine.world import (
 )
 from cellular_dsa_env.generation.power import power_control_factors
 from cellular_dsa_env.generation.propagation import linear
+from cellular_dsa_env.generation.streams import random_key
 from cellular_dsa_env.jit.compiling import address_of
 from cellular_dsa_env.jit.methods import NO_METHOD
 from cellular_dsa_env.observation import ObservationLayout
@@ -70,8 +71,8 @@ def build_world(
         connections["power"][: len(listed)] = [
             linear(each.power_dbm - radio.tx_power_dbm) for each in listed
         ]
-    if has_reports := "neighbours" in layout.blocks:
-        reports = extensions.build_reports(scenario, network, seed)
+    if has_reports := "neighbours" in layout.blocks or "clearance" in layout.blocks:
+        reports = extensions.build_reports(scenario, network, seed, "clearance" in layout.blocks)
     if has_flags := "icic_flags" in layout.blocks:
         flags = extensions.build_flags(scenario, network)
     if scenario.has_files:
@@ -80,6 +81,7 @@ def build_world(
     is_crowded = min(scenario.load_erlangs / n_channels, n_stations) > CROWDED_CALLS_PER_CHANNEL
     reads_sums = radio.link == "uplink" and is_crowded
     senses = reads_sums or ("sensing" in layout.blocks and radio.link == "uplink")
+    sensing_error_db = scenario.reports.sensing_error_db
     varies = (
         radio.p0_dbm is not None or len(radio.power_levels_db) > 1 or network.cells.differ_in_power
     )
@@ -102,6 +104,9 @@ def build_world(
         n_transmissions=np.zeros(n_channels, np.int32),
         sensed=np.zeros((n_channels if senses else 0, n_stations)),
         reads_sums=reads_sums,
+        sensing_error_db=sensing_error_db,
+        sensing_key=random_key(seed, Stream.SENSING) if sensing_error_db else 0,
+        reassigns=radio.reassign,
         connections=connections,
         connections_used=len(listed),
         due_s=due_s,
@@ -135,6 +140,7 @@ def build_world(
         n_incumbents=len(listed),
         incumbents=incumbents,
         has_reports=has_reports,
+        delays_messages=has_reports and scenario.reports.message_period_s > 0,
         reports=reports,
         has_flags=has_flags,
         flags=flags,
@@ -152,7 +158,7 @@ def _placeholders() -> tuple[Incumbents, Reports, Flags, Files]:
     network = draw_network(scenario, 0)
     return (
         extensions.build_incumbents(scenario, 0),
-        extensions.build_reports(scenario, network, 0),
+        extensions.build_reports(scenario, network, 0, False),
         extensions.build_flags(scenario, network),
         extensions.build_files(scenario, 0, 0),
     )

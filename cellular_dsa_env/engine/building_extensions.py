@@ -6,6 +6,7 @@ import numpy as np
 
 from cellular_dsa_env.engine.extensions import (
     DELIVERY,
+    HEARD,
     INCUMBENT,
     N_FILE_SUMS,
     TRANSFER,
@@ -16,11 +17,12 @@ from cellular_dsa_env.engine.extensions import (
 )
 from cellular_dsa_env.generation.icic import flag_rules
 from cellular_dsa_env.generation.propagation import linear
+from cellular_dsa_env.generation.streams import random_key
 from cellular_dsa_env.scenario import Network, Scenario, Stream, random_stream
 
 
 def build_incumbents(scenario: Scenario, seed: int) -> Incumbents:
-    """All are off, until their timers say otherwise."""
+    """Allocate the incumbents, which are off until their timers say otherwise."""
     listed = scenario.sharing.incumbents
     records = np.zeros(len(listed), INCUMBENT)
     channels = np.zeros((len(listed), scenario.n_channels), np.bool_)
@@ -39,7 +41,7 @@ def build_incumbents(scenario: Scenario, seed: int) -> Incumbents:
 
 
 def first_wakings_s(incumbents: Incumbents) -> list[float]:
-    """Each starts in its steady state: on at once, or off for an exponential time."""
+    """Draw when each first comes on, from its steady state: at once, or after a while."""
     times_s = []
     for on_s, off_s in incumbents.records[["mean_on_s", "mean_off_s"]].tolist():
         is_off = incumbents.rng.random() < off_s / (on_s + off_s)
@@ -47,29 +49,40 @@ def first_wakings_s(incumbents: Incumbents) -> list[float]:
     return times_s
 
 
-def build_reports(scenario: Scenario, network: Network, seed: int) -> Reports:
-    """`strongest` is set at each change of phase."""
-    count = scenario.reports.n_neighbours
+def build_reports(scenario: Scenario, network: Network, seed: int, for_clearance: bool) -> Reports:
+    """Allocate the reports of an idle network. `strongest` is set at each change of phase."""
+    settings, n_channels, n_stations = scenario.reports, scenario.n_channels, scenario.n_stations
+    count = settings.n_neighbours
+    n_kept = n_channels if for_clearance and scenario.radio.link == "downlink" else 0
     return Reports(
         strongest=np.zeros((0, count + 1), np.int32),
         graph=network.station_graph(count).neighbours,
-        error_db=scenario.reports.report_error_db,
+        no_snr_db=np.zeros(count, np.float32),
+        error_db=settings.report_error_db,
+        rng=random_stream(seed, Stream.REPORTS),
+        loss=settings.report_loss,
+        loss_key=random_key(seed, Stream.REPORT_LOSS),
         stations=np.zeros(count, np.int32),
         snr_db=np.zeros(count, np.float32),
-        headroom_db=np.zeros((scenario.n_stations, scenario.n_channels), np.float32),
-        rng=random_stream(seed, Stream.REPORTS),
+        kept=np.zeros((n_kept, n_stations, count), HEARD),
+        period_s=settings.message_period_s,
+        changed=np.zeros(n_channels, np.bool_),
+        senders=np.zeros((n_channels, n_stations), np.int32),
+        n_senders=np.zeros(n_channels, np.int32),
+        headroom_db=np.full((n_stations + 1, n_channels), np.inf, np.float32),
+        bearable_db=np.full((n_kept, n_stations), np.inf, np.float32),
     )
 
 
 def build_flags(scenario: Scenario, network: Network) -> Flags:
-    """No channel is flagged yet."""
+    """Allocate the ICIC flags, with none raised."""
     least_power, heard_by = flag_rules(scenario, network)
     flagged = np.zeros((scenario.n_channels, scenario.n_stations), np.float32)
     return Flags(least_power=least_power, heard_by=heard_by, flagged=flagged)
 
 
 def build_files(scenario: Scenario, seed: int, n_connections: int) -> Files:
-    """The timeline's sums are sized when it is opened."""
+    """Allocate the state of file traffic. The timeline's sums are sized when it is opened."""
     settings = scenario.files
     return Files(
         size_mbit=settings.file_mbit,
@@ -77,7 +90,7 @@ def build_files(scenario: Scenario, seed: int, n_connections: int) -> Files:
         max_sinr=linear(settings.max_sinr_db),
         max_backoff_s=settings.max_backoff_s,
         max_attempts=settings.max_attempts,
-        backoff_key=int(random_stream(seed, Stream.BACKOFF).integers(2**63)),
+        backoff_key=random_key(seed, Stream.BACKOFF),
         transfers=np.zeros(n_connections, TRANSFER),
         deliveries=np.zeros(n_connections, DELIVERY),
         station_sums=np.zeros((scenario.n_stations, N_FILE_SUMS)),

@@ -36,6 +36,8 @@ TRANSFER = np.dtype(
 DELIVERY = np.dtype(
     [("mbit", np.float64), ("seconds", np.float64), ("station", np.int32), ("channel", np.int32)]
 )
+# A station that the user of a call reported, and its SNR there at full power
+HEARD = np.dtype([("station", np.int32), ("snr_db", np.float32)])
 # The columns of the sums over files
 ARRIVED, COMPLETED, GAVE_UP, DELIVERED_MBIT, TRANSFER_S = range(N_FILE_SUMS := 5)
 
@@ -56,11 +58,26 @@ class Reports(Struct):
 
     strongest: Ints32  # (user, n_neighbours + 1) among the stations that are on
     graph: Ints32  # (station, n_neighbours) for a station that has no caller to report
+    no_snr_db: Floats32  # (n_neighbours,) zeros, for the same
     error_db: float
-    stations: Ints32  # (n_neighbours,) in the waiting call's report
-    snr_db: Floats32  # (n_neighbours,)
-    headroom_db: Floats32  # (station, channel)
     rng: np.random.Generator
+    loss: float  # the chance that a report leaves a neighbour out
+    loss_key: int
+
+    # The waiting call's report
+    stations: Ints32  # (n_neighbours,)
+    snr_db: Floats32  # (n_neighbours,) at its power
+    power_db: float = 0.0  # that power, against the full power
+    kept: Records  # HEARD (channel, station, n_neighbours); only for clearances on the downlink
+
+    # The last messages
+    period_s: float
+    last_period: float = 0.0
+    changed: NDArray[np.bool_]  # (channel,) since then
+    senders: Ints32  # (channel, station) the first of each row had a call on that channel
+    n_senders: Ints32  # (channel,)
+    headroom_db: Floats32  # (station, channel) inf without a call, as in the last row, for NONE
+    bearable_db: Floats32  # (channel, station) the most power that the others' users can bear
 
 
 class Flags(Struct):

@@ -4,7 +4,7 @@ import numpy as np
 
 from cellular_dsa_env.engine.channels import channel_changed, leave_channel
 from cellular_dsa_env.engine.harm import count_time, set_harmed
-from cellular_dsa_env.engine.lifecycle import drop_weak_calls, hand_over
+from cellular_dsa_env.engine.lifecycle import ask_for_another_channel, drop_weak_calls
 from cellular_dsa_env.engine.radio import (
     ends_of,
     gain,
@@ -52,13 +52,9 @@ def vacate_next(world: World) -> None:
         if incumbent.vacating:
             loudest = _loudest_call(world, index)
             if loudest != NONE:
-                call = world.connections[loudest]
-                call.asked = True
+                world.connections[loudest].asked = True
                 leave_channel(world, loudest)
-                is_on = world.stations_on[call.station]
-                hand_over(
-                    world, loudest, call.station if is_on else world.serving_station[call.position]
-                )
+                ask_for_another_channel(world, loudest)
                 return
             incumbent.vacating = False
             for call in world.connections[: world.connections_used]:

@@ -3,11 +3,12 @@
 A file lives the same life, but tries again where a call would be lost.
 """
 
+from typing import Any
+
 import numpy as np
 
 from cellular_dsa_env.engine.channels import join_channel, leave_channel
 from cellular_dsa_env.engine.counting import count_attempt, count_event
-from cellular_dsa_env.engine.neighbours import take_report
 from cellular_dsa_env.engine.observing import note_drop, note_outcome, note_request
 from cellular_dsa_env.engine.prefetching import prefetch_user
 from cellular_dsa_env.engine.radio import (
@@ -17,11 +18,15 @@ from cellular_dsa_env.engine.radio import (
     reaches,
     snr_at,
 )
+from cellular_dsa_env.engine.reports import keep_report, take_report
 from cellular_dsa_env.engine.timers import schedule_end_or_move, set_timer
 from cellular_dsa_env.engine.transfers import back_off, begin_file, end_attempt
-from cellular_dsa_env.engine.world import NONE, Event, Outcome, Timer, World, known_at
+from cellular_dsa_env.engine.world import NONE, Event, Outcome, Timer, World, observation_of
+from cellular_dsa_env.generation.timetable import Fate
 from cellular_dsa_env.jit.compiling import inlined, outlined
 from cellular_dsa_env.jit.lowering import invoke
+
+REQUESTS_PER_ARRIVAL = 2**24  # numbers for the handovers and retries between two new calls
 
 
 @inlined
@@ -33,6 +38,8 @@ def arrive(world: World) -> None:
     call = world.connections[index]
     call.number = world.calls_arrived
     world.calls_arrived += 1
+    world.request = call.number * REQUESTS_PER_ARRIVAL
+    call.reassigned_s = -np.inf
     call.counted = world.counting
     call.user = call.position = world.arrival_user[arrival]
     call.end_s = world.now_s + world.arrival_duration_s[arrival]
@@ -73,6 +80,7 @@ def request_channel(world: World, index: int, station: int, handover: bool) -> N
     world.waiting_connection = index
     world.waiting_station = station
     world.waiting_handover = handover
+    world.request += 1
     call = world.connections[index]
     call.power = controlled_power(world, call.position, station)
     world.tried_signal = call.power * snr_at(world, call.position, station)
@@ -105,13 +113,13 @@ def attempt(world: World, channel: int) -> Outcome:
     NONE refuses the call. The network does not change until `conclude`.
     """
     station = world.waiting_station
-    known = known_at(world, station)
+    observed = observation_of(world, station)
     if channel == NONE:
-        for busy in known.busy:
+        for busy in observed.busy:
             if not busy:
                 return Outcome.REFUSED
         return Outcome.BUSY
-    if known.busy[channel]:
+    if observed.busy[channel]:
         return Outcome.BUSY
     call = world.connections[world.waiting_connection]
     world.tried_interference = interference_at(world, call.position, station, channel)
@@ -122,7 +130,7 @@ def attempt(world: World, channel: int) -> Outcome:
 
 @outlined
 def victims_to_come(world: World, channel: int, outcome: Outcome) -> tuple[int, int]:
-    """The calls that `conclude` will drop, a failed handover included, and incumbents it harms."""
+    """Count the calls that `conclude` will cost their channel, and the incumbents it harms."""
     if outcome == Outcome.ACCEPTED:
         return count_victims(world, channel, world.connections[world.waiting_connection].power)
     return int(world.waiting_handover), 0
@@ -139,19 +147,30 @@ def conclude(world: World, channel: int, outcome: Outcome) -> None:
     accepted = outcome == Outcome.ACCEPTED
     event = outcome.value
     if handover:
-        event = Event.HANDED_OVER.value if accepted else Event.HANDOVER_FAILED.value
+        event = _end_handover(world, call, station, accepted)
     count_event(world, event, call, station, channel)
 
     if accepted:
         call.station, call.channel = station, channel
+        if world.has_reports and world.reports.kept.size:
+            keep_report(world, station, channel)
         schedule_end_or_move(world, index)
         if join_channel(world, index, world.tried_interference):
             drop_weak_calls(world, channel)
     elif handover:
-        call.channel = NONE
         drop(world, index)
     else:
         _fail(world, index, station)
+
+
+@inlined
+def _end_handover(world: World, call: Any, station: int, accepted: bool) -> int:
+    """Free the channel that was barred for the request, if any. Returns the event to count."""
+    call.channel, world.barred_channel = world.barred_channel, NONE  # what a drop is blamed on
+    if call.channel == NONE:
+        return Event.HANDED_OVER.value if accepted else Event.HANDOVER_FAILED.value
+    observation_of(world, station).busy[call.channel] = not world.barred_was_free
+    return Event.REASSIGNED.value if accepted else Event.HANDOVER_FAILED.value
 
 
 @inlined
@@ -168,7 +187,10 @@ def finish(world: World, index: int) -> None:
 
 @outlined
 def drop_weak_calls(world: World, channel: int) -> None:
-    """Drop every call on `channel` that is below the threshold. All are judged before any goes."""
+    """Take every call that is below the threshold off `channel`. All are judged before any goes.
+
+    Each drops, unless it may ask for another channel: once at any instant, with `reassign`.
+    """
     n_weak = 0
     for each in world.transmissions[channel, : world.n_transmissions[channel]]:
         is_call = each.connection >= world.n_incumbents
@@ -177,7 +199,47 @@ def drop_weak_calls(world: World, channel: int) -> None:
             n_weak += 1
     for index in world.weak_calls[:n_weak]:
         leave_channel(world, index)
-        drop(world, index)
+        if world.reassigns and world.connections[index].reassigned_s < world.now_s:
+            _displace(world, index)
+        else:
+            drop(world, index)
+
+
+@inlined
+def _displace(world: World, index: int) -> None:
+    """Put a call among those that wait to ask for another channel, in order of age."""
+    calls, older, younger = world.connections, NONE, world.first_displaced
+    while younger != NONE and calls[younger].number < calls[index].number:
+        older, younger = younger, calls[younger].next
+    calls[index].next = younger
+    if older == NONE:
+        world.first_displaced = index
+    else:
+        calls[older].next = index
+
+
+@outlined
+def reassign_oldest(world: World) -> None:
+    """The oldest displaced call asks for any channel but the one that it has left."""
+    index = world.first_displaced
+    call = world.connections[index]
+    world.first_displaced = call.next
+    ask_for_another_channel(world, index)
+    if world.waiting_connection != NONE:
+        busy = observation_of(world, world.waiting_station).busy
+        world.barred_channel, world.barred_was_free = call.channel, not busy[call.channel]
+        busy[call.channel] = 1
+
+
+@outlined
+def ask_for_another_channel(world: World, index: int) -> None:
+    """A call that had to leave its channel asks its own station or, if that is off, the best."""
+    call = world.connections[index]
+    call.reassigned_s, station = world.now_s, np.int64(call.station)
+    if not world.stations_on[station]:
+        is_doomed = world.fate[station] == Fate.DROP.value
+        station = NONE if is_doomed else world.serving_station[call.position]
+    hand_over(world, index, station)
 
 
 @outlined
@@ -218,7 +280,7 @@ def _take_record(world: World) -> int:
         world.connections_used += 1
         world.needs_room |= world.connections_used == world.connections.size
         return world.connections_used - 1
-    world.first_spare = world.connections[index].next_spare
+    world.first_spare = world.connections[index].next
     return index
 
 
@@ -226,5 +288,5 @@ def _take_record(world: World) -> int:
 def _spare_record(world: World, index: int) -> None:
     call = world.connections[index]
     call.station = NONE
-    call.next_spare = world.first_spare
+    call.next = world.first_spare
     world.first_spare = index

@@ -9,13 +9,23 @@ from cellular_dsa_env.engine.lifecycle import (
     attempt,
     conclude,
     finish,
+    reassign_oldest,
     seek_station,
     take_action,
     victims_to_come,
 )
 from cellular_dsa_env.engine.observing import copy_into, fill_blocks
+from cellular_dsa_env.engine.reports import send_messages_if_due
 from cellular_dsa_env.engine.timers import ROOT, set_timer
-from cellular_dsa_env.engine.world import NONE, Decider, Outcome, Timer, World, call_view, known_at
+from cellular_dsa_env.engine.world import (
+    NONE,
+    Decider,
+    Outcome,
+    Timer,
+    World,
+    call_view,
+    observation_of,
+)
 from cellular_dsa_env.jit.compiling import checked, entry_point, inlined, long_entry_point, outlined
 from cellular_dsa_env.jit.lowering import invoke
 
@@ -81,13 +91,13 @@ def decide(world: World, action: int) -> int:
 
 @inlined
 def _carry_out(world: World, action: int) -> None:
-    known = known_at(world, world.waiting_station)
-    channel = take_action(world, action, known.refuse)
+    observed = observation_of(world, world.waiting_station)
+    channel = take_action(world, action, observed.refuse)
     outcome = attempt(world, channel)
     world.decided_station = world.waiting_station
     world.decided_outcome = outcome.value
     world.decided_handover = world.waiting_handover
-    world.decided_snr_db = known.snr_db
+    world.decided_snr_db = observed.snr_db
     world.drops_caused, world.harm_caused = victims_to_come(world, channel, outcome)
     conclude(world, channel, outcome)
     world.steps += 1
@@ -102,11 +112,14 @@ def pass_turn(world: World) -> None:
 
 @inlined
 def _run_next_event(world: World) -> int:
-    """At one instant, timers come first, then the pause, evictions and arrivals."""
+    """Run one event. At one instant, timers come first, then the pause, evictions and arrivals."""
     if world.n_logged >= world.log_limit:
         return LOG_FULL
     if world.needs_room:
         return OUT_OF_ROOM
+    if world.first_displaced != NONE:
+        reassign_oldest(world)
+        return RUNNING
     if world.vacating:
         vacate_next(world)
         return RUNNING
@@ -117,15 +130,22 @@ def _run_next_event(world: World) -> int:
         return OUT_OF_ARRIVALS
     arrival_s, due_s = world.arrival_s[world.next_arrival], world.due_s[ROOT]
     if due_s <= min(arrival_s, world.pause_s):
-        world.now_s = due_s
+        _set_clock(world, due_s)
         _fire_timer(world, world.due_connection[ROOT])
         return RUNNING
     if arrival_s >= world.pause_s:
-        world.now_s = world.pause_s
+        _set_clock(world, world.pause_s)
         return OUT_OF_TIME
-    world.now_s = arrival_s
+    _set_clock(world, arrival_s)
     arrive(world)
     return RUNNING
+
+
+@inlined
+def _set_clock(world: World, time_s: float) -> None:
+    world.now_s = time_s
+    if world.delays_messages:
+        send_messages_if_due(world)
 
 
 @inlined
@@ -173,7 +193,7 @@ def _serve(world: World, decider: Decider) -> None:
 @inlined
 def check_action(world: World, action: int) -> None:
     """Compiled code checks no bounds, so no action is used before it has passed here."""
-    refuse = known_at(world, 0).refuse
+    refuse = observation_of(world, 0).refuse
     if not 0 <= action <= refuse:
         _refuse_action(world.waiting_station, action, refuse)
 

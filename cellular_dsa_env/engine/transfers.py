@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellular_dsa_env.engine.counting import count_for_file
+from cellular_dsa_env.engine.draws import subkey, uniform
 from cellular_dsa_env.engine.extensions import (
     ARRIVED,
     COMPLETED,
@@ -94,19 +95,7 @@ def back_off(world: World, index: int, station: int) -> bool:
         count_for_file(world, index, station, GAVE_UP, 1.0)
         count_for_file(world, index, station, TRANSFER_S, world.now_s - transfer.arrived_s)
         return False
-    wait_s = files.max_backoff_s * _uniform(files.backoff_key, call.number, transfer.attempts)
+    draw = uniform(subkey(files.backoff_key, call.number), transfer.attempts)
     call.station = NONE
-    set_timer(world, index, world.now_s + wait_s, Timer.RETRY.value)
+    set_timer(world, index, world.now_s + draw * files.max_backoff_s, Timer.RETRY.value)
     return True
-
-
-@inlined
-def _uniform(key: int, number: int, attempt: int) -> float:
-    """A draw that depends on the seed, the file and the attempt alone: two rounds of SplitMix64."""
-    bits = np.uint64(key)
-    for part in (np.uint64(number), np.uint64(attempt)):
-        bits += part * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        bits ^= bits >> np.uint64(31)
-    return float(bits >> np.uint64(11)) * 2.0**-53

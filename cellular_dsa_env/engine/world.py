@@ -38,7 +38,8 @@ class Event(IntEnum):
     HANDED_OVER = 6
     HANDOVER_FAILED = 7
     OUT_OF_REACH = 8  # blocked, and too weak to be admitted even on a silent channel
-    FINISHED = 9
+    REASSIGNED = 9  # a call that had become too weak got another channel
+    FINISHED = 10
 
 
 N_TALLIES = int(Event.FINISHED)  # finished calls are only totalled
@@ -59,13 +60,14 @@ CONNECTION = np.dtype(
         ("number", np.int64),  # in order of arrival
         ("end_s", np.float64),
         ("move_s", np.float64),  # when it reaches the end of its leg
+        ("reassigned_s", np.float64),  # when it last had to ask for another channel
         ("user", np.int32),  # who placed it
         ("position", np.int32),  # the user whose place it has moved to
         ("leg", np.int32),
-        ("station", np.int32),  # NONE unless it holds a channel, or is being handed over
-        ("next_spare", np.int32),
+        ("next", np.int32),  # in the list of spare records, or in that of displaced calls
         ("power", np.float32),  # as a share of the full power
         ("level", np.float32),  # the factor in that power which its station chose
+        ("station", np.int16),  # NONE unless it holds a channel, or is between two
         ("channel", np.int16),
         ("timer", np.int8),  # a `Timer`
         ("counted", np.bool_),  # it arrived after the warm-up
@@ -128,6 +130,9 @@ class World(Struct):
     waiting_connection: int = NONE
     waiting_station: int = NONE
     waiting_handover: bool = False
+    request: int = 0  # which keys its draws; a new call's is the same whatever was decided
+    barred_channel: int = NONE  # a displaced call's old one, which shows as busy
+    barred_was_free: bool = False
     waiting_in_reach: bool = False  # a silent channel would admit it
     tried_interference: float = 0.0  # on the channel that was chosen for it
     tried_signal: float = 0.0
@@ -154,6 +159,8 @@ class World(Struct):
     n_transmissions: Ints32  # (channel,)
     sensed: Floats  # (channel, station) total interference; on the uplink, if it is needed
     reads_sums: bool  # in place of adding up a channel's transmissions
+    sensing_error_db: float
+    sensing_key: int
 
     # Calls in progress, and a tournament tree of their timers
     connections: Records  # CONNECTION
@@ -201,7 +208,9 @@ class World(Struct):
     n_logged: int = 0
     log_limit: int  # past it there is room for one more event's entries
 
-    # Outages and movement
+    # Reassignment, outages and movement
+    reassigns: bool
+    first_displaced: int = NONE  # the oldest call that has lost its channel, and is yet to ask
     evicting: bool = False  # stations in an outage may still carry calls
     fate: NDArray[np.int8]  # (station,) a `Fate` for calls at a station that is off
     weak_calls: Ints32  # (station,) room for those that drop together
@@ -216,6 +225,7 @@ class World(Struct):
     vacating: bool = False  # some incumbent is vacating, or waking
     incumbents: Incumbents
     has_reports: bool
+    delays_messages: bool
     reports: Reports
     has_flags: bool
     flags: Flags
@@ -228,6 +238,6 @@ call_view = view_maker(call_type())
 
 
 @inlined
-def known_at(world: World, station: int) -> Any:
-    """A station's default observation, which the engine keeps up to date."""
+def observation_of(world: World, station: int) -> Any:
+    """Return a station's default observation, which the engine keeps up to date."""
     return call_view(world.offsets, world.observations[station])

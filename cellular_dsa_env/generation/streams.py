@@ -17,12 +17,19 @@ class Stream(IntEnum):
     INCUMBENT_LINKS = 11
     REPORTS = 12
     BACKOFF = 13
+    SENSING = 14
+    REPORT_LOSS = 15
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:
     """A fresh generator that depends on the seed and the stream alone."""
     check_seed(seed)
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(int(stream),)))
+
+
+def random_key(seed: int, stream: Stream) -> int:
+    """Return the key of a stream whose draws are made by their place, not in turn."""
+    return int(random_stream(seed, stream).integers(2**63))
 
 
 def check_seed(seed: object) -> None:

@@ -12,7 +12,8 @@ from cellular_dsa_env.scenario import Scenario
 
 EVENT_NAMES = [event.name.lower() for event in Event]
 ENDINGS = ["blocked", "finished", "dropped", "active"]
-TRIED_A_CHANNEL = [Event.ACCEPTED, Event.LOW_SINR, Event.HANDED_OVER, Event.HANDOVER_FAILED]
+HANDED_OVER = [Event.HANDED_OVER, Event.REASSIGNED]
+TRIED_A_CHANNEL = [Event.ACCEPTED, Event.LOW_SINR, *HANDED_OVER, Event.HANDOVER_FAILED]
 
 
 def station_frame(
@@ -54,7 +55,7 @@ def call_frame(log: Records) -> pd.DataFrame:
     frame["outcome"] = frame["outcome"].cat.set_categories(EVENT_NAMES[: Event.NO_STATION + 1])
     frame["ending"] = pd.Categorical.from_codes(ending, pd.Index(ENDINGS))
     frame["end_s"] = end_s
-    frame["handovers"] = np.bincount(row[log["event"] == Event.HANDED_OVER], minlength=len(frame))
+    frame["handovers"] = np.bincount(row[np.isin(log["event"], HANDED_OVER)], minlength=len(frame))
     return frame.set_index("call")
 
 

@@ -60,7 +60,12 @@ class Tally:
     @property
     def handovers(self) -> Ints:
         """Requests to take over a call, failed ones included."""
-        return self.counts[..., Event.HANDED_OVER] + self.failed_handovers
+        return self.counts[..., Event.HANDED_OVER] + self.reassigned + self.failed_handovers
+
+    @property
+    def reassigned(self) -> Ints:
+        """Moves of calls that had become too weak to another channel."""
+        return self.counts[..., Event.REASSIGNED]
 
     @property
     def failed_handovers(self) -> Ints:

@@ -14,8 +14,9 @@ from cellular_dsa_env import Agent, load_scenario, simulate
 from naive import Event, NaiveSimulator, Request
 from strategies import radio_scenarios, scenarios
 
-DECISIONS = {"accepted", "low_sinr", "busy", "refused", "handed_over", "handover_failed"}
-EVERY_EVENT = DECISIONS | {"no_station", "dropped", "finished"}
+HANDOVERS = {"handed_over", "reassigned", "handover_failed"}
+DECISIONS = {"accepted", "low_sinr", "busy", "refused"} | HANDOVERS
+EVERY_EVENT = DECISIONS - {"reassigned"} | {"no_station", "dropped", "finished"}
 EVERY_RULE = {
     *("admission: dropped", "move: dropped", "dropped together"),
     *("move: handed over", "move: handover failed", "held by hysteresis"),
@@ -24,6 +25,8 @@ EVERY_RULE = {
 EVERY_RADIO_RULE = {
     *("vacating: handed over", "vacating: handover failed", "incumbent: dropped", "harm"),
     *("resumed", "gave up", "flag", "no flag"),
+    *("reassigned", "reassignment failed", "displaced in turn", "displaced twice"),
+    *("left out of a report", "stale message", "uplink clearance", "downlink clearance"),
 }
 
 
@@ -44,7 +47,7 @@ class Witness(Agent):
 class FullWitness(Agent):
     """The same, with every block and every level of power."""
 
-    needs = ("sensing", "would_drop", "neighbours", "incumbents", "icic_flags")
+    needs = ("sensing", "would_drop", "neighbours", "incumbents", "icic_flags", "clearance")
     sets_power = True
 
     def start(self, station):
@@ -138,7 +141,7 @@ def check_counts(result, naive):
         "accepted": {"accepted"},
         "blocked": {"low_sinr", "busy", "refused", "no_station"},
         "dropped": {"dropped"},
-        "handovers": {"handed_over", "handover_failed"},
+        "handovers": HANDOVERS,
         "failed_handovers": {"handover_failed"},
     }
     for column, kinds in columns.items():

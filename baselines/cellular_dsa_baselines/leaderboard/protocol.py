@@ -15,7 +15,7 @@ SEEDS = tuple(range(3_700_000_001, 3_700_000_007))
 TRACKS = {
     "local": ("station_id", "site_plan", "incumbents"),
     "sensing": ("sensing",),
-    "neighbours": ("neighbours", "icic_flags", "topology"),
+    "neighbours": ("neighbours", "clearance", "icic_flags", "topology"),
     "global": ("would_drop", "drops_caused", "shared_memory", "global_state"),
 }
 
