@@ -60,7 +60,7 @@ class Layout(Section):
     sites: Sites | None = None
     margin_m: Length | None = None
     users: Users | None = None
-    user_placement: Literal["uniform", "near-stations"] = "uniform"
+    user_placement: Literal["uniform", "in-cells", "near-stations"] = "uniform"
     users_per_station: UserCount | tuple[UserCount, ...] | Literal["auto"] | None = None
 
 

@@ -43,7 +43,14 @@ def cell_radii_m(station_xy_m: NDArray[np.float64]) -> NDArray[np.float64]:
     ranks = range(2, min(N_NEIGHBOURS + 1, len(masts_m)) + 1)  # the nearest is the mast itself
     distance_m = np.asarray(KDTree(masts_m).query(station_xy_m, k=list(ranks))[0])
     radius_m = RADIUS_PER_SPACING * np.sqrt(np.square(distance_m).mean(axis=1))
+    return np.asarray(np.minimum(radius_m, widest_cell_m(station_xy_m)))
+
+
+def widest_cell_m(station_xy_m: NDArray[np.float64]) -> float:
+    """Return the largest radius that any cell among these stations may have."""
+    from scipy.spatial import KDTree
+
     # By the nearest mast, so that one stray in a short list does not widen every cell.
-    usual_m = np.median(distance_m[:, 0])
-    radius_m = np.minimum(radius_m, max(MAX_RADIUS_OVER_MEDIAN * usual_m, ALWAYS_ALLOWED_RADIUS_M))
-    return np.asarray(radius_m)
+    tree = KDTree(np.unique(station_xy_m, axis=0))
+    usual_m = float(np.median(tree.query(station_xy_m, k=[2])[0]))
+    return max(MAX_RADIUS_OVER_MEDIAN * usual_m, ALWAYS_ALLOWED_RADIUS_M)

@@ -10,6 +10,7 @@ from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.generation.cells import cells_of
 from cellular_dsa_env.generation.crowding import cell_radii_m, home_stations, turned_to_sectors
+from cellular_dsa_env.generation.territory import Territory
 from cellular_dsa_env.settings import Hotspot, Layout, ScenarioSettings
 
 Points = NDArray[np.float64]
@@ -134,7 +135,11 @@ def _draw_users(
         crowd = slice(start, start + size)
         xy_m[crowd] = area.fold(centre_m + hotspot.radius_m * _in_disc(unit[crowd]))
         start += size
-    if scenario.layout.user_placement == "near-stations":
+    if scenario.layout.user_placement == "in-cells":
+        home = home_stations(scenario, scenario.n_users - start)
+        territory = Territory(station_xy_m, area.bounds_m)
+        xy_m[start:] = area.fold(territory.spread(unit[start:], cells_of(scenario), home))
+    elif scenario.layout.user_placement == "near-stations":
         home = home_stations(scenario, scenario.n_users - start)
         aimed = turned_to_sectors(unit[start:], cells_of(scenario), home)
         offset_m = cell_radii_m(station_xy_m)[home, None] * _in_disc(aimed)

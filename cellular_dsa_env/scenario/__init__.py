@@ -14,7 +14,7 @@ from cellular_dsa_env.limits import (
     MAX_STATIONS,
 )
 from cellular_dsa_env.scenario.keys import SETTING_KEYS, once_each, parse_setting
-from cellular_dsa_env.scenario.loading import PRESETS, load_scenario
+from cellular_dsa_env.scenario.loading import PRESETS, load_scenario, restore_scenario
 from cellular_dsa_env.scenario.model import Scenario
 from cellular_dsa_env.scenario.scoring import ScoringWindow
 
@@ -44,4 +44,5 @@ __all__ = [
     "parse_setting",
     "place_stations",
     "random_stream",
+    "restore_scenario",
 ]

@@ -57,7 +57,7 @@ def _check_layout(scenario: ScenarioSettings) -> None:
     if layout.kind == "hex" and layout.wrap_around and layout.rows % 2:
         raise ScenarioError("layout.rows must be even for a hexagonal grid to wrap around")
     if isinstance(layout.users_per_station, tuple) and layout.user_placement == "uniform":
-        raise ScenarioError("a list in layout.users_per_station needs user_placement near-stations")
+        raise ScenarioError("a list in layout.users_per_station needs user_placement in-cells")
     for key in scenario.listed_quantities:
         if layout.sites is not None and (fault := layout.sites.antennas.faults.get(key)):
             raise ScenarioError(f"layout.sites: {fault}")

@@ -58,10 +58,13 @@ IMPLIES = {
 }
 
 
-def merge(inherited: Flat, changes: Flat, *, users_follow_sites: bool = True) -> Flat:
-    """Apply changes. An inherited setting that loses its effect goes; a new one is an error."""
+def merge(inherited: Flat, changes: Flat, defaults: Flat | None = None) -> Flat:
+    """Apply changes. An inherited setting that loses its effect goes; a new one is an error.
+
+    `defaults` take the place of what the changes would imply.
+    """
     implied = _implied(inherited, changes)
-    implied |= _implied_users(inherited, implied | changes, users_follow_sites)
+    implied |= _implied_users(inherited, implied | changes) | (defaults or {})
     merged = {**DEFAULTS, **inherited, **implied, **changes}
     if PHASES not in changes:
         _refuse_phases_of_another_grid(DEFAULTS | inherited, merged)
@@ -121,7 +124,7 @@ def without_effect(values: Flat) -> dict[str, str]:
         unused |= dict.fromkeys(["n_users", PLACEMENT, PER_STATION], reason)
     elif values[PER_STATION] is not None:
         unused["n_users"] = f"beside {PER_STATION}"
-    if lists_users or values[PLACEMENT] == "near-stations":
+    if lists_users or values[PLACEMENT] != "uniform":
         unused["layout.user_ring_m"] = "unless the users are drawn uniformly"
     if values[SERIES] is not None:
         unused["traffic.daily_profile"] = f"beside {SERIES}"
@@ -173,19 +176,20 @@ def _count_users(values: Flat) -> int:
     return int(count)
 
 
-def _implied_users(inherited: Flat, changes: Flat, users_follow_sites: bool) -> Flat:
+def _implied_users(inherited: Flat, changes: Flat) -> Flat:
     """A made-up layout's users say nothing of the real sites that replace it."""
     implied: Flat = {}
     was_listed = inherited.get("layout.kind") == "sites"
     is_listed = changes.get("layout.kind", inherited.get("layout.kind")) == "sites"
-    if is_listed and not was_listed and users_follow_sites:
-        implied = {PLACEMENT: "near-stations", PER_STATION: "auto"}
+    if is_listed and not was_listed:
+        implied = {PLACEMENT: "in-cells", PER_STATION: "auto"}
     if was_listed and not is_listed:
         implied[PLACEMENT] = "uniform"
     if "n_users" in changes:
         implied[PER_STATION] = None
-    if isinstance(changes.get(PER_STATION), tuple):
-        implied[PLACEMENT] = "near-stations"
+    is_uniform = (DEFAULTS | inherited | implied)[PLACEMENT] == "uniform"
+    if isinstance(changes.get(PER_STATION), tuple) and is_uniform:
+        implied[PLACEMENT] = "in-cells" if is_listed else "near-stations"
     return implied
 
 

@@ -82,12 +82,16 @@ def once_each(
     return values
 
 
+def under_full_keys(changes: Mapping[str, Any]) -> Flat:
+    """Return each change under its dotted key, with its value as it was written."""
+    pairs = _with_file_options_folded(_flatten(changes))
+    return once_each((_full_key(written), value) for written, value in pairs)
+
+
 def read_changes(changes: Mapping[str, Any], folder: Path) -> Flat:
     """Each change under its dotted key, checked on its own, with the files that it names read."""
-    pairs = _with_file_options_folded(_flatten(changes))
-    given = once_each((_full_key(written), value) for written, value in pairs)
     flat: Flat = {}
-    for key, value in given.items():
+    for key, value in under_full_keys(changes).items():
         if key in DATA_TYPES and isinstance(value, str | Path):
             value = DATA_TYPES[key].locate(str(value), folder)
         elif key in TAKE_FILE_OPTIONS:

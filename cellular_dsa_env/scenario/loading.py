@@ -1,15 +1,17 @@
 """Scenarios from presets and TOML files."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
 from cellular_dsa_env.importers.sheets import MAPS, WORKBOOKS
 from cellular_dsa_env.importers.unpacking import COMPRESSED, ZIPPED
+from cellular_dsa_env.scenario import migration
 from cellular_dsa_env.scenario.combining import merge
-from cellular_dsa_env.scenario.keys import Flat, read_changes, validated
-from cellular_dsa_env.scenario.model import FORMAT_VERSION, Scenario
+from cellular_dsa_env.scenario.keys import Flat, read_changes, under_full_keys, validated
+from cellular_dsa_env.scenario.model import Scenario
 
 PRESETS = (
     *("grid4", "grid9", "grid9-dynamic", "grid49", "hex-city", "daily-cycle", "stadium"),
@@ -27,8 +29,16 @@ def load_scenario(source: str | Path | Scenario, /, **overrides: Any) -> Scenari
     """
     if isinstance(source, Scenario):
         return source.with_changes(**overrides) if overrides else source
-    inherited = _read_file(_find(source, Path()), ())
+    inherited = _read_file(_find(source, Path()), (), migration.FORMAT_VERSION)
     return validated(Scenario, merge(inherited, read_changes(overrides, Path())))
+
+
+def restore_scenario(document: Mapping[str, Any], /, **overrides: Any) -> Scenario:
+    """Load the stored tables of a `to_toml()`, with overrides meant as in that file's version."""
+    settings = dict(document)
+    version = migration.checked_version(settings.pop("format_version", None))
+    stored = _apply(version, {}, settings, Path())
+    return validated(Scenario, _apply(version, stored, overrides, Path()))
 
 
 def _find(source: object, folder: Path) -> Path:
@@ -46,7 +56,7 @@ def _find(source: object, folder: Path) -> Path:
     return path
 
 
-def _read_file(path: Path, extended_by: tuple[Path, ...], version: int = FORMAT_VERSION) -> Flat:
+def _read_file(path: Path, extended_by: tuple[Path, ...], version: int) -> Flat:
     """A file that states no version has that of the file that extends it, or the newest."""
     if path.resolve() in extended_by:
         raise ScenarioError(f"{path} extends itself")
@@ -54,25 +64,19 @@ def _read_file(path: Path, extended_by: tuple[Path, ...], version: int = FORMAT_
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if not document:
             raise ScenarioError("the file holds no settings")
-        version = document.pop("format_version", version)
-        _check_version(version)
+        version = migration.checked_version(document.pop("format_version", version))
         inherited: Flat = {}
         if "extends" in document:
             parent = _find(document.pop("extends"), path.parent)
             inherited = _read_file(parent, (*extended_by, path.resolve()), version)
         own_title = {"name": path.stem, "description": ""}
-        changes = read_changes(document, path.parent)
-        # The versions differ only in this: in the first, a site list left the users as they were.
-        return merge(inherited | own_title, changes, users_follow_sites=version > 1)
+        return _apply(version, inherited | own_title, document, path.parent)
     except UnicodeDecodeError:
         raise ScenarioError(f"{path} is not UTF-8 text, as TOML must be") from None
     except (OSError, tomllib.TOMLDecodeError, ScenarioError) as error:
         raise ScenarioError(f"{path}: {error}") from None
 
 
-def _check_version(version: object) -> None:
-    if version not in range(1, FORMAT_VERSION + 1):
-        raise ScenarioError(
-            f"format_version is {version!r}, but this release reads 1 to {FORMAT_VERSION}; "
-            "a newer file needs a newer cellular-dsa-env"
-        )
+def _apply(version: int, inherited: Flat, written: Mapping[str, Any], folder: Path) -> Flat:
+    changes = read_changes(migration.upgraded(version, under_full_keys(written)), folder)
+    return merge(inherited, changes, migration.former_defaults(version, inherited, changes))

@@ -22,10 +22,10 @@ from cellular_dsa_env.scenario.keys import (
     validated,
     values_of,
 )
+from cellular_dsa_env.scenario.migration import FORMAT_VERSION
 from cellular_dsa_env.scenario.scoring import ScoringWindow, scoring_window
 from cellular_dsa_env.settings import ScenarioSettings, Section
 
-FORMAT_VERSION = 2
 # Stored studies and models hold fingerprints, which a new setting must not change. So only these,
 # from the first release, are hashed at their defaults. Never add to them.
 ALWAYS_HASHED = {

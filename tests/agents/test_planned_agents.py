@@ -83,7 +83,7 @@ def clustered(**settings):
     rng = np.random.default_rng(0)
     towns_m = rng.uniform(0, 12_000, (4, 2)).repeat(12, axis=0) + rng.normal(0, 500, (48, 2))
     sites = np.vstack([towns_m, rng.uniform(0, 12_000, (12, 2))])
-    return load_scenario("grid49", sites=sites, **settings)
+    return load_scenario("grid49", sites=sites, user_placement="near-stations", **settings)
 
 
 def test_a_plan_for_clustered_sites_beats_random_choice():

@@ -104,7 +104,7 @@ def test_a_stored_file_of_format_version_1_still_means_the_same():
     [
         ("", "the file holds no settings"),
         ("rows = ", "Invalid value"),
-        ("format_version = 3", "a newer file needs a newer cellular-dsa-env"),
+        ("format_version = 4", "a newer file needs a newer cellular-dsa-env"),
         ('extends = "bad.toml"', "extends itself"),
         ('extends = "grid48"', "did you mean 'grid4"),
         ("extends = 49", "a preset's name or a file's path"),

@@ -1,13 +1,15 @@
 """How many users a site list gets, where they stand, and what stored files keep."""
 
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial import Delaunay, KDTree
 
 from cellular_dsa_baselines import rerun
 from cellular_dsa_env import ScenarioError, load_scenario
-from cellular_dsa_env.scenario import draw_network
+from cellular_dsa_env.scenario import draw_network, restore_scenario
 
 DATA = Path(__file__).parent / "data"
 # A dense town and two villages, in a rectangle that is mostly empty.
@@ -24,10 +26,37 @@ def test_users_follow_the_sites_unless_told_otherwise():
     scenario = load_scenario("grid9", sites=SITES)
     counts, distance_m = users_nearest_each_site(scenario)
     assert scenario.n_users == 550
-    assert 25 <= counts.min() <= counts.max() <= 100
+    assert counts.tolist() == [50] * 11
     assert distance_m.max() <= 2000
     uniform = scenario.with_changes(user_placement="uniform", n_users=450)
     assert np.median(users_nearest_each_site(uniform)[1]) > 5000
+
+
+def test_users_fill_the_gaps_between_clusters_of_masts():
+    rng = np.random.default_rng(1)
+    masts = np.concatenate([at + rng.normal(0, 30, (8, 2)) for at in rng.uniform(0, 1000, (7, 2))])
+    places = rng.uniform(0, 1000, (2000, 2))
+    places = places[Delaunay(masts).find_simplex(places) >= 0]
+
+    def empty_share(**settings):
+        users = draw_network(load_scenario("grid9", sites=masts, **settings), 0).user_xy_m
+        return (KDTree(users).query(places)[0] > 50).mean()
+
+    assert empty_share() < 0.03 < 0.3 < empty_share(user_placement="near-stations")
+
+
+def test_users_are_even_within_a_cell_whose_mast_is_off_its_centre():
+    sites = [[0, 0], [200, 0], [1200, 0]]
+    scenario = load_scenario("grid9", sites=sites, margin_m=50, users_per_station=[0, 20_000, 0])
+    x_m, y_m = draw_network(scenario, 0).user_xy_m.T
+    counts = np.histogram2d(x_m, y_m, (4, 2), [(100, 700), (-50, 50)])[0]
+    assert counts.sum() == 20_000
+    np.testing.assert_allclose(counts, 2500, rtol=0.07)
+
+
+def test_a_towns_outer_cells_do_not_run_into_the_country():
+    _, distance_m = users_nearest_each_site(load_scenario("grid9", sites=SITES))
+    assert distance_m[:450].max() < 200
 
 
 def test_their_number_follows_the_size_of_the_network():
@@ -79,6 +108,15 @@ def test_a_file_of_version_1_reads_the_file_that_it_extends_as_version_1(write):
     child = load_scenario(write("child.toml", 'format_version = 1\nextends = "parent.toml"'))
     assert (child.n_users, child.layout.user_placement) == (200, "uniform")
     assert load_scenario(parent).n_users == 550
+
+
+def test_version_2_keeps_its_discs_in_a_short_file_and_in_a_stored_sweep(write):
+    discs = load_scenario("grid9", sites=SITES, user_placement="near-stations")
+    text = f'format_version = 2\nextends = "grid9"\n[layout]\nsites = {SITES}'
+    short = load_scenario(write("short.toml", text), name=discs.name, description=discs.description)
+    stored = tomllib.loads(load_scenario("grid9").to_toml())
+    assert short == discs == restore_scenario(stored | {"format_version": 2}, sites=SITES)
+    assert restore_scenario(stored, sites=SITES) == load_scenario("grid9", sites=SITES) != discs
 
 
 def test_a_stored_study_that_sweeps_site_lists_keeps_its_users():
