@@ -19,7 +19,15 @@ from cellular_dsa_env.observation import BLOCKS, DB_PER_UNIT, Call, ObservationL
 from cellular_dsa_env.policy import Batch, Policy
 from cellular_dsa_env.results.distribution import Distribution
 from cellular_dsa_env.results.geojson import write_geojson
-from cellular_dsa_env.results.result import WORST_SERVED_SHARE, Result
+from cellular_dsa_env.results.measures import (
+    MEASURES,
+    WORST_SERVED_SHARE,
+    Measure,
+    limits_of,
+    main_measures_of,
+    measures_of,
+)
+from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.results.tally import FileTally, Tally
 from cellular_dsa_env.running.sharing import needs_of
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario
@@ -35,6 +43,7 @@ __all__ = [
     "BLOCKS",
     "DB_PER_UNIT",
     "ENV_IDS",
+    "MEASURES",
     "PRESETS",
     "WORST_SERVED_SHARE",
     "AECEnv",
@@ -46,6 +55,7 @@ __all__ = [
     "Distribution",
     "FileTally",
     "InvalidActionError",
+    "Measure",
     "ObservationLayout",
     "Outcome",
     "ParallelEnv",
@@ -63,7 +73,10 @@ __all__ = [
     "best_free_channel",
     "compiled",
     "env",
+    "limits_of",
     "load_scenario",
+    "main_measures_of",
+    "measures_of",
     "needs_extra",
     "needs_of",
     "parallel_env",

@@ -1,7 +1,7 @@
 """Every setting, with its type, range and default. `docs/scenarios.md` explains them."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -208,6 +208,21 @@ class Service(Section):
     max_harm: Share = 0.05
 
 
+class TrafficKind(NamedTuple):
+    """The unit of a kind of traffic's load, and the words for what arrives and what is counted."""
+
+    load_unit: str
+    load_unit_name: str
+    arrival: str
+    request: str
+
+
+TRAFFIC_KINDS = {  # by the setting that gives the load
+    "load_erlangs": TrafficKind("E", "Erlangs", "call", "call"),
+    "offered_mbps": TrafficKind("Mbit/s", "Mbit/s", "file", "attempt"),
+}
+
+
 class ScenarioSettings(Section):
     """Settings that are each valid alone. A `Scenario` is valid as a whole."""
 
@@ -251,7 +266,12 @@ class ScenarioSettings(Section):
     @property
     def load_unit(self) -> str:
         """`E` or `Mbit/s`."""
-        return "Mbit/s" if self.has_files else "E"
+        return self.traffic_kind.load_unit
+
+    @property
+    def traffic_kind(self) -> TrafficKind:
+        """The unit and the words for calls, or for files."""
+        return TRAFFIC_KINDS[self.load_key]
 
     @property
     def n_stations(self) -> int:

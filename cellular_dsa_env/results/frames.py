@@ -7,6 +7,7 @@ import pandas as pd
 
 from cellular_dsa_env.arrays import Floats, Records
 from cellular_dsa_env.engine.world import NONE, Event
+from cellular_dsa_env.results.measures import measures_of
 from cellular_dsa_env.results.tally import Tally
 from cellular_dsa_env.scenario import Scenario
 
@@ -21,17 +22,18 @@ def station_frame(
 ) -> pd.DataFrame:
     serviceable = pd.arrays.BooleanArray(tally.serviceable(scenario), tally.offered == 0)
     names = scenario.station_columns | {"agent": agents}
-    frame = pd.DataFrame(names | _position(xy_m) | tally.columns() | {"serviceable": serviceable})
+    counts = tally.columns(measures_of(scenario))
+    frame = pd.DataFrame(names | _position(xy_m) | counts | {"serviceable": serviceable})
     return frame.drop(columns="blocked_no_station").rename_axis("station")
 
 
-def user_frame(xy_m: Floats, tally: Tally) -> pd.DataFrame:
-    return pd.DataFrame(_position(xy_m) | tally.columns()).rename_axis("user")
+def user_frame(scenario: Scenario, xy_m: Floats, tally: Tally) -> pd.DataFrame:
+    return pd.DataFrame(_position(xy_m) | tally.columns(measures_of(scenario))).rename_axis("user")
 
 
-def time_frame(edges_hours: Floats, tally: Tally) -> pd.DataFrame:
+def time_frame(scenario: Scenario, edges_hours: Floats, tally: Tally) -> pd.DataFrame:
     edges = {"start_hours": edges_hours[:-1], "end_hours": edges_hours[1:]}
-    return pd.DataFrame(edges | tally.columns())
+    return pd.DataFrame(edges | tally.columns(measures_of(scenario)))
 
 
 def _position(xy_m: Floats) -> dict[str, Any]:

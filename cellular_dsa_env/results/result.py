@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from cellular_dsa_env.agent import Agent
 from cellular_dsa_env.arrays import Floats, Floats32, Ints, Records
 from cellular_dsa_env.results.distribution import Distribution
+from cellular_dsa_env.results.measures import WORST_SERVED_SHARE, limits_of, measures_of
 from cellular_dsa_env.results.tally import FileTally, Tally
 from cellular_dsa_env.results.throughput import THROUGHPUTS, mean_and_p5, user_throughputs_mbps
 from cellular_dsa_env.scenario import Scenario
 
 if TYPE_CHECKING:  # pandas takes longer to import than most runs take
     from pandas import DataFrame
-
-WORST_SERVED_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,8 +123,9 @@ class Result:
     @property
     def serviceable(self) -> bool:
         """Whether the network had calls, and kept within all the scenario's limits of service."""
-        harms = self.harm > self.scenario.service.max_harm
-        return bool(self._total.serviceable(self.scenario)) and not harms
+        limits = limits_of(self.scenario).items()
+        exceeds = any(getattr(self, measure.name) > limit for measure, limit in limits)
+        return bool(self._total.serviceable(self.scenario)) and not exceeds
 
     @property
     def harm(self) -> float:
@@ -198,8 +198,8 @@ class Result:
         """One row for each user."""
         from cellular_dsa_env.results import frames
 
-        frame = frames.user_frame(self.user_xy_m, self.by_user)
-        if self.scenario.has_files:
+        frame = frames.user_frame(self.scenario, self.user_xy_m, self.by_user)
+        if isinstance(self.by_user, FileTally):
             frame["throughput_mbps"] = self._user_throughputs_mbps
         return frame
 
@@ -208,7 +208,7 @@ class Result:
         """One row for each bin of time. A drop is in the bin in which it happened."""
         from cellular_dsa_env.results import frames
 
-        frame = frames.time_frame(self.bin_edges_hours, self.by_time)
+        frame = frames.time_frame(self.scenario, self.bin_edges_hours, self.by_time)
         if isinstance(self.by_time, FileTally):
             frame["carried_mbps"] = frame["delivered_mbit"] / (3600 * np.diff(self.bin_edges_hours))
             frame[[*THROUGHPUTS]] = self.throughputs_by_time
@@ -235,15 +235,12 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The totals as plain values, ready for JSON. NaN becomes None."""
-        names: tuple[str, ...] = (
-            *("seed", "hours", "warmup_hours", "offered", "accepted", "blocked", "dropped"),
-            *("finished", "active", "handovers", "failed_handovers", "blocking", "dropping"),
-            *("serviceable", "serviceable_share", "worst_users_blocking"),
-        )
-        if self.scenario.sharing.incumbents:
-            names += ("harm",)
-        if self.scenario.has_files:
-            names += ("retransmission", "gave_up", "carried_mbps", *THROUGHPUTS)
+        names = ["seed", "hours", "warmup_hours", "offered", "accepted", "blocked", "dropped"]
+        names += ["finished", "active", "handovers", "failed_handovers", "serviceable"]
+        for measure in measures_of(self.scenario):
+            names += [*measure.events, measure.name]
+        if isinstance(self._total, FileTally):
+            names.append("gave_up")
         totals = {name: np.asarray(getattr(self, name)).item() for name in names}
         return {
             "scenario": self.scenario.name,
@@ -255,17 +252,13 @@ class Result:
         }
 
     def __repr__(self) -> str:
-        rates = f"calls, BP {self.blocking:.2%}, DP {self.dropping:.3%}"
-        if self.scenario.has_files:
-            rates = (
-                f"attempts, retransmission {self.retransmission:.2%}, "
-                f"user throughput {self.throughput_mbps:.3g} Mbit/s"
-            )
-        harm = f", harm {self.harm:.2%}" if self.scenario.sharing.incumbents else ""
-        return (
-            f"<Result of {self.scenario.name}: {self.offered:,} {rates}{harm}, "
-            f"{self.serviceable_share:.0%} of stations serviceable>"
-        )
+        figures = [f"{self.offered:,} {self.scenario.traffic_kind.request}s"]
+        for measure in limits_of(self.scenario):
+            figures.append(f"{measure.short_label} {measure.text(getattr(self, measure.name))}")
+        if isinstance(self._total, FileTally):
+            figures.append(f"user throughput {self.throughput_mbps:.3g} Mbit/s")
+        figures.append(f"{self.serviceable_share:.0%} of stations serviceable")
+        return f"<Result of {self.scenario.name}: {', '.join(figures)}>"
 
 
 def _of_files(tally: Tally) -> FileTally:

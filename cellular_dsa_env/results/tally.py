@@ -1,7 +1,8 @@
 """Event counts, and the rates that the model defines on them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,8 @@ from cellular_dsa_env.engine.extensions import (
     GAVE_UP,
     TRANSFER_S,
 )
-from cellular_dsa_env.engine.world import Event
+from cellular_dsa_env.engine.world import N_TALLIES, Event
+from cellular_dsa_env.results.measures import MEASURES, Measure, limits_of
 from cellular_dsa_env.scenario import Scenario
 
 CAUSES = {
@@ -29,6 +31,8 @@ CAUSES = {
 @dataclass(frozen=True, eq=False)
 class Tally:
     """Counts for each station, user or bin of time, as numpy arrays. A rate of no calls is NaN."""
+
+    N_EVENTS: ClassVar[int] = N_TALLIES
 
     counts: Ints  # (..., event)
 
@@ -74,20 +78,30 @@ class Tally:
     @property
     def blocking(self) -> Floats:
         """BP: blocked over offered."""
-        return _share(self.blocked, self.offered)
+        return MEASURES["blocking"].share_in(self)
 
     @property
     def dropping(self) -> Floats:
         """DP: dropped over accepted."""
-        return _share(self.dropped, self.accepted)
+        return MEASURES["dropping"].share_in(self)
 
     def serviceable(self, scenario: Scenario) -> NDArray[np.bool_]:
-        """Whether there were calls, with BP and DP within the scenario's limits."""
-        limits = scenario.service
-        return (self.blocking <= limits.max_blocking) & ~(self.dropping > limits.max_dropping)
+        """Whether there were calls, with every counted measure within the scenario's limit."""
+        limits = {each: limit for each, limit in limits_of(scenario).items() if each.events}
+        within = [~(measure.share_in(self) > limit) for measure, limit in limits.items()]
+        had_calls = ~np.isnan(next(iter(limits)).share_in(self))
+        return np.all([had_calls, *within], axis=0)  # type: ignore[no-any-return]
 
-    def columns(self) -> dict[str, NDArray[Any]]:
-        """Every count and rate, by the name of its column in a data frame."""
+    def columns(self, measures: Iterable[Measure] = ()) -> dict[str, NDArray[Any]]:
+        """Give the usual counts and rates, and those of `measures`, by their columns' names."""
+        columns = self._usual_columns()
+        for measure in measures:
+            if measure.events:
+                columns |= {name: getattr(self, name) for name in measure.events}
+                columns[measure.name] = measure.share_in(self)
+        return columns
+
+    def _usual_columns(self) -> dict[str, NDArray[Any]]:
         names = ("offered", "accepted", "blocked", "dropped", "blocking", "dropping")
         return (
             {name: getattr(self, name) for name in names}
@@ -132,19 +146,8 @@ class FileTally(Tally):
     @property
     def retransmission(self) -> Floats:
         """Failed attempts, blocked or interrupted, over failed and completed ones."""
-        failed = self.blocked + self.dropped
-        return _share(failed, failed + self.completed)
+        return MEASURES["retransmission"].share_in(self)
 
-    def serviceable(self, scenario: Scenario) -> NDArray[np.bool_]:
-        """Whether there were attempts, and few enough of them failed."""
-        return self.retransmission <= scenario.service.max_retransmission
-
-    def columns(self) -> dict[str, NDArray[Any]]:
+    def _usual_columns(self) -> dict[str, NDArray[Any]]:
         names = ("files", "completed", "gave_up", "delivered_mbit", "retransmission")
-        return super().columns() | {name: getattr(self, name) for name in names}
-
-
-def _share(part: Ints, whole: Ints) -> Floats:
-    # A station or a bin can drop calls that were accepted elsewhere, or earlier.
-    with np.errstate(invalid="ignore"):
-        return part / np.maximum(whole, part)
+        return super()._usual_columns() | {name: getattr(self, name) for name in names}

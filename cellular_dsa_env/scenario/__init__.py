@@ -17,6 +17,7 @@ from cellular_dsa_env.scenario.keys import SETTING_KEYS, once_each, parse_settin
 from cellular_dsa_env.scenario.loading import PRESETS, load_scenario, restore_scenario
 from cellular_dsa_env.scenario.model import Scenario
 from cellular_dsa_env.scenario.scoring import ScoringWindow
+from cellular_dsa_env.settings import TRAFFIC_KINDS
 
 __all__ = [
     "MAX_CHANNELS",
@@ -25,6 +26,7 @@ __all__ = [
     "MAX_STATION_CHANNELS",
     "PRESETS",
     "SETTING_KEYS",
+    "TRAFFIC_KINDS",
     "CallBlock",
     "CallSource",
     "Fate",

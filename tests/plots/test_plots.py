@@ -186,7 +186,7 @@ def test_files_are_plotted_in_their_own_metrics_and_units():
     ax = rendered(plots.plot_time_response(run))
     assert ax.lines[0].get_ydata() == pytest.approx(run.by_time.retransmission)
     assert ax.lines[1].get_ydata()[0] == scenario.service.max_retransmission
-    for metric in style.FILE_METRICS:
+    for metric in ("retransmission", "throughput_mbps", "throughput_p5_mbps", "carried_mbps"):
         (curve, *_) = plots.plot_time_response(run, metric).lines
         assert curve.get_ydata() == pytest.approx(run.timeline[metric].to_numpy())
         (curve, *_) = plots.plot_station_cdf(run, metric).lines

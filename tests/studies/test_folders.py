@@ -276,7 +276,7 @@ def test_a_study_of_format_1_resumes_with_its_call_and_mixes_no_measures(tmp_pat
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda text: text.replace('"format_version": 1', '"format_version": 3', 1), "newer"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 99', 1), "newer"),
         (lambda text: text[:200], "not a study's manifest"),
         (lambda text: text.replace('"seeds"', '"seed"'), "not a study's manifest"),
         (lambda text: "[]", "not a study's manifest"),

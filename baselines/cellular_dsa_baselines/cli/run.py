@@ -1,7 +1,6 @@
 """`cellular-dsa run`: one agent, one seed."""
 
 import contextlib
-import math
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -20,7 +19,7 @@ from cellular_dsa_baselines.folders import write_tables
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_baselines.markdown import needs_sentences
 from cellular_dsa_baselines.windows import window_at_load
-from cellular_dsa_env import Result, simulate, write_geojson
+from cellular_dsa_env import FileTally, Measure, Result, measures_of, simulate, write_geojson
 
 CAUSES = {
     "low_sinr": "SINR too low",
@@ -28,11 +27,6 @@ CAUSES = {
     "refused": "refused by the agent",
     "no_station": "no station on",
     "out_of_reach": "out of every mast's reach",
-}
-RATES = {
-    "carried_mbps": "carried traffic",
-    "throughput_mbps": "mean user throughput",
-    "throughput_p5_mbps": "5th-percentile user throughput",
 }
 
 
@@ -85,18 +79,13 @@ def _check_station_file(path: Path, has_degrees: bool) -> None:
         raise ValueError(f"there is no folder {path.parent}")
 
 
-def _rate(mbps: float) -> str:
-    return "-" if math.isnan(mbps) else f"{mbps:,.2f}"
-
-
 def _rows(result: Result) -> list[tuple[str, str, str]]:
     def row(label: str, count: int, whole: int, decimals: int = 2) -> tuple[str, str, str]:
         return label, f"{count:,}", percent(count / whole if whole else float("nan"), decimals)
 
     causes = result.blocked_by_cause.items()
-    has_files = result.scenario.has_files
     rows = [
-        ("attempts" if has_files else "offered calls", f"{result.offered:,}", ""),
+        (f"offered {result.scenario.traffic_kind.request}s", f"{result.offered:,}", ""),
         row("blocked (BP)", result.blocked, result.offered),
         *(row(f"  {CAUSES[cause]}", count, result.offered) for cause, count in causes if count),
         row("dropped (DP)", result.dropped, result.accepted, decimals=3),
@@ -104,21 +93,20 @@ def _rows(result: Result) -> list[tuple[str, str, str]]:
     if result.handovers:
         rows.append(("handovers", f"{result.handovers:,}", ""))
         rows.append(row("  failed", result.failed_handovers, result.handovers))
-    if has_files:
-        rows += [
-            ("retransmission probability", "", percent(result.retransmission)),
-            ("files completed", f"{result.finished:,}", ""),
-            ("files that gave up", f"{result.gave_up:,}", ""),
-            *(
-                (f"{label}, Mbit/s", _rate(getattr(result, name)), "")
-                for name, label in RATES.items()
-            ),
-        ]
-    if result.scenario.sharing.incumbents:
-        rows.append(("harm to the worst-hit incumbent", "", percent(result.harm)))
-    serviceable = int(result.by_station.serviceable(result.scenario).sum())
-    return [
-        *rows,
-        ("serviceable stations", str(serviceable), percent(result.serviceable_share, 0)),
-        ("BP of the worst-served 5% of users", "", percent(result.worst_users_blocking)),
-    ]
+    if isinstance(result.by_station, FileTally):
+        rows.append(("files completed", f"{result.finished:,}", ""))
+        rows.append(("files that gave up", f"{result.gave_up:,}", ""))
+    for measure in measures_of(result.scenario):
+        if measure.name not in ("blocking", "dropping"):  # those stand above, with their causes
+            rows.append(_measure_row(result, measure))
+    return rows
+
+
+def _measure_row(result: Result, measure: Measure) -> tuple[str, str, str]:
+    label, value = measure.label, measure.text(getattr(result, measure.name))
+    label = label if label[:2].isupper() else label[0].lower() + label[1:]
+    if not measure.is_share:
+        return f"{label}, {measure.unit}", value, ""
+    if measure.name == "serviceable_share":
+        return label, str(result.by_station.serviceable(result.scenario).sum()), value
+    return label, f"{measure.events_in(result):,}" if measure.events else "", value

@@ -7,25 +7,22 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from cellular_dsa_baselines.deep.card import Card
 from cellular_dsa_baselines.plots import style
-from cellular_dsa_env import Scenario
+from cellular_dsa_env import Scenario, limits_of
 
 
 def plot_learning_curves(cards: Mapping[str, Card], scenario: Scenario) -> list[Axes]:
     """The rates in each round of some labelled trainings, and the load if it changed."""
-    names = {metric: style.METRIC_NAMES[metric] for metric in style.RATES}
-    if scenario.has_files:
-        names = {"retransmission": "Retransmission probability"}
-    if scenario.sharing.incumbents:
-        names["harm"] = style.METRIC_NAMES["harm"]
+    limits = {measure.name: limit for measure, limit in limits_of(scenario).items()}
+    names = {measure.name: measure.label for measure in limits_of(scenario)}
     if any(len({point.load for point in card.curve}) > 1 for card in cards.values()):
-        names["load"] = f"Offered load ({'Mbit/s' if scenario.has_files else 'Erlangs'})"
+        names["load"] = style.load_label(scenario.load_key)
     axes: list[Axes] = list(style.panels(columns=len(names), inches=(4.4, 3.3))[0])
     for ax, (metric, name) in zip(axes, names.items(), strict=True):
         for index, (label, card) in enumerate(cards.items()):
             steps = [point.steps for point in card.curve]
-            values = [getattr(point, metric) for point in card.curve]
+            values = [getattr(point, metric, float("nan")) for point in card.curve]
             ax.plot(steps, values, label=label, gid="series", **style.line_style(index))
-        if limit := getattr(scenario.service, f"max_{metric}", None):
+        if limit := limits.get(metric):
             ax.axhline(limit, color=style.INK, linewidth=0.8, linestyle=":")
         if limit and metric != "harm":  # whose best value, 0, a log scale would hide
             ax.set_yscale("log", nonpositive="mask")

@@ -15,10 +15,10 @@ from cellular_dsa_baselines.leaderboard.entrants import shipped_entrants
 from cellular_dsa_baselines.leaderboard.protocol import (
     BASELINE,
     PROTOCOLS,
+    SCENARIOS,
     SEEDS,
     TRACKS,
     TUNED_BASELINE,
-    load_unit,
 )
 from cellular_dsa_baselines.leaderboard.rows import EarlierRow, Training
 from cellular_dsa_baselines.markdown import markdown_table
@@ -83,7 +83,7 @@ def _summary(lines: Sequence[Line]) -> str:
         ranked = [line for line in here.values() if not line["in_sample"]]
         best = [next((each for each in ranked if each["track"] == t), None) for t in TRACKS]
         return [
-            f"`{scenario}`, {load_unit(scenario)}",
+            f"`{scenario}`, {SCENARIOS[scenario].load_unit}",
             *(load_cell(here[name]) for name in (BASELINE, TUNED_BASELINE)),
             *(f"{load_cell(b)} `{b['name']}`" if b and b["usable_load"] else "-" for b in best),
         ]

@@ -1,4 +1,4 @@
-"""Usable load against the BP of the worst-served users: what an agent gains, and who pays."""
+"""Usable load against the BP of the weakest users: what an agent gains, and who pays."""
 
 import itertools
 from typing import Any
@@ -42,7 +42,7 @@ def plot_fairness(table: pd.DataFrame) -> Figure:
     ax.set_xlabel(
         f"Usable load on {table['scenario'].iloc[0]}, {table['unit'].iloc[0]} (log scale)"
     )
-    ax.set_ylabel("BP of the worst-served 5% of users, at that load")
+    ax.set_ylabel("BP of the weakest 5% of users, at that load")
     ax.set_xscale("log")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
     ax.xaxis.set_major_formatter("{x:g}")

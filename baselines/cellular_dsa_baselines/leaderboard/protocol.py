@@ -64,11 +64,6 @@ def max_load(scenario: str) -> float:
     return capacity * (MAX_FILE_LOAD_SHARE if preset.has_files else 1)
 
 
-def load_unit(scenario: str) -> str:
-    """What a scenario's loads are measured in."""
-    return "Mbit/s" if SCENARIOS[scenario].has_files else "E"
-
-
 def check_scenarios(names: Iterable[str]) -> None:
     """Refuse a scenario that is not on the leaderboard."""
     for name in set(names) - set(PROTOCOLS):

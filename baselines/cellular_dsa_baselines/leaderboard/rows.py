@@ -1,10 +1,11 @@
 """A row of the leaderboard, as it is stored: today's format, and the first release's."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from cellular_dsa_baselines.leaderboard.protocol import PROTOCOLS, Protocol, track_of
+from cellular_dsa_env import MEASURES
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,59}"  # safe in a path and in Markdown
 
@@ -25,20 +26,22 @@ class Training(Stored):
     cpu_seconds: float | None = None
 
 
-class Quality(Stored):
-    """What one run measured. None does not apply, or is a rate of no calls."""
+class Counts(Stored):
+    """The calls of one run, and its files if it had any."""
 
     offered: int
     accepted: int
     files: int | None = None
-    blocking: Share | None = None
-    dropping: Share | None = None
-    serviceable_share: Share | None = None
-    worst_users_blocking: Share | None = None
-    harm: Share | None = None
-    retransmission: Share | None = None
-    throughput_mbps: Amount | None = None
-    throughput_p5_mbps: Amount | None = None
+
+
+_MEASURE_FIELDS: dict[str, Any] = {
+    name: ((Share if measure.is_share else Amount) | None, None)
+    for name, measure in MEASURES.items()
+}
+if TYPE_CHECKING:
+    Quality = Counts
+else:  # with a field for each measure, which is None if the run lacks it or had no calls
+    Quality = create_model("Quality", __base__=Counts, **_MEASURE_FIELDS)
 
 
 class Score(Stored):

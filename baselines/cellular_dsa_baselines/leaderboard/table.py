@@ -1,7 +1,9 @@
 """The leaderboard as one table: each row's rank, means and intervals."""
 
 from collections.abc import Sequence
+from itertools import product
 from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,16 +23,13 @@ from cellular_dsa_baselines.leaderboard.protocol import (
     SCENARIOS,
     TRACKS,
     TUNED_BASELINE,
-    load_unit,
 )
 from cellular_dsa_baselines.leaderboard.rows import Row, Training
-from cellular_dsa_env import WORST_SERVED_SHARE
+from cellular_dsa_env import MEASURES, WORST_SERVED_SHARE, Measure
 
 RATIOS = {"times_wolf": BASELINE, "times_tuned_wolf": TUNED_BASELINE}
-MEASURES = (
-    *("worst_users_blocking", "blocking", "dropping", "serviceable_share", "harm"),
-    *("retransmission", "throughput_mbps", "throughput_p5_mbps"),
-)
+LOADS = "at_usable", "at_preset"
+ENDS = "", "_low", "_high"  # of the names of an estimate's columns
 
 
 def ranked_table(rows: Sequence[Row]) -> pd.DataFrame:
@@ -40,6 +39,9 @@ def ranked_table(rows: Sequence[Row]) -> pd.DataFrame:
         _line(row, {ratio: by_name[row.scenario, name] for ratio, name in RATIOS.items()})
         for row in rows
     )
+    for name, load in product(MEASURES, LOADS):
+        if table[f"{name}_{load}"].isna().all():  # no row has this measure
+            table = table.drop(columns=[f"{name}_{load}{end}" for end in ENDS])
     table = table.astype(
         {
             "scenario": pd.CategoricalDtype(list(PROTOCOLS)),
@@ -64,19 +66,21 @@ def _line(row: Row, baselines: dict[str, Row]) -> dict[str, Any]:
         estimates[ratio] = load_ratio_interval(*_bracket(row), *_bracket(baseline))
         if baseline is row:
             estimates[ratio] = estimates[ratio]._replace(low=np.nan, high=np.nan)
-    for load in ("at_usable", "at_preset"):
-        estimates |= {f"{name}_{load}": _estimate(row, load, name) for name in MEASURES}
+    for load in LOADS:
+        counts = _counts(row, load)
+        for name, measure in MEASURES.items():
+            estimates[f"{name}_{load}"] = _estimate(_values(row, f"{load}.{name}"), measure, counts)
     training = row.training or Training(saw="nothing")
     return {
         "scenario": row.scenario,
         "track": row.track,
         "name": row.name,
         "in_sample": row.in_sample,
-        "unit": load_unit(row.scenario),
+        "unit": SCENARIOS[row.scenario].load_unit,
         **{
             name + end: float(value)
             for name, estimate in estimates.items()
-            for end, value in zip(("", "_low", "_high"), estimate, strict=False)
+            for end, value in zip(ENDS, estimate, strict=False)
         },
         "preset_load": SCENARIOS[row.scenario].load,
         "counted_hours": row.protocol.counted_hours,
@@ -87,18 +91,26 @@ def _line(row: Row, baselines: dict[str, Row]) -> dict[str, Any]:
     }
 
 
-def _estimate(row: Row, load: str, measure: str) -> Estimate:
-    offered = _values(row, f"{load}.offered")
-    trials = {
-        "worst_users_blocking": WORST_SERVED_SHARE * offered,
-        "blocking": offered,
-        "retransmission": offered,
-        "dropping": _values(row, f"{load}.accepted"),
-        "serviceable_share": np.full_like(offered, SCENARIOS[row.scenario].n_stations),
-    }
-    by_layout, training = over_copies(_values(row, f"{load}.{measure}"))
-    return metric_interval(
-        by_layout, over_copies(trials.get(measure, np.nan * offered))[0], training
+def _estimate(values: Floats, measure: Measure, counts: SimpleNamespace) -> Estimate:
+    by_layout, training = over_copies(values)
+    trials = np.broadcast_to(measure.trials_in(counts), values.shape)
+    return metric_interval(by_layout, over_copies(trials)[0], training)
+
+
+def _counts(row: Row, load: str) -> SimpleNamespace:
+    """Work out the counts behind the shares, by copy and layout, from the few that a row keeps."""
+    scenario = SCENARIOS[row.scenario]
+    offered, accepted = _values(row, f"{load}.offered"), _values(row, f"{load}.accepted")
+    dropped = accepted * np.nan_to_num(_values(row, f"{load}.dropping"))
+    return SimpleNamespace(
+        offered=offered,
+        accepted=accepted,
+        blocked=offered - accepted,
+        dropped=dropped,
+        completed=accepted - dropped,
+        offered_by_weakest=WORST_SERVED_SHARE * offered,
+        stations_with_calls=scenario.n_stations,
+        holding_times=3600 * (row.protocol.hours / 2) / scenario.traffic.mean_holding_s,
     )
 
 

@@ -5,6 +5,7 @@ from itertools import product
 from cellular_dsa_baselines.leaderboard.protocol import BASELINE, PROTOCOLS, SCENARIOS
 from cellular_dsa_baselines.studies.comparison import compare
 from cellular_dsa_baselines.studies.usable import usable_load
+from cellular_dsa_env import limits_of
 
 TUNING_SEEDS = (1000, 1001)
 SUCCESS_RATES = (0.0005, 0.002, 0.01, 0.05)
@@ -24,7 +25,6 @@ def tuned_wolf(scenario_name: str, workers: int | None = None) -> str:
     runs = compare(
         scenario, specs, loads=loads, seeds=TUNING_SEEDS, hours=hours, workers=workers
     ).runs
-    limited = ["retransmission"] if scenario.has_files else ["blocking", "dropping", "harm"]
-    rates = runs.set_index("agent").filter(limited).groupby("agent").mean()
-    limits = [getattr(scenario.service, f"max_{name}") for name in rates]
-    return str((rates / limits).max(axis=1).idxmin())
+    limits = {measure.name: limit for measure, limit in limits_of(scenario).items()}
+    rates = runs.groupby("agent")[list(limits)].mean()
+    return str((rates / list(limits.values())).max(axis=1).idxmin())

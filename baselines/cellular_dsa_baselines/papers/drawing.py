@@ -12,11 +12,12 @@ from matplotlib.lines import Line2D
 from cellular_dsa_baselines.papers.curves import middle_range
 from cellular_dsa_baselines.papers.parts import LIMITS, Map, Plot
 from cellular_dsa_baselines.plots import plot_network, style
+from cellular_dsa_env import MEASURES
 
 MAP_INCHES, LONE_INCHES = (3.7, 3.9), (7.0, 4.4)
-LABELS = style.METRIC_NAMES | {
-    "bp": style.METRIC_NAMES["blocking"],
-    "dp": style.METRIC_NAMES["dropping"],
+LABELS = {name: style.axis_label(measure) for name, measure in MEASURES.items()} | {
+    "bp": MEASURES["blocking"].label,
+    "dp": MEASURES["dropping"].label,
 }
 LINE: dict[str, Any] = {"linewidth": 1.3}
 DOTS: dict[str, Any] = {"linestyle": "", "marker": "o"}

@@ -1,5 +1,6 @@
 """A metric over time, and against the load or another swept key."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,15 +11,12 @@ from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.plots.figure import all_shortened, plain_text
 from cellular_dsa_baselines.plots.schedule_marks import mark_outages, mark_phases
 from cellular_dsa_baselines.plots.series import Comparison, Results, Series, Where, series_of, split
+from cellular_dsa_env import Measure
+from cellular_dsa_env.scenario import TRAFFIC_KINDS
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-EVENTS_AND_TRIALS = {
-    "blocking": (["blocked"], ["offered"]),
-    "dropping": (["dropped"], ["accepted"]),
-    "retransmission": (["blocked", "dropped"], ["blocked", "dropped", "completed"]),
-}
 LOG_AXIS_RATIO = 50  # values so far apart would crowd at one end of a linear axis
 MAX_TICKED_VALUES = 8
 MAX_MARKED_POINTS = 15
@@ -36,23 +34,23 @@ def plot_time_response(
     """The network's metric in each bin of time, or since the start, with outages and phases marked.
 
     A comparison gives the mean over seeds in a band of its 95% interval. The usual metric is
-    `blocking`, or `retransmission` for files. The arguments are those of `plot_station_cdf`.
+    `blocking`, or that by which files are judged. The arguments are those of `plot_station_cdf`.
     """
     series = series_of(results, "timeline", where)
     scenario, timelines = series.scenario, series.tables.values()
-    metric = style.choose_metric(metric, scenario, style.metrics_of(scenario), "blocking")
-    if cumulative and not style.is_share(metric):
+    measure = style.choose_measure(metric, scenario, "blocking")
+    if cumulative and not measure.events:
         raise ValueError(f"only a probability can be cumulative, and {metric} is none")
     ax = style.own_axes(ax)
     for index, (label, timeline) in enumerate(series.tables.items()):
-        _draw_band(ax, *_over_time(timeline, metric, cumulative), label, index, len(timelines))
+        _draw_band(ax, *_over_time(timeline, measure, cumulative), label, index, len(timelines))
     ax.set_xlim(
         min(timeline["start_hours"].min() for timeline in timelines),
         max(timeline["end_hours"].max() for timeline in timelines),
     )
     if is_one_schedule := series.sharing("schedule") is not None:
         mark_outages(ax, scenario)
-    _finish(ax, series, metric, "Time (hours)", " so far" if cumulative else "")
+    _finish(ax, series, measure, "Time (hours)", " so far" if cumulative else "")
     if is_one_schedule:
         mark_phases(ax, scenario)
     return ax
@@ -68,17 +66,16 @@ def plot_load_curves(
 ) -> Axes:
     """A metric against the load, or against the swept key `x`, with 95% intervals and its limit.
 
-    The usual metric is `dropping`, or `retransmission` for files.
+    The usual metric is `dropping`, or that by which files are judged.
     """
     if not hasattr(study, "differences"):
         raise ValueError(f"this plot needs a comparison, not a {type(study).__name__}")
     x, summary = x or study.scenario.load_key, study.summary
     if x not in study.axes:
         raise ValueError(f"this plot needs a comparison over several values of {x}")
-    measured = [name for name in study.metrics if name in style.METRIC_NAMES]
-    metric = style.choose_metric(metric, study.scenario, measured)
+    measure = style.choose_measure(metric, study.scenario, "dropping", study.metrics)
     others = [axis for axis in study.axes if axis != x]
-    series = split(study, summary[summary["metric"] == metric], others, where)
+    series = split(study, summary[summary["metric"] == measure.name], others, where)
     ax, values = style.own_axes(ax), summary[x].drop_duplicates()
     are_numbers = values.dtype.kind in "if" and values.notna().all()
     names = [str(value) for value in values]
@@ -96,24 +93,24 @@ def plot_load_curves(
             ax.set_xticks(values)
     else:
         ax.locator_params("x", nbins=6, integer=values.dtype.kind == "i", min_n_ticks=1)
-    return _finish(ax, series, metric, style.LOAD_NAMES.get(x, x))
+    return _finish(ax, series, measure, style.load_label(x) if x in TRAFFIC_KINDS else x)
 
 
-def _over_time(timeline: "DataFrame", metric: str, cumulative: bool) -> tuple[Any, Estimate]:
+def _over_time(timeline: "DataFrame", measure: Measure, cumulative: bool) -> tuple[Any, Estimate]:
     """The hours at which to plot a timeline's bins, and the metric in them over its seeds."""
     timeline = timeline.assign(copy=timeline.get("copy", 0), seed=timeline.get("seed", 0))
     edges, bins = np.unique(timeline[["start_hours", "end_hours"]], axis=0, return_inverse=True)
     places = bins, timeline["copy"].factorize()[0], timeline["seed"].factorize()[0]
 
-    def by_bin_copy_and_seed(columns: list[str]) -> Any:
+    def by_bin_copy_and_seed(columns: Sequence[str]) -> Any:
         table = np.full([place.max() + 1 for place in places], np.nan)
-        table[places] = timeline[columns].sum(axis=1, skipna=False)
+        table[places] = timeline[list(columns)].sum(axis=1, skipna=False)
         return table.cumsum(axis=0) if cumulative else table
 
     hours = edges[:, 1] if cumulative else edges.mean(axis=1)
-    if not style.is_share(metric):
-        return hours, amount_interval(*over_copies(by_bin_copy_and_seed([metric])))
-    events, trials = map(by_bin_copy_and_seed, EVENTS_AND_TRIALS[metric])
+    if not measure.events:
+        return hours, amount_interval(*over_copies(by_bin_copy_and_seed([measure.name])))
+    events, trials = map(by_bin_copy_and_seed, (measure.events, measure.trials))
     with np.errstate(invalid="ignore"):
         shares, training = over_copies(events / np.maximum(trials, events))
     return hours, share_interval(shares, over_copies(trials)[0], training)
@@ -139,13 +136,13 @@ def _draw_band(ax: Axes, x: Any, estimate: Estimate, label: str, index: int, cou
     ax.fill_between(x, estimate.low, estimate.high, color=look["color"], alpha=alpha, linewidth=0)
 
 
-def _finish(ax: Axes, series: Series, metric: str, x_label: str, suffix: str = "") -> Axes:
+def _finish(ax: Axes, series: Series, measure: Measure, x_label: str, suffix: str = "") -> Axes:
     """Scale the axis from zero, and draw the metric's limit."""
-    if (limit := style.limit_of(series.sharing("service"), metric)) is not None:
+    if (limit := style.limit_of(series.sharing("service"), measure)) is not None:
         ax.axhline(limit, **style.LIMIT_LINE)
         ax.annotate("limit", (1, limit), (3, -3), ax.get_yaxis_transform(), **style.LIMIT_TEXT)
     # Few seeds give wide bands, which may leave the picture rather than flatten the lines.
     top = 1.15 * max(np.nanmax(np.append(line.get_ydata(), 1e-4)) for line in ax.lines)
-    ax.set_ylim(0, min(1.02, top) if style.is_share(metric) else top)
-    ax.yaxis.set_major_formatter(style.format_of(metric))
-    return style.finish(ax, x_label, style.METRIC_NAMES[metric] + suffix)
+    ax.set_ylim(0, min(1.02, top) if measure.is_share else top)
+    ax.yaxis.set_major_formatter(style.format_of(measure))
+    return style.finish(ax, x_label, style.axis_label(measure, suffix))

@@ -22,24 +22,24 @@ def plot_station_cdf(
     """The distribution of a metric over the stations that had traffic, all seeds together.
 
     `results` is a result, results by label, or a comparison, of which `where` can pick a part, as
-    in `where={"load_erlangs": 100}`. The usual metric is `dropping`, or `retransmission` for files.
+    in `where={"load_erlangs": 100}`. The usual metric is `dropping`, or that by which files
+    are judged.
     """
     series = series_of(results, "stations", where)
-    metric = style.choose_metric(metric, series.scenario, style.metrics_of(series.scenario))
-    ax, limit = style.own_axes(ax), style.limit_of(series.sharing("service"), metric)
-    curves = {label: np.sort(table[metric].dropna()) for label, table in series.tables.items()}
+    measure = style.choose_measure(metric, series.scenario, "dropping")
+    ax, limit = style.own_axes(ax), style.limit_of(series.sharing("service"), measure)
+    curves = {label: np.sort(rows[measure.name].dropna()) for label, rows in series.tables.items()}
     ends = [limit or 1e-4]
     for index, (label, values) in enumerate(curves.items()):
         _draw_cdf(ax, values, np.ones(len(values)), label, index)
         ends += list(values[int(SHOWN_SHARE * len(values)) :][:1])
     end = 1.08 * max(ends)
     ax.set_xlim(-0.01 * end, end)
-    ax.xaxis.set_major_formatter(style.format_of(metric))
+    ax.xaxis.set_major_formatter(style.format_of(measure))
     _mark(ax, limit, "limit")
-    name, bracket, unit = style.METRIC_NAMES[metric].partition(" (Mbit")
-    x_label = f"{name} at a station{bracket}{unit}"
+    x_label = style.axis_label(measure, " at a station")
     if beyond := [value for values in curves.values() for value in values[values > end]]:
-        x_label += f" ({len(beyond):,} more, up to {style.written(max(beyond), metric)})"
+        x_label += f" ({len(beyond):,} more, up to {style.written(max(beyond), measure)})"
     return _finish_cdf(ax, x_label, "Share of stations")
 
 

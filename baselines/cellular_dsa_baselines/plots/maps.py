@@ -89,7 +89,7 @@ def plot_coverage_map(
     control = "" if scenario.radio.p0_dbm is None else " after power control"
     crosses.set_label(f"out of reach: SNR under {least_db:g} dB{control}")
     add_legend_below(ax, [crosses], handlelength=1)
-    share = style.written(n_lost / len(serving), "blocking")
+    share = style.percent(n_lost / len(serving))
     return site_map.finish(f"{n_lost:,} of {counted(len(serving), 'user')} out of reach ({share})")
 
 

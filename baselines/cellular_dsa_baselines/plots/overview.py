@@ -10,18 +10,18 @@ from cellular_dsa_baselines.plots.curves import plot_load_curves, plot_time_resp
 from cellular_dsa_baselines.plots.distributions import plot_station_cdf
 from cellular_dsa_baselines.plots.searches import plot_fewest_channels, plot_usable_load
 from cellular_dsa_baselines.plots.series import Comparison, names_of
+from cellular_dsa_env import limits_of, main_measures_of
 
 ROWS_PER_PAGE = 12
 
 
 def save_overview(study: Comparison, folder: Path) -> None:
     """The means against each swept key, and every setting over stations and over time."""
-    runs, has_files = study.runs, study.scenario.has_files
+    runs, main = study.runs, main_measures_of(study.scenario)
     swept = [axis for axis in study.axes if runs[axis].nunique(dropna=False) > 1] or study.axes[:1]
-    metrics = style.FILE_METRICS if has_files else style.RATES
-    harm = ("harm",) if "harm" in study.metrics else ()
-    columns = 2 if len(metrics + harm) == 4 else len(metrics + harm)
-    pairs = list(itertools.product(swept, metrics + harm))
+    metrics = [each.name for each in main if each.is_local or each in limits_of(study.scenario)]
+    columns = 2 if len(metrics) == 4 else len(metrics)
+    pairs = list(itertools.product(swept, metrics))
     axes = style.panels(len(pairs) // columns, columns)
     for ax, (axis, metric) in zip(axes.flat, pairs, strict=True):
         plot_load_curves(study, metric, x=axis, ax=ax)
@@ -51,7 +51,7 @@ def _save_page(
     study: Comparison,
     plot: Callable[..., Any],
     settings: list[dict[str, Any]],
-    metrics: tuple[str, ...],
+    metrics: list[str],
     path: Path,
 ) -> None:
     axes = style.panels(len(settings), len(metrics))

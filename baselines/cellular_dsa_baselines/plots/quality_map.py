@@ -15,7 +15,7 @@ from cellular_dsa_baselines.plots.figure import shortened
 from cellular_dsa_baselines.plots.legends import add_legend_below
 from cellular_dsa_baselines.plots.series import check_result
 from cellular_dsa_baselines.plots.site_map import DISC, Floats, SiteMap, counted
-from cellular_dsa_env import Result
+from cellular_dsa_env import Measure, Result
 
 # Pale blues and then reds, with a step at the limit. In greyscale, the worst are the darkest.
 WITHIN_AND_BEYOND = ListedColormap(
@@ -31,23 +31,21 @@ def plot_quality_map(
     """Each station's metric where it stands, with the `n_worst` stations numbered and named.
 
     A metric with a limit is blue within it and red beyond it. A station that is not serviceable,
-    for any reason, has a black outline. The usual metric is `dropping`, or `retransmission`.
+    for any reason, has a black outline. The usual metric is that of `plot_station_cdf`.
     """
     check_result(result)
     scenario, tally = result.scenario, result.by_station
-    metric = style.choose_metric(metric, scenario, style.metrics_of(scenario))
-    site_map, values = (
-        SiteMap(ax, scenario, result.station_xy_m),
-        result.stations[metric].to_numpy(),
-    )
-    badness = -values if metric.startswith("throughput") else values
+    measure = style.choose_measure(metric, scenario, "dropping")
+    site_map = SiteMap(ax, scenario, result.station_xy_m)
+    values, limit = result.stations[measure.name].to_numpy(), style.limit_of(scenario, measure)
+    badness = -values if measure.higher_is_better else values
     known = np.flatnonzero(~np.isnan(values))
     worst_last = known[np.argsort(badness[known], kind="stable")]
     failing = ~tally.serviceable(scenario) & (tally.offered > 0)
 
     outline = min(site_map.radius_points / 6, 1.3)
     site_map.draw_stations(np.isnan(values), DISC, 0.6, color=style.FAINT, linewidths=0)
-    colours, ticks = _colour_scale(values, style.limit_of(scenario, metric), metric)
+    colours, ticks = _colour_scale(values, limit, measure)
     symbols = site_map.draw_stations(
         worst_last,
         DISC,
@@ -57,34 +55,36 @@ def plot_quality_map(
         **colours,
     )
     bar = site_map.ax.figure.colorbar(
-        symbols, ax=site_map.ax, ticks=ticks, format=style.format_of(metric), aspect=30
+        symbols, ax=site_map.ax, ticks=ticks, format=style.format_of(measure), aspect=30
     )
-    bar.set_label(style.METRIC_NAMES[metric])
-    if (limit := style.limit_of(scenario, metric)) is not None:
+    bar.set_label(style.axis_label(measure))
+    if limit is not None:
         bar.ax.axhline(limit, color=style.INK, linewidth=1)
-        bar.set_label(f"{style.METRIC_NAMES[metric]}, limit {style.written(limit, metric)}")
+        bar.set_label(f"{measure.label}, limit {style.written(limit, measure)}")
 
     worst = worst_last[::-1][: max(n_worst, 0)]
-    worst = worst[badness[worst] != 0] if style.is_share(metric) else worst
+    worst = worst[badness[worst] != 0] if measure.is_share else worst
     site_map.number_stations(worst)
     harms = ["never on" if np.isnan(h) else f"harm {h:.1%}" for h in result.harm_by_incumbent]
     site_map.draw_incumbents(harms)
     site_map.name_sites(site_map.radius_points + 2)
     if len(worst):
-        keys = _worst_keys(result, metric, worst)
+        keys = _worst_keys(result, measure, worst)
         add_legend_below(site_map.ax, keys, ncols=1, handlelength=0, handletextpad=0)
     stations = counted(scenario.n_stations, "station")
     outlined = " (outlined)" if failing.any() else ""
     return site_map.finish(f"{failing.sum():,} of {stations} not serviceable{outlined}")
 
 
-def _colour_scale(values: Floats, limit: float | None, metric: str) -> tuple[dict[str, Any], Any]:
+def _colour_scale(
+    values: Floats, limit: float | None, measure: Measure
+) -> tuple[dict[str, Any], Any]:
     """The colours, and round ticks that end where the scale does."""
     highest = np.nanmax(np.append(values, 2 * (limit or 5e-4)))
     if not limit:
         lowest = np.nanmin(np.append(values, 0.9 * highest))
         ticks = np.asarray(MaxNLocator(5, steps=ROUND_STEPS).tick_values(lowest, highest))
-        colours = "viridis" if metric.startswith("throughput") else "viridis_r"
+        colours = "viridis" if measure.higher_is_better else "viridis_r"
         return {"cmap": colours, "norm": Normalize(ticks[0], ticks[-1])}, ticks
     above = np.asarray(MaxNLocator(4, steps=ROUND_STEPS).tick_values(0, highest))
     norm = TwoSlopeNorm(limit, 0, above[-1])
@@ -92,10 +92,10 @@ def _colour_scale(values: Floats, limit: float | None, metric: str) -> tuple[dic
     return {"cmap": WITHIN_AND_BEYOND, "norm": norm}, ticks
 
 
-def _worst_keys(result: Result, metric: str, worst: Any) -> list[Artist]:
-    noun = "attempt" if result.scenario.has_files else "call"
+def _worst_keys(result: Result, measure: Measure, worst: Any) -> list[Artist]:
+    noun = result.scenario.traffic_kind.request
     labels = (
-        f"{rank}  {shortened(row['name'], 40)}: {style.written(row[metric], metric)}"
+        f"{rank}  {shortened(row['name'], 40)}: {style.written(row[measure.name], measure)}"
         f" ({counted(row['offered'], noun)})"
         for rank, (_, row) in enumerate(result.stations.iloc[worst].iterrows(), 1)
     )

@@ -16,7 +16,7 @@ BAR_COLOUR = "#9CC7E4"
 def plot_usable_load(study: Any, *, ax: Axes | None = None) -> Axes:
     """Each agent's usable load: a bar to the mean, its 95% interval, and a dot for each seed."""
     _check_search(study, "usable load")
-    x_label = style.LOAD_NAMES[study.scenario.load_key].replace("Offered", "Usable")
+    x_label = style.load_label(study.scenario.load_key, "Usable")
     return _draw_bars(study, study.scenario.name, x_label, ax)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellular_dsa_baselines.plots.figure import all_shortened
 from cellular_dsa_env import Result, Scenario
-from cellular_dsa_env.scenario import SETTING_KEYS
+from cellular_dsa_env.scenario import SETTING_KEYS, TRAFFIC_KINDS
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -17,7 +17,6 @@ Comparison: TypeAlias = Any  # studies draw plots, so plots know a study only by
 Results: TypeAlias = Result | Mapping[str, Result] | Comparison
 Where = Mapping[str, Any] | None
 
-LOAD_UNITS = {"load_erlangs": "E", "offered_mbps": "Mbit/s"}
 MAX_NAME_LETTERS = 48
 
 
@@ -51,7 +50,7 @@ def series_of(
         results = {" + ".join(results.to_dict()["agents"]) or "external": results}
     if isinstance(results, Mapping):
         if where is None and results and all(isinstance(r, Result) for r in results.values()):
-            if len({result.scenario.has_files for result in results.values()}) > 1:
+            if len({result.scenario.load_key for result in results.values()}) > 1:
                 raise ValueError("results of calls and of files cannot share a plot")
             make = of_result or attrgetter(table)
             tables = {str(label): make(result) for label, result in results.items()}
@@ -85,7 +84,9 @@ def names_of(frame: "DataFrame", axis: str) -> dict[Any, str]:
 
 def describe(axis: str, value: Any) -> str:
     """One swept value, as a legend or a title gives it."""
-    return f"{value:.10g} {LOAD_UNITS[axis]}" if axis in LOAD_UNITS else f"{axis}={value}"
+    if axis in TRAFFIC_KINDS:
+        return f"{value:.10g} {TRAFFIC_KINDS[axis].load_unit}"
+    return f"{axis}={value}"
 
 
 def check_result(result: object) -> None:

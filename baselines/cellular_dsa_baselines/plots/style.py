@@ -11,7 +11,8 @@ from matplotlib.ticker import FuncFormatter
 from cellular_dsa_baselines.folders import replacing
 from cellular_dsa_baselines.plots.figure import PaperFigure, plain_text
 from cellular_dsa_baselines.plots.legends import add_legend
-from cellular_dsa_env import Scenario, suggestion
+from cellular_dsa_env import MEASURES, Measure, Scenario, limits_of, measures_of, suggestion
+from cellular_dsa_env.scenario import TRAFFIC_KINDS
 
 # Okabe and Ito's colours, which stay distinct with the common kinds of colour blindness
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
@@ -21,20 +22,6 @@ INK, FAINT = "#333333", "#BBBBBB"
 LIMIT_LINE: dict[str, Any] = {"color": INK, "linestyle": (0, (8, 4)), "linewidth": 0.9}
 LIMIT_TEXT: dict[str, Any] = {"color": INK, "size": "small", "textcoords": "offset points"}
 PANEL_INCHES = 5.2, 3.7
-LOAD_NAMES = {"load_erlangs": "Offered load (Erlangs)", "offered_mbps": "Offered load (Mbit/s)"}
-METRIC_NAMES = {
-    "blocking": "Blocking probability (BP)",
-    "dropping": "Dropping probability (DP)",
-    "serviceable_share": "Serviceable stations",
-    "worst_users_blocking": "BP of the worst-served 5% of users",
-    "harm": "Harm to the worst-hit incumbent",
-    "retransmission": "Retransmission probability",
-    "throughput_mbps": "Mean user throughput (Mbit/s)",
-    "throughput_p5_mbps": "5th-percentile throughput (Mbit/s)",
-    "carried_mbps": "Carried traffic (Mbit/s)",
-}
-RATES = ("blocking", "dropping")
-FILE_METRICS = ("retransmission", "throughput_mbps", "throughput_p5_mbps", "carried_mbps")
 
 
 def panels(rows: int = 1, columns: int = 1, inches: tuple[float, float] = PANEL_INCHES) -> Any:
@@ -69,34 +56,37 @@ def line_style(index: int) -> dict[str, Any]:
     }
 
 
-def metrics_of(scenario: Scenario) -> tuple[str, ...]:
-    """The metrics that stations and bins of time have."""
-    return (*RATES, *FILE_METRICS) if scenario.has_files else RATES
+def choose_measure(
+    metric: str | None, scenario: Scenario, usual: str, choices: Collection[str] | None = None
+) -> Measure:
+    """Look up a metric among the `choices`, which by default are those that stations have.
 
-
-def choose_metric(
-    metric: str | None, scenario: Scenario, choices: Collection[str], for_calls: str = "dropping"
-) -> str:
-    """The metric, if the plot can show it. The usual one for files is `retransmission`."""
+    Without a metric, take the `usual` one if the scenario limits it, or else the first it does.
+    """
     if metric is None:
-        return "retransmission" if scenario.has_files else for_calls
+        limited = limits_of(scenario)
+        return MEASURES[usual] if MEASURES[usual] in limited else next(iter(limited))
+    choices = choices or [measure.name for measure in measures_of(scenario) if measure.is_local]
     if metric not in choices:
-        hint = "" if metric in METRIC_NAMES else suggestion(str(metric), choices)
+        hint = "" if metric in MEASURES else suggestion(str(metric), choices)
         hint = hint or f"; for {scenario.name} it can show {', '.join(choices)}"
         raise ValueError(f"this plot has no metric {metric!r}{hint}")
-    return metric
+    return MEASURES[metric]
 
 
-def is_share(metric: str) -> bool:
-    """Whether the metric lies from 0 to 1. The others are in Mbit/s."""
-    return not metric.endswith("_mbps")
+def limit_of(scenario: Scenario | None, measure: Measure) -> float | None:
+    """Give the most that is serviceable, if there is a scenario and it limits the measure."""
+    return None if scenario is None else limits_of(scenario).get(measure)
 
 
-def limit_of(scenario: Scenario | None, metric: str) -> float | None:
-    """The most that is serviceable, if the metric has a limit."""
-    if scenario is None or (scenario.has_files and metric in RATES):
-        return None
-    return getattr(scenario.service, f"max_{metric}", None)
+def axis_label(measure: Measure, qualifier: str = "") -> str:
+    """Name a measure for an axis. A share's ticks carry its unit."""
+    return measure.label + qualifier + ("" if measure.is_share else f" ({measure.unit})")
+
+
+def load_label(load_key: str, adjective: str = "Offered") -> str:
+    """Name a load for an axis, with its unit."""
+    return f"{adjective} load ({TRAFFIC_KINDS[load_key].load_unit_name})"
 
 
 def percent_format() -> FuncFormatter:
@@ -104,11 +94,9 @@ def percent_format() -> FuncFormatter:
     return FuncFormatter(lambda share, _: f"{100 * share:.4g}%")
 
 
-def format_of(metric: str) -> FuncFormatter:
-    """How the metric's ticks are written."""
-    return (
-        percent_format() if is_share(metric) else FuncFormatter(lambda value, _: f"{value:,.10g}")
-    )
+def format_of(measure: Measure) -> FuncFormatter:
+    """Choose how a measure's ticks are written."""
+    return percent_format() if measure.is_share else FuncFormatter(lambda at, _: f"{at:,.10g}")
 
 
 def rounded(value: float) -> str:
@@ -116,9 +104,14 @@ def rounded(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.10g}"
 
 
-def written(value: float, metric: str) -> str:
-    """One value of the metric, with its unit."""
-    return f"{100 * value:.3g}%" if is_share(metric) else f"{rounded(value)} Mbit/s"
+def percent(share: float) -> str:
+    """Write a share as a percentage, to three figures."""
+    return f"{100 * share:.3g}%"
+
+
+def written(value: float, measure: Measure) -> str:
+    """Write one value of a measure, with its unit."""
+    return percent(value) if measure.is_share else f"{rounded(value)} {measure.unit}"
 
 
 def finish(ax: Axes, x_label: str, y_label: str) -> Axes:

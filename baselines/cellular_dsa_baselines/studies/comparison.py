@@ -19,24 +19,22 @@ from cellular_dsa_baselines.intervals import (
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, read_sweep
 from cellular_dsa_baselines.studies.manifest import fingerprints_of
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
-from cellular_dsa_baselines.studies.runs import FILE_RATES
 from cellular_dsa_baselines.studies.store import Key, StudyError
-from cellular_dsa_baselines.studies.study import VARYING_HOURS, Study, columns_of
-from cellular_dsa_baselines.studies.tables import METRIC_COLUMNS, Column, TextTable, estimate_cell
-from cellular_dsa_env import WORST_SERVED_SHARE, Scenario, ScenarioError, load_scenario
-
-METRICS = ("blocking", "dropping", "serviceable_share", "worst_users_blocking")
+from cellular_dsa_baselines.studies.study import VARYING_HOURS, Study
+from cellular_dsa_baselines.studies.tables import TextTable, estimate_cell
+from cellular_dsa_env import (
+    MEASURES,
+    WORST_SERVED_SHARE,
+    Measure,
+    Scenario,
+    ScenarioError,
+    load_scenario,
+)
+from cellular_dsa_env.scenario import TRAFFIC_KINDS
 
 
 class Comparison(Study):
     """What `compare` found. Intervals are 95% intervals over seeds."""
-
-    @cached_property
-    def metrics(self) -> list[str]:
-        """The metrics of `summary`. Files and incumbents add their own."""
-        every = "retransmission", *FILE_RATES, *METRICS, "harm"
-        present = self.runs.columns.difference(self.axes)
-        return [metric for metric in every if metric in present]
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -79,23 +77,26 @@ class Comparison(Study):
         self, metrics: str | Sequence[str] | None = None, minus: str | None = None
     ) -> TextTable:
         """The cells of those tables or, with a baseline as `minus`, of the differences."""
-        columns, hours_vary = self._columns(metrics), self._hours() == VARYING_HOURS
+        measures, hours_vary = self._shown(metrics), self._hours() == VARYING_HOURS
         table = self.summary if minus is None else self.differences(minus)
         rows = []
         for (label, load, *values), part in table.groupby(["agent", *self.axes], sort=False):
             by_name: dict[Any, Any] = {row.metric: row for row in part.itertuples()}
             window = "{0.warmup_hours:g} to {0.hours:g}".format(next(iter(by_name.values())))
             names = [str(label), f"{load:g}", *map(str, values), *[window] * hours_vary]
-            cells = [estimate_cell(by_name[k], v, minus is not None) for k, v in columns.items()]
+            cells = [
+                estimate_cell(by_name[m.name], m.decimals, 100 if m.is_share else 1, bool(minus))
+                for m in measures
+            ]
             rows.append(names + cells)
-        unit = "Mbit/s" if "offered_mbps" in self.axes else "E"
+        unit = TRAFFIC_KINDS[self.axes[0]].load_unit
         names = ["agent", f"load, {unit}", *self.axes[1:], *["hours"] * hours_vary]
-        header = [*names, *(column.heading for column in columns.values())]
+        header = [*names, *map(_heading, measures)]
         title = f"Minus {minus}, on the same traffic, {self._hours()}" if minus else self._title()
-        notes = [*self._gaps(columns), *self._notes()]
+        notes = [*self._gaps(measures), *self._notes()]
         return TextTable(title, header, rows, len(names), notes)
 
-    def _gaps(self, columns: Mapping[str, Column]) -> Iterator[str]:
+    def _gaps(self, measures: list[Measure]) -> Iterator[str]:
         """Where an estimate rests on less than the title says."""
         points = {key.point for key in self._records | self._failures}
         n_each = len(self.seeds) * len(self.manifest["points"] if self.manifest else points)
@@ -103,27 +104,29 @@ class Comparison(Study):
         for label, n_copies in self.copies.items():
             if (count := n_runs.get(label, 0)) < n_copies * n_each:
                 yield f"{label} has only {count} of its {n_copies * n_each} runs"
-        for metric, column in columns.items():
-            if count := self.runs[metric].isna().sum():
-                yield f"{column.heading} has no value in {count} of the {len(self.runs)} runs"
+        for measure in measures:
+            if count := self.runs[measure.name].isna().sum():
+                yield f"{_heading(measure)} has no value in {count} of the {len(self.runs)} runs"
 
-    def _columns(self, metrics: str | Sequence[str] | None) -> dict[str, Column]:
+    def _shown(self, metrics: str | Sequence[str] | None) -> list[Measure]:
+        """Look up the measures that a table is asked for, or choose the main ones."""
         if metrics is None:
-            of_calls = ("blocking", "dropping") if "retransmission" in self.metrics else ()
-            hidden = {*of_calls, "worst_users_blocking"}
-            metrics = [name for name in METRIC_COLUMNS if name in set(self.metrics) - hidden]
+            are_files = "offered_mbps" in self.axes
+            kept = [MEASURES[name] for name in self.metrics if name != "worst_users_blocking"]
+            return [measure for measure in kept if measure.judges_files or not are_files]
         names = [metrics] if isinstance(metrics, str) else metrics
         for name in set(names) - set(self.metrics):
             raise StudyError(f"the study has no metric {name!r}; it has {', '.join(self.metrics)}")
-        return {name: METRIC_COLUMNS[name] for name in names}
+        return [MEASURES[name] for name in dict.fromkeys(names)]
 
     @cached_property
     def stations(self) -> pd.DataFrame:
         """One row for each station in each run. `serviceable` is missing without calls."""
         records = self._records.values()
         sizes = [len(record.station_counts) for record in records]
-        parts = ((each.station_counts, each.station_sums, each.station_rates) for each in records)
-        columns = columns_of(*map(list, zip(*parts, strict=True)))
+        counts = [record.station_counts for record in records]
+        columns = self._count_columns(counts, [record.station_sums for record in records])
+        columns |= _joined([record.station_measures for record in records])
         serviceable = np.concatenate([record.station_serviceable for record in records])
         return self._frame(self._records, sizes).assign(
             station=np.concatenate([np.arange(size) for size in sizes]),
@@ -136,11 +139,12 @@ class Comparison(Study):
     def timeline(self) -> pd.DataFrame:
         """One row for each bin of time in each run."""
         records = self._records.values()
-        parts = ((each.time_counts, each.time_sums, each.time_rates) for each in records)
-        return self._frame(self._records, [len(record.time_counts) for record in records]).assign(
+        counts = [record.time_counts for record in records]
+        return self._frame(self._records, [*map(len, counts)]).assign(
             start_hours=np.concatenate([record.bin_edges_hours[:-1] for record in records]),
             end_hours=np.concatenate([record.bin_edges_hours[1:] for record in records]),
-            **columns_of(*map(list, zip(*parts, strict=True))),
+            **self._count_columns(counts, [record.time_sums for record in records]),
+            **_joined([record.time_measures for record in records]),
         )
 
     @cached_property
@@ -152,7 +156,7 @@ class Comparison(Study):
         seeds = pd.Index(self.seeds).get_indexer(pd.Index(runs["seed"]))
         table = np.full((2, len(settings), len(metrics), copies.max() + 1, len(self.seeds)), np.nan)
         table[0][rows, :, copies, seeds] = runs[metrics]
-        table[1][rows, :, copies, seeds] = np.transpose([self._trials(each) for each in metrics])
+        table[1][rows, :, copies, seeds] = self._trials()
         index = pd.MultiIndex.from_tuples(
             [(*setting, metric) for setting in settings for metric in metrics],
             names=["agent", *self.axes, "metric"],
@@ -179,24 +183,16 @@ class Comparison(Study):
         table = pd.concat([by_point[key.point] for key in self._records], ignore_index=True)
         return {str(name): table[name] for name in table.columns.difference(self.axes, sort=False)}
 
-    def _trials(self, metric: str) -> Any:
-        """For each run, of how many trials the metric is a share. NaN if it is no share."""
+    def _trials(self) -> pd.DataFrame:
+        """Count the trials behind each metric of each run. NaN for one that is no share."""
         runs, records = self.runs, self._records.values()
-        match metric:
-            case "blocking":
-                return runs["offered"]
-            case "dropping":
-                return runs["accepted"]
-            case "worst_users_blocking":
-                return WORST_SERVED_SHARE * runs["offered"]
-            case "serviceable_share":
-                return [np.count_nonzero(each.station_counts.any(axis=1)) for each in records]
-            case "retransmission":
-                return runs["blocked"] + runs["dropped"] + runs["completed"]
-            case "harm":  # a share of the time, and one harmful call lasts a holding time
-                holding_s = np.array([each.mean_holding_s for each in records], float)
-                return 3600 * (runs["hours"] - runs["warmup_hours"]) / holding_s
-        return np.full(len(runs), np.nan)
+        holding_s = np.array([each.mean_holding_s for each in records], float)
+        counts = runs.assign(
+            offered_by_weakest=WORST_SERVED_SHARE * runs["offered"],
+            stations_with_calls=[each.station_counts.any(axis=1).sum() for each in records],
+            holding_times=3600 * (runs["hours"] - runs["warmup_hours"]) / holding_s,
+        )
+        return pd.DataFrame({name: MEASURES[name].trials_in(counts) for name in self.metrics})
 
     def _with_estimates(self, values: pd.DataFrame, estimate: Estimate) -> pd.DataFrame:
         windows = self.runs[self.axes].join(self._windows).drop_duplicates(self.axes)
@@ -208,6 +204,15 @@ class Comparison(Study):
 
     def __repr__(self) -> str:
         return self.summary.to_string(index=False, max_rows=60, float_format="{:.4g}".format)
+
+
+def _heading(measure: Measure) -> str:
+    return f"{measure.short_label} {measure.unit}"
+
+
+def _joined(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """Join the columns of several runs, end to end."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def compare(

@@ -22,8 +22,9 @@ from cellular_dsa_baselines.lookup import load_agent, model_folder, names_an_obj
 from cellular_dsa_baselines.studies.design import Design, point_key
 from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
 from cellular_dsa_baselines.studies.lineups import ByStation, Lineup
+from cellular_dsa_baselines.studies.migration import FORMAT_VERSION
 from cellular_dsa_baselines.studies.pickling import PackingError, is_users_module, pack
-from cellular_dsa_baselines.studies.runs import FORMAT_VERSION, Record
+from cellular_dsa_baselines.studies.runs import Record
 from cellular_dsa_baselines.studies.store import Key, Manifest
 from cellular_dsa_env import Agent, AgentError, Policy, Scenario
 from cellular_dsa_env.scenario import ScoringWindow

@@ -43,7 +43,7 @@ class StudyRunner:
         manifest = manifest_of(self.design, folder)
         with writing(folder) as self._store:
             old, self.records = self._store.contents()
-            if old and any(record.format_version == 1 for record in self.records.values()):
+            if old and any(record.sinr_db is None for record in self.records.values()):
                 self.design.keep_first_releases_window(old)
             self._manifest = manifest | {"options": self.design.options}
             for reason in self._conflicts(old, self._manifest) if old else ():

@@ -2,23 +2,18 @@
 
 import contextlib
 import hashlib
-import json
 import sys
 import traceback
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_baselines.studies.lineups import ByStation, Lineup
-from cellular_dsa_env import FileTally, Result, Scenario, Tally, simulate_many
+from cellular_dsa_env import FileTally, Result, Scenario, Tally, measures_of, simulate_many
 from cellular_dsa_env.scenario import ScoringWindow
-
-FORMAT_VERSION = 2
-FILE_RATES = ("throughput_mbps", "throughput_p5_mbps", "carried_mbps")
 
 
 class Run(NamedTuple):
@@ -50,9 +45,11 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """The counts of one run. The `counts` are those of a `Tally`, and the `sums` of a `FileTally`.
+    """What is kept of one run.
 
-    The `rates` are those of `FILE_RATES`. A distribution is its levels above their counts.
+    The `counts` are those of a `Tally`, and the `sums` of a `FileTally`. A distribution is its
+    levels above their counts. `measures` has all the scenario's, and `station_measures` and
+    `time_measures` those that do not follow from the counts.
     """
 
     station_counts: NDArray[np.int64]
@@ -60,46 +57,35 @@ class Record:
     time_counts: NDArray[np.int64]
     bin_edges_hours: NDArray[np.float64]
     serviceable: bool
-    serviceable_share: float
-    worst_users_blocking: float  # in version 1, of the users with the highest BP
+    measures: dict[str, float]
     needs: str = ""
-    format_version: int = 1
     sinr_db: NDArray[np.float64] | None = None
     power_dbm: NDArray[np.float64] | None = None
-    harm: float | None = None  # None without incumbents
     mean_holding_s: float | None = None
-    station_sums: NDArray[np.float64] | None = None  # these five are None without files
+    station_sums: NDArray[np.float64] | None = None
     time_sums: NDArray[np.float64] | None = None
-    rates: NDArray[np.float64] | None = None
-    station_rates: NDArray[np.float64] | None = None
-    time_rates: NDArray[np.float64] | None = None
+    station_measures: dict[str, Any] = field(default_factory=dict)
+    time_measures: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        scenario, of_files = result.scenario, {}
-        if isinstance(result.by_station, FileTally) and isinstance(result.by_time, FileTally):
-            of_files = {
-                "station_sums": result.by_station.sums,
-                "time_sums": result.by_time.sums,
-                "rates": np.array([getattr(result, name) for name in FILE_RATES]),
-                "station_rates": result.stations[list(FILE_RATES)].to_numpy(),
-                "time_rates": result.timeline[list(FILE_RATES)].to_numpy(),
-            }
+        scenario, measures = result.scenario, measures_of(result.scenario)
+        uncounted = [each.name for each in measures if each.is_local and not each.events]
         return cls(
             station_counts=result.by_station.counts,
             station_serviceable=result.by_station.serviceable(scenario),
             time_counts=result.by_time.counts,
             bin_edges_hours=result.bin_edges_hours,
             serviceable=result.serviceable,
-            serviceable_share=result.serviceable_share,
-            worst_users_blocking=result.worst_users_blocking,
+            measures={each.name: getattr(result, each.name) for each in measures},
             needs=" ".join(result.needs),
-            format_version=FORMAT_VERSION,
             sinr_db=np.array(result.sinr_db),
             power_dbm=np.array(result.power_dbm),
-            harm=result.harm if scenario.sharing.incumbents else None,
             mean_holding_s=scenario.traffic.mean_holding_s,
-            **of_files,
+            station_sums=getattr(result.by_station, "sums", None),
+            time_sums=getattr(result.by_time, "sums", None),
+            station_measures={name: result.stations[name].to_numpy() for name in uncounted},
+            time_measures={name: result.timeline[name].to_numpy() for name in uncounted},
         )
 
     @property
@@ -118,18 +104,6 @@ class Record:
         tally = Tally(self.station_counts)
         counts = np.array([tally.accepted, tally.blocked, tally.dropped, tally.handovers])
         return hashlib.sha256(str(counts.tolist()).encode()).hexdigest()[:16]
-
-    def to_bytes(self) -> bytes:
-        return zlib.compress(json.dumps(vars(self), default=np.ndarray.tolist).encode(), level=1)
-
-    @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
-        fields = json.loads(zlib.decompress(stored))
-        fields |= {name: np.array(each) for name, each in fields.items() if isinstance(each, list)}
-        for name in ("station_counts", "time_counts"):
-            if fields[name].shape[1] == 8:  # the first release counted no call as out of reach
-                fields[name] = np.pad(fields[name], [(0, 0), (0, 1)])
-        return cls(**fields)
 
 
 class Workload(NamedTuple):

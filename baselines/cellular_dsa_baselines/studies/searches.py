@@ -17,7 +17,7 @@ from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
 from cellular_dsa_baselines.studies.search import Bracket, Ladder, Search
 from cellular_dsa_baselines.studies.store import Key
 from cellular_dsa_baselines.studies.study import Study
-from cellular_dsa_baselines.studies.tables import Column, TextTable, estimate_cell
+from cellular_dsa_baselines.studies.tables import TextTable, estimate_cell
 
 USUAL_RUNS = 8  # of one search, for the progress bar
 
@@ -85,14 +85,11 @@ class SearchStudy(Study):
 
     def text_table(self, baseline: str | None = None) -> TextTable:
         """The cells of those tables."""
-        own = Column(self.quantity, 1)
-        times = Column(f"times {baseline or self.agents[0]}", 2)
-        ratios = {
-            row.agent: estimate_cell(row, times) for row in self.ratios(baseline).itertuples()
-        }
+        times = f"times {baseline or self.agents[0]}"
+        ratios = {row.agent: estimate_cell(row, 2) for row in self.ratios(baseline).itertuples()}
         summary: list[Any] = list(self.summary.itertuples())
-        rows = [[row.agent, estimate_cell(row, own), ratios.get(row.agent, "")] for row in summary]
-        header = ["agent", own.heading, times.heading][: 3 if ratios else 2]
+        rows = [[row.agent, estimate_cell(row, 1), ratios.get(row.agent, "")] for row in summary]
+        header = ["agent", self.quantity, times][: 3 if ratios else 2]
         notes = [*(f"{row.agent}: {row.note}" for row in summary if row.note), *self._notes()]
         return TextTable(self._title(), header, [row[: len(header)] for row in rows], 1, notes)
 

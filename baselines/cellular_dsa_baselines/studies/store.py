@@ -10,8 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from cellular_dsa_baselines.folders import locked, write_text
-from cellular_dsa_baselines.studies.runs import FORMAT_VERSION, Record
+from cellular_dsa_baselines.studies.migration import FORMAT_VERSION, upgraded_records
+from cellular_dsa_baselines.studies.runs import Record
 
 DATABASE = "runs.sqlite"
 MANIFEST = "manifest.json"
@@ -49,15 +52,27 @@ class Store(NamedTuple):
         """What the stored runs were made with, and the runs."""
         row = self.database.execute("SELECT json FROM manifest").fetchone()
         manifest = None if row is None else checked_version(json.loads(row[0]))
-        rows = self.database.execute("SELECT agent, point, seed, record FROM runs")
-        return manifest, {Key(*row[:3]): Record.from_bytes(row[3]) for row in rows}
+        rows = self.database.execute("SELECT agent, point, seed, record FROM runs").fetchall()
+        records = upgraded_records([json.loads(zlib.decompress(row[3])) for row in rows])
+        return manifest, {
+            Key(*row[:3]): _record(each) for row, each in zip(rows, records, strict=True)
+        }
 
     def set_manifest(self, manifest: Manifest) -> None:
         self.database.execute("REPLACE INTO manifest VALUES (0, ?)", [json.dumps(manifest)])
         write_text(self.folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
 
     def add(self, key: Key, record: Record) -> None:
-        self.database.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", [*key, record.to_bytes()])
+        fields = vars(record) | {"format_version": FORMAT_VERSION}
+        stored = zlib.compress(json.dumps(fields, default=np.ndarray.tolist).encode(), level=1)
+        self.database.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", [*key, stored])
+
+
+def _record(fields: dict[str, Any]) -> Record:
+    arrays: dict[str, Any] = {
+        name: np.array(each) for name, each in fields.items() if isinstance(each, list)
+    }
+    return Record(**fields | arrays)
 
 
 @contextlib.contextmanager

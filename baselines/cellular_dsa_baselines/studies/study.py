@@ -14,10 +14,10 @@ import pandas as pd
 
 from cellular_dsa_baselines.folders import write_tables, write_text
 from cellular_dsa_baselines.markdown import needs_sentences
-from cellular_dsa_baselines.studies.runs import FILE_RATES, Failure, Record, tally_of
+from cellular_dsa_baselines.studies.runs import Failure, Record, tally_of
 from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.tables import TextTable
-from cellular_dsa_env import Scenario, ScenarioError, Tally, suggestion
+from cellular_dsa_env import MEASURES, Scenario, ScenarioError, suggestion
 
 VARYING_HOURS = "hours as each row says"
 
@@ -78,18 +78,19 @@ class Study:
     def runs(self) -> pd.DataFrame:
         """One row for each run, with its counts and rates, and the hours that they cover."""
         records = self._records.values()
-        scalars = ("serviceable", "serviceable_share", "worst_users_blocking")
-        columns = {name: [getattr(record, name) for record in records] for name in scalars}
-        if any(record.harm is not None for record in records):
-            columns["harm"] = [np.nan if each.harm is None else each.harm for each in records]
-        runs = self._frame(self._records).assign(**self._total_columns(), **columns)
-        is_old = np.array([record.format_version == 1 for record in records])
-        if is_old.all():  # as the first release wrote them
-            return runs
-        if is_old.any():  # the two measures must never meet in a mean
-            runs["worst_users_blocking_v1"] = runs["worst_users_blocking"].where(is_old)
-            runs["worst_users_blocking"] = runs["worst_users_blocking"].mask(is_old)
-        return runs.join(self._windows)
+        totals = [record.total for record in records]
+        sums = [getattr(total, "sums", None) for total in totals]
+        counts = self._count_columns([total.counts for total in totals], sums)
+        measures = pd.DataFrame(record.measures for record in records)
+        runs = self._frame(self._records).assign(**counts)
+        runs["serviceable"] = [record.serviceable for record in records]
+        return runs.assign(**measures).join(self._windows)
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The names of the measures that the runs have."""
+        kept = {name for record in self._records.values() for name in record.measures}
+        return [name for name in MEASURES if name in kept]
 
     @cached_property
     def distributions(self) -> pd.DataFrame:
@@ -103,11 +104,10 @@ class Study:
             frames.append(self._frame(kept, [each.shape[1] for each in kept.values()]).join(bins))
         return pd.concat(frames, ignore_index=True)
 
-    def _total_columns(self) -> dict[str, Any]:
-        totals: list[Any] = [record.total for record in self._records.values()]
-        rates = [record.rates for record in self._records.values()]
-        sums = [getattr(total, "sums", None) for total in totals]
-        return columns_of([total.counts for total in totals], sums, rates)
+    def _count_columns(self, counts: list[Any], sums: list[Any]) -> dict[str, Any]:
+        """Make a table's counts and shares from the rows that each record has for it."""
+        tally = tally_of(np.vstack(counts), None if sums[0] is None else np.vstack(sums))
+        return tally.columns(MEASURES[name] for name in self.metrics)
 
     @cached_property
     def _windows(self) -> pd.DataFrame:
@@ -211,14 +211,6 @@ class Study:
 
 class FailedRunsWarning(RuntimeWarning):
     """Some runs of a study failed. They are in its `failures`, and the others are kept."""
-
-
-def columns_of(counts: list[Any], sums: list[Any], rates: list[Any]) -> dict[str, Any]:
-    """The columns of a table, from the rows that each record has for it."""
-    if sums[0] is None:
-        return Tally(np.vstack(counts)).columns()
-    columns = tally_of(np.vstack(counts), np.vstack(sums)).columns()
-    return columns | dict(zip(FILE_RATES, np.vstack(rates).T, strict=True))
 
 
 def in_order(outcomes: Mapping[Key, Any], keys: Sequence[Key]) -> dict[Key, Any]:

@@ -5,22 +5,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from cellular_dsa_baselines.intervals import Estimate
-from cellular_dsa_baselines.studies.runs import FILE_RATES, Failure
+from cellular_dsa_baselines.studies.runs import Failure
 from cellular_dsa_baselines.studies.store import StudyError
-from cellular_dsa_env import FileTally, Scenario, ScenarioError, Tally, suggestion
+from cellular_dsa_env import FileTally, Scenario, ScenarioError, Tally, measures_of, suggestion
 from cellular_dsa_env.scenario import SETTING_KEYS, ScoringWindow
 
 AGENT_PREFIX = "agent."
 COLUMNS = {  # of a study's tables, in which a swept key is a column too
     *("agent", "seed", "baseline", "metric", "needs", "station", "start_hours", "end_hours"),
-    *("serviceable", "serviceable_share", "worst_users_blocking"),
+    "serviceable",
     *("blocked_low_sinr", "blocked_busy", "blocked_refused", "blocked_no_station"),
     *(name for name, value in vars(Tally).items() if isinstance(value, property)),
     *ScoringWindow._fields,
     *Estimate._fields,
     *Failure._fields,
 }
-FILE_COLUMNS = {*FILE_RATES, *(k for k, v in vars(FileTally).items() if isinstance(v, property))}
+FILE_COLUMNS = {name for name, value in vars(FileTally).items() if isinstance(value, property)}
 # A later setting must not take its name from an agent's parameter. Never add to these.
 FIRST_SETTINGS = {
     *("name", "description", "n_channels", "n_users", "load_erlangs", "episode_hours"),
@@ -50,7 +50,7 @@ def agents_keys(
             raise StudyError(f"{key} is ambiguous: write {full_key} or {AGENT_PREFIX}{key}")
         settings.add(key)
     columns = COLUMNS | (FILE_COLUMNS if scenario.has_files else set())
-    columns |= {"harm"} if scenario.sharing.incumbents else set()
+    columns |= {measure.name for measure in measures_of(scenario)}
     keys = [key for key in sweep if key not in settings]
     for key in keys:
         if key.removeprefix(AGENT_PREFIX) not in parameters:

@@ -17,27 +17,6 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-class Column(NamedTuple):
-    """How a metric is written."""
-
-    heading: str
-    decimals: int
-    scale: float = 1
-
-
-METRIC_COLUMNS = {
-    "blocking": Column("BP %", 2, 100),
-    "dropping": Column("DP %", 3, 100),
-    "retransmission": Column("retransmission %", 2, 100),
-    "throughput_mbps": Column("mean user Mbit/s", 2),
-    "throughput_p5_mbps": Column("5th percentile Mbit/s", 2),
-    "carried_mbps": Column("carried Mbit/s", 1),
-    "harm": Column("harm %", 2, 100),
-    "serviceable_share": Column("serviceable %", 0, 100),
-    "worst_users_blocking": Column("worst users' BP %", 2, 100),
-}
-
-
 class TextTable(NamedTuple):
     """The first `n_names` cells of a row are texts that name it, and the others are estimates."""
 
@@ -66,10 +45,10 @@ class TextTable(NamedTuple):
         return "\n".join(lines) + "\n"
 
 
-def estimate_cell(row: Any, column: Column, is_difference: bool = False) -> str:
+def estimate_cell(row: Any, decimals: int, scale: float = 1, is_difference: bool = False) -> str:
     """`mean (low-high)` or, for a difference, whose interval is symmetric, `mean +/-margin`."""
-    mean, low, high = (column.scale * value for value in (row.mean, row.low, row.high))
-    form = f".{column.decimals}f"
+    mean, low, high = (scale * value for value in (row.mean, row.low, row.high))
+    form = f".{decimals}f"
     if mean != mean:
         return "-"
     text = format(mean, "+" * is_difference + form)

@@ -13,7 +13,7 @@ from cellular_dsa_baselines.studies.search import MIN_CALLS, load_ladder
 from cellular_dsa_baselines.studies.searches import SearchStudy
 from cellular_dsa_baselines.studies.store import StudyError
 from cellular_dsa_env import Scenario, load_scenario
-from cellular_dsa_env.scenario import MAX_LOAD_ERLANGS
+from cellular_dsa_env.scenario import MAX_LOAD_ERLANGS, TRAFFIC_KINDS
 
 
 class UsableLoad(SearchStudy):
@@ -24,7 +24,7 @@ class UsableLoad(SearchStudy):
     @property
     def quantity(self) -> str:
         """`usable load`, with its unit."""
-        return f"usable load, {'Mbit/s' if 'offered_mbps' in self.axes else 'Erlangs'}"
+        return f"usable load, {TRAFFIC_KINDS[self.axes[0]].load_unit_name}"
 
     def _bounds(self, label: str) -> Bounds:
         passed, failed = self._ends(label)
