@@ -235,7 +235,7 @@ def reassign_oldest(world: World) -> None:
 def ask_for_another_channel(world: World, index: int) -> None:
     """A call that had to leave its channel asks its own station or, if that is off, the best."""
     call = world.connections[index]
-    call.reassigned_s, station = world.now_s, np.int64(call.station)
+    call.reassigned_s, station = world.now_s, call.station
     if not world.stations_on[station]:
         is_doomed = world.fate[station] == Fate.DROP.value
         station = NONE if is_doomed else world.serving_station[call.position]

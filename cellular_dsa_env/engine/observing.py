@@ -136,7 +136,7 @@ def _add_sensing_errors(world: World, station: int, interference_db: Floats32) -
     """Add the request's errors or, at a station without one, those of the place and the time."""
     key = subkey(world.sensing_key, world.request)
     if station != world.waiting_station:
-        key = subkey(subkey(key, station), np.float64(world.now_s).view(np.int64))
+        key = subkey(subkey(key, station), int(np.float64(world.now_s).view(np.int64)))
     add_normal_errors(key, world.sensing_error_db, interference_db)
     for channel in range(interference_db.size):
         interference_db[channel] = min(max(interference_db[channel], np.float32(0)), _MAX_DB)

@@ -31,7 +31,7 @@ def take_report(world: World, position: int, station: int, power: float) -> None
             n_reported += 1
     for place in range(n_reported, reports.stations.size):
         reports.stations[place], reports.snr_db[place] = NONE, 0.0
-    reports.power_db = decibels(np.float32(power))
+    reports.power_db = float(decibels(np.float32(power)))
 
 
 @outlined

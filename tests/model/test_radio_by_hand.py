@@ -6,16 +6,10 @@ import numpy as np
 import pytest
 
 import cellular_dsa_env as dsa
+from by_hand import BUDGET_DB, from_snr
 from cellular_dsa_agents import FirstFree, Sensing
 from cellular_dsa_env.generation.icic import flag_rules
 from cellular_dsa_env.scenario import draw_network
-
-BUDGET_DB = 123  # 23 dBm over a noise of -100 dBm
-
-
-def from_snr(snr_db, calls, **settings):
-    loss_db = BUDGET_DB - np.array(snr_db, float)
-    return dsa.load_scenario("grid4", loss_matrix_db=loss_db, trace=calls, **settings)
 
 
 def flat_loss(distance_m, frequency_ghz):
