@@ -320,8 +320,8 @@ class ScenarioSettings(Section):
         """Which of a site list's columns about antennas have an effect."""
         if self.listed_cells is None and self.layout.sectors != "listed":
             return () if self.layout.sectors == 1 else ("azimuth_deg",)
-        power = ("power_dbm",) if self.radio.link == "downlink" else ()
-        return "azimuth_deg", "height_m", "gain_dbi", *power
+        power = ("power_dbm", "cell_power_dbm") if self.radio.link == "downlink" else ()
+        return "azimuth_deg", "height_m", "gain_dbi", "tilt_deg", *power
 
     @property
     def series_columns(self) -> NDArray[np.intp]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from cellular_dsa_env.scenario import check_output
+
 if TYPE_CHECKING:
     from pandas import DataFrame
 
@@ -40,6 +42,7 @@ def locked(folder: Path, marker: str, error: type[Exception]) -> Iterator[None]:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write to, which takes the place of `path` only once it is whole."""
+    check_output(path)
     draft = path.with_name(f".draft-{path.name}")
     try:
         yield draft

@@ -22,6 +22,7 @@ class Cells(NamedTuple):
     height_m: Floats
     gain_dbi: Floats
     power_dbm: Floats  # the full power on its links: its own on the downlink, else its users'
+    tilt_deg: Floats
 
     @property
     def differ_in_power(self) -> bool:
@@ -34,14 +35,16 @@ def cells_of(scenario: ScenarioSettings) -> Cells:
     unknown = np.full(count, np.nan)
     if (listed := scenario.listed_cells) is not None:
         site, azimuth_deg, height_m = listed.site, listed.azimuth_deg, listed.height_m
-        gain_dbi, power_dbm = listed.gain_dbi, listed.power_dbm
+        gain_dbi, tilt_deg = listed.gain_dbi, listed.tilt_deg
+        shared_dbm = listed.cell_power_dbm - 10 * np.log10(scenario.n_channels)
+        power_dbm = _or_else(listed.power_dbm, shared_dbm)
     else:
         sectors = count // scenario.n_sites
         site, sector = np.divmod(np.arange(count), sectors)
         azimuth_deg = (
             (antenna.azimuth_deg + 360 / sectors * sector) % 360 if sectors > 1 else unknown
         )
-        height_m = gain_dbi = power_dbm = unknown
+        height_m = gain_dbi = power_dbm = tilt_deg = unknown
     usual_dbi = np.where(np.isnan(azimuth_deg), 0.0, SECTOR_GAIN_DBI)
     return Cells(
         site,
@@ -49,6 +52,7 @@ def cells_of(scenario: ScenarioSettings) -> Cells:
         _or_else(height_m, station_height_m(scenario.propagation)),
         _or_else(gain_dbi, usual_dbi if antenna.gain_dbi is None else antenna.gain_dbi),
         _or_else(power_dbm if radio.link == "downlink" else unknown, radio.tx_power_dbm),
+        _or_else(tilt_deg, antenna.tilt_deg),
     )
 
 
@@ -67,7 +71,7 @@ def antenna_gains_db(
     drop_m = (cells.height_m - height_m).astype(np.float32)
     theta_deg = np.degrees(np.arctan2(drop_m, np.sqrt(east_m * east_m + north_m * north_m)))
     horizontal_db = np.minimum(12 * (phi_deg / antenna.beamwidth_deg) ** 2, MAX_ATTENUATION_DB)
-    off_tilt = (theta_deg - antenna.tilt_deg) / antenna.vertical_beamwidth_deg
+    off_tilt = (theta_deg - cells.tilt_deg.astype(np.float32)) / antenna.vertical_beamwidth_deg
     vertical_db = np.minimum(12 * off_tilt**2, MAX_VERTICAL_ATTENUATION_DB)
     attenuation_db = np.minimum(horizontal_db + vertical_db, MAX_ATTENUATION_DB)
     return np.asarray(cells.gain_dbi.astype(np.float32) - is_sector * attenuation_db)

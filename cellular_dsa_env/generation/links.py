@@ -94,7 +94,12 @@ def fill_incumbent_links(
     none = np.zeros(len(listed))
     heights_m = np.array([each.height_m for each in listed])
     cells = Cells(
-        np.arange(len(listed)), none * np.nan, heights_m, none, none + scenario.radio.tx_power_dbm
+        np.arange(len(listed)),
+        none * np.nan,
+        heights_m,
+        none,
+        none + scenario.radio.tx_power_dbm,
+        none,
     )
     user_height_m = scenario.propagation.user_height_m
     Links(scenario, cells, xy_m, area, rng).fill(

@@ -8,39 +8,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError, listing
-from cellular_dsa_env.importers.tables import Table, has_word
-
-Values = NDArray[np.float64]
-
-
-class Cells(NamedTuple):
-    """One entry for each cell, mast by mast, with NaN where the list says nothing."""
-
-    site: NDArray[np.intp]  # the index of its mast
-    names: tuple[str, ...]
-    azimuth_deg: Values  # clockwise from north, from 0 up to 360
-    height_m: Values
-    gain_dbi: Values
-    power_dbm: Values
+from cellular_dsa_env.importers.source import SiteSource
+from cellular_dsa_env.importers.tables import Table, Values, has_word
 
 
 class Quantity(NamedTuple):
-    """The words that tell a quantity's column, and the range of its values."""
+    """The words that tell a quantity's column, its setting's range, and what else it could be."""
 
     words: tuple[str, ...]
-    lowest: float
-    highest: float
+    usual: tuple[float, float]
+    possible: tuple[float, float] | None = None
 
 
+MECHANICAL = ("m", "mech", "mechanical", "mtilt")
+ELECTRICAL = ("e", "elec", "electrical", "etilt", "ret")
 QUANTITIES = {
     "azimuth_deg": Quantity(
-        ("azimuth", "azimut", "azimute", "azymut", "azi", "az", "bearing"), -360, 360
+        ("azimuth", "azimut", "azimute", "azymut", "azi", "az", "bearing"), (-360, 360)
     ),
     "height_m": Quantity(
-        ("height", "hauteur", "höhe", "hoehe", "altura", "altezza", "hoogte", "ht", "agl"), 0, 1000
+        ("height", "hauteur", "höhe", "hoehe", "altura", "altezza", "hoogte", "ht", "agl"),
+        usual=(2, 150),
+        possible=(0, 1000),
     ),
-    "gain_dbi": Quantity(("gain", "gewinn", "ganancia"), -30, 60),
-    "power_dbm": Quantity(("power", "pwr", "puissance", "leistung", "potencia"), -100, 90),
+    "gain_dbi": Quantity(("gain", "gewinn", "ganancia"), (-30, 60)),
+    "power_dbm": Quantity(
+        ("power", "pwr", "puissance", "leistung", "potencia"), usual=(-100, 70), possible=(-100, 90)
+    ),
+    "tilt_deg": Quantity(("tilt", "downtilt", "mtilt", "etilt"), (-90, 90)),
+    "cell_power_dbm": Quantity((), usual=(-100, 70), possible=(-100, 90)),
 }
 # By a word of the heading, how a value in another unit becomes one in the quantity's own.
 CONVERSIONS: dict[str, dict[str, Callable[[Values], Values]]] = {
@@ -54,13 +50,40 @@ CONVERSIONS: dict[str, dict[str, Callable[[Values], Values]]] = {
 }
 OTHER_THINGS = ("rx", "sea", "amsl", "asl", "eirp", "erp", "unit", "type", "source", "supply")
 ANTENNA_WORDS = ("tx", "ant", "antenna", "antenne")
+# Any further word may change a heading's meaning, as in 'ground height' or 'azimuth beamwidth'.
+HARMLESS_WORDS = {*ANTENNA_WORDS, "cell", "sector", "deg", "degrees", "m", "db", "dbi"}
 CELL_NAMES = ("cell_name", "cellname", "sector_name", "cell_id", "cell", "sector_id")
 CELL_KEYS = ("cell_name", *QUANTITIES)
 CELL_ROLES = (*CELL_KEYS, "height_ft", "gain_dbd", "power_w", "power_dbw")
 
 
+class Cells(NamedTuple):
+    """One entry for each cell, mast by mast, with NaN where the list says nothing."""
+
+    site: NDArray[np.intp]  # the index of its mast
+    names: tuple[str, ...]
+    azimuth_deg: Values  # clockwise from north, from 0 up to 360
+    height_m: Values
+    gain_dbi: Values
+    power_dbm: Values  # on each channel
+    tilt_deg: Values
+    cell_power_dbm: Values  # on all channels together
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return each cell under the keys that rows given in line take."""
+        return [
+            {"cell_name": name}
+            | {key: float(v) for key, v in zip(QUANTITIES, values, strict=True) if not np.isnan(v)}
+            for name, *values in zip(*self[1:], strict=True)
+        ]
+
+    def are_usual(self) -> bool:
+        """Return whether every value is within the range of its setting."""
+        return not any(_outside(getattr(self, k), q.usual).any() for k, q in QUANTITIES.items())
+
+
 class Antennas(NamedTuple):
-    """By quantity, the headings that a list has for it, and why it cannot be read, if it cannot."""
+    """By quantity, the headings that a list has for it, or why it cannot be read."""
 
     cells: Cells | None
     headings: dict[str, list[str]]
@@ -68,101 +91,113 @@ class Antennas(NamedTuple):
 
 
 def read_antennas(
-    table: Table, site_of_row: NDArray[np.intp], site_names: Sequence[str]
+    table: Table, source: SiteSource, site_of_row: NDArray[np.intp], site_names: Sequence[str]
 ) -> Antennas:
-    """A bad column reads as NaN, for it matters only to a scenario that uses it."""
-    values = np.full((len(QUANTITIES), len(table)), np.nan)
+    """Read the cells. A bad column reads as NaN: it matters only to a scenario that uses it."""
+    values = {key: np.full(len(table), np.nan) for key in QUANTITIES}
     headings, faults = {}, {}
-    for key, columns in _antenna_columns(table).items():
-        headings[key] = [table.headings[column] for column in columns]
+    for key in QUANTITIES:
         try:
-            values[list(QUANTITIES).index(key)] = _read_quantity(table, key, columns)
+            if source.headings.get(key) != "" and (columns := _columns_of(table, key, source)):
+                meaning, numbers = _read_quantity(table, key, columns, source)
+                values[meaning] = numbers
+                headings[meaning] = [table.headings[table.use(each, meaning)] for each in columns]
         except ScenarioError as error:
             faults[key] = str(error)
-    if np.isnan(values).all() or "azimuth_deg" in faults:
+    if not headings or "azimuth_deg" in faults:
         return Antennas(None, headings, faults)
-    return Antennas(_distinct_cells(table, values, site_of_row, site_names), headings, faults)
+    cells = _distinct_cells(table, np.array(list(values.values())), site_of_row, site_names)
+    return Antennas(cells, headings, faults)
 
 
-def _antenna_columns(table: Table) -> dict[str, list[int]]:
-    """For each quantity that the table has, the columns that are likeliest to hold it."""
-    headings = table.plain_headings
-    found = {}
-    for key, quantity in QUANTITIES.items():
-        columns = [
-            column
-            for column, heading in enumerate(headings)
-            if has_word(heading, quantity.words) and not has_word(heading, OTHER_THINGS)
-        ]
-        named = [each for each in columns if each in table.roles.values()]
-        columns = named or [each for each in columns if table.filled(each).any()]
-        exact = [each for each in columns if headings[each] == key]
-        of_antenna = [each for each in columns if has_word(headings[each], ANTENNA_WORDS)]
-        if columns:
-            found[key] = exact or of_antenna or columns
-    return found
+def _columns_of(table: Table, key: str, source: SiteSource) -> list[int]:
+    """Return the column of a quantity, if there is one, or the two whose sum is the tilt."""
+    words, headings = QUANTITIES[key].words, table.plain_headings
+    columns = [
+        column
+        for column, heading in enumerate(headings)
+        if heading == key or (has_word(heading, words) and not has_word(heading, OTHER_THINGS))
+        if (heading == key or heading not in QUANTITIES) and table.filled(column).any()
+    ]
+    if named := [each for each in columns if each in table.roles.values() or headings[each] == key]:
+        columns = [each for each in named if each in table.roles.values()] or named
+    known = {*words, *HARMLESS_WORDS, *CONVERSIONS.get(key, ())}
+    if key == "tilt_deg":
+        known |= {*MECHANICAL, *ELECTRICAL}
+        parts = [[c for c in columns if has_word(headings[c], w)] for w in (MECHANICAL, ELECTRICAL)]
+        if len(columns) == 2 and parts in ([columns[:1], columns[1:]], [columns[1:], columns[:1]]):
+            return columns
+    columns = [each for each in columns if has_word(headings[each], ANTENNA_WORDS)] or columns
+    bare = [re.sub("_above_ground(_level)?", "", heading) for heading in headings]
+    sure = (named and columns) or [each for each in columns if known >= set(bare[each].split("_"))]
+    likely = sure if source.strict else sure or columns
+    if columns and len(likely) != 1:
+        found = [table.headings[each] for each in columns]
+        raise table.error(
+            f"is the antenna's {key} under {listing(found)}? Name its column, as in "
+            f'headings = {{ {key} = "{found[0]}" }}, or give {{ {key} = "" }} for none'
+        )
+    return likely
+
+
+def _read_quantity(
+    table: Table, key: str, columns: list[int], source: SiteSource
+) -> tuple[str, Values]:
+    """Return the quantity that these columns turn out to hold, and its values in its own unit."""
+    units, heading = CONVERSIONS.get(key, {}), table.headings[columns[0]]
+    unit = next((w for w in table.plain_headings[columns[0]].split("_") if w in units), None)
+    if key == "power_dbm" and table.path:
+        key = _kind_of_power(table, heading, unit, source)
+    needless = re.compile(rf"^(omni.*|nd)$|\s*(°|{unit or key.rpartition('_')[2]})$", re.IGNORECASE)
+    parts = np.array([_numbers(table, column, needless) for column in columns])
+    is_blank = np.isnan(parts).all(axis=0)
+    with np.errstate(all="ignore"):
+        values = np.where(is_blank, np.nan, np.nansum(parts, axis=0))
+        values = units[unit](values) if unit else values
+    quantity = QUANTITIES[key]
+    low, high = quantity.usual if source.strict else quantity.possible or quantity.usual
+    mend = "; if it is right, give strict = false" if source.strict and quantity.possible else ""
+    is_valid = is_blank | ((values >= low) & (values <= high))
+    table.check(is_valid, columns[0], f"is not a value of {key} from {low} to {high}{mend}")
+    return key, values
+
+
+def _numbers(table: Table, column: int, needless: re.Pattern[str]) -> Values:
+    bare = [needless.sub("", cell) for cell in table.columns[column]]
+    return table.with_column(column, bare).numbers_or_nan(column, small=True)
+
+
+def _outside(values: Values, bounds: tuple[float, float]) -> NDArray[np.bool_]:
+    return (values < bounds[0]) | (values > bounds[1])
+
+
+def _kind_of_power(table: Table, heading: str, unit: str | None, source: SiteSource) -> str:
+    if unit is None:  # 40 is as likely in watts as in dBm
+        raise table.error(
+            f'{heading!r} has no unit; give headings = {{ power_dbm = "{heading}" }}, or power_w'
+        )
+    if unit == "dbm" and source.power_per is None:  # watts are always a whole transmitter's
+        raise table.error(
+            f"is {heading!r} the whole cell's power, or that on each channel? "
+            'Give power_per = "cell" or "channel"'
+        )
+    return "power_dbm" if source.power_per == "channel" else "cell_power_dbm"
 
 
 def _distinct_cells(
     table: Table, values: Values, site_of_row: NDArray[np.intp], site_names: Sequence[str]
 ) -> Cells:
-    """Rows of one mast with one azimuth are one cell, which has the first row's values."""
+    """Return a cell for each mast and azimuth, with the values of its first row."""
     values[0] %= 360
     identity = np.column_stack([site_of_row, np.nan_to_num(values[0], nan=-1)])
     rows = np.sort(np.unique(identity, axis=0, return_index=True)[1])
     rows = rows[site_of_row[rows].argsort(kind="stable")]
-    site, kept = site_of_row[rows], values[:, rows]
+    site, kept, headings = site_of_row[rows], values[:, rows], table.plain_headings
     kept.flags.writeable = site.flags.writeable = False
-    names = _given_names(table, rows) or _names_by_azimuth(site, kept[0], site_names)
-    return Cells(site, names, *kept)
-
-
-def cell_rows(cells: Cells) -> list[dict[str, Any]]:
-    """Each cell under the keys that rows given in line take."""
-    return [
-        {"cell_name": name}
-        | {key: float(v) for key, v in zip(QUANTITIES, values, strict=True) if not np.isnan(v)}
-        for name, *values in zip(*cells[1:], strict=True)
-    ]
-
-
-def _read_quantity(table: Table, key: str, columns: list[int]) -> Values:
-    if len(columns) > 1:
-        found = listing(table.headings[each] for each in columns)
-        raise table.error(f'which of {found} is {key}? Give headings = {{ {key} = "..." }}')
-    (column,), quantity = columns, QUANTITIES[key]
-    units = CONVERSIONS.get(key, {})
-    unit = next((word for word in table.plain_headings[column].split("_") if word in units), None)
-    if key == "power_dbm" and unit is None:  # 40 is as likely in watts as in dBm
-        heading = table.headings[column]
-        raise table.error(
-            f'{heading!r} has no unit; give headings = {{ power_dbm = "{heading}" }}, or power_w'
-        )
-    needless = re.compile(rf"^(omni.*|nd)$|\s*(°|{unit or key.rpartition('_')[2]})$", re.IGNORECASE)
-    bare = [needless.sub("", cell) for cell in table.columns[column]]
-    values = table.with_column(column, bare).numbers_or_nan(column, small=True)
-    is_blank = np.isnan(values)
-    with np.errstate(all="ignore"):
-        values = units[unit](values) if unit else values
-    in_range = (values >= quantity.lowest) & (values <= quantity.highest)
-    complaint = f"is not a value of {key} from {quantity.lowest} to {quantity.highest}"
-    table.check(is_blank | in_range, column, complaint)
-    return values
-
-
-def _given_names(table: Table, rows: NDArray[np.intp]) -> tuple[str, ...]:
-    """From the first column that tells all cells apart, if any does."""
-    headings = table.plain_headings
     for column in (headings.index(heading) for heading in CELL_NAMES if heading in headings):
-        names = tuple(table.columns[column][row] for row in rows)
-        if all(names) and len(set(names)) == len(names):
-            return names
-    return ()
-
-
-def _names_by_azimuth(
-    site: NDArray[np.intp], azimuth_deg: Values, site_names: Sequence[str]
-) -> tuple[str, ...]:
-    is_alone = np.bincount(site)[site] == 1
-    ends = ["/omni" if np.isnan(angle) else f"/{angle:.10g}" for angle in azimuth_deg]
-    return tuple(site_names[mast] + ("" if is_alone[i] else ends[i]) for i, mast in enumerate(site))
+        if len(set(given := tuple(table.columns[column, rows])) - {""}) == len(rows):
+            table.uses.setdefault(column, "cell_name")
+            return Cells(site, given, *kept)
+    ends = np.array(["/omni" if np.isnan(angle) else f"/{angle:.10g}" for angle in kept[0]], object)
+    ends[np.bincount(site)[site] == 1] = ""
+    return Cells(site, tuple(np.array(site_names, object)[site] + ends), *kept)

@@ -14,18 +14,18 @@ class Data(ABC):
     """A setting that is read once and then travels with the scenario. Equal if its contents are."""
 
     digest: str
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # the lines of the report on how it was read
 
     @abstractmethod
-    def __init__(self, source: Any) -> None: ...
+    def __init__(self, given: Any) -> None: ...
 
     @abstractmethod
     def as_setting(self) -> Any:
-        """A TOML value that loads back equal."""
+        """Return a TOML value that loads back equal."""
 
     @classmethod
     def locate(cls, text: str, folder: Path) -> str:
-        """What a text in a scenario file in this folder refers to."""
+        """Return what a text in a scenario file in this folder refers to."""
         return str((folder / Path(text.replace("\\", "/")).expanduser()).resolve())
 
     @classmethod
@@ -48,7 +48,7 @@ class Data(ABC):
 
 
 def digest_of(*parts: Any) -> str:
-    """A hash of texts and contiguous arrays."""
+    """Return a hash of texts and contiguous arrays."""
     digest = hashlib.sha256()
     for part in parts:
         digest.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())

@@ -16,7 +16,7 @@ LEAST_METRES_PER_DEGREE = 110_000  # of latitude
 
 
 def centre_of(degrees: Points) -> tuple[float, float]:
-    """The median longitude and latitude."""
+    """Return the median longitude and latitude."""
     longitudes, latitudes = degrees.T
     # Measured from the first site, so that a network may straddle the 180th meridian.
     longitude = longitudes[0] + np.median((longitudes - longitudes[0] + 180) % 360 - 180)
@@ -24,7 +24,7 @@ def centre_of(degrees: Points) -> tuple[float, float]:
 
 
 def projection_around(degrees: Points) -> "Proj":
-    """From longitude and latitude to metres east and north of these points' centre."""
+    """Return a map from longitude and latitude to metres east and north of these points' centre."""
     from pyproj import Proj
 
     longitude, latitude = centre_of(degrees)
@@ -32,7 +32,7 @@ def projection_around(degrees: Points) -> "Proj":
 
 
 def are_within(degrees: Points, centre: Points, radius_m: float) -> NDArray[np.bool_]:
-    """For each point, whether it is this near to the centre."""
+    """Return for each point whether it is this near to the centre."""
     within: NDArray[np.bool_] = (
         np.abs(degrees[:, 1] - centre[1]) * LEAST_METRES_PER_DEGREE <= radius_m
     )
@@ -43,13 +43,13 @@ def are_within(degrees: Points, centre: Points, radius_m: float) -> NDArray[np.b
 
 
 def is_grid(crs: str | int) -> bool:
-    """Whether coordinates in this system are lengths, and not degrees."""
+    """Return whether coordinates in this system are lengths, and not degrees."""
     source = _to_wgs84(crs).source_crs
     return source is not None and source.is_projected
 
 
 def to_degrees(coordinates: Points, crs: str | int) -> Points:
-    """Longitude and latitude in WGS 84, infinite for a point that the system cannot hold."""
+    """Return longitude and latitude in WGS 84, infinite for a point that the system cannot hold."""
     return np.column_stack(_to_wgs84(crs).transform(*coordinates.T.tolist()))
 
 

@@ -1,6 +1,5 @@
 """Load over time, for the whole network or for each station."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,25 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError, listing
+from cellular_dsa_env.importers import timestamps
 from cellular_dsa_env.importers.data import MAX_INLINE_VALUES, Data, digest_of
 from cellular_dsa_env.importers.reading import Header, read_table
-from cellular_dsa_env.importers.source import SeriesSource, names_a_file
-from cellular_dsa_env.importers.tables import Table, inline_table
-from cellular_dsa_env.importers.timestamps import (
-    TIME_ROLES,
-    is_about_time,
-    read_times,
-    with_one_time_column,
-)
+from cellular_dsa_env.importers.source import SeriesSource
+from cellular_dsa_env.importers.tables import Table, Values, counted, has_word, inline_table
 from cellular_dsa_env.limits import MAX_SERIES_VALUES
 
-Values = NDArray[np.float64]
+Key = tuple[str, ...]  # a row's station and cell, as far as it names them
 
-ROLES = (*TIME_ROLES, "date", "station", "load")
+ROLES = (*timestamps.TIME_ROLES, "date", "station", "cell", "load")
+INLINE_KEYS = (*timestamps.TIME_ROLES, "station", "load")
 STATION_WORDS = ("station", "site", "cell", "sector", "bs", "node", "enodeb", "name")
-NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 HEADER = Header(
-    lambda headings: len(headings) > 1 and any(map(is_about_time, headings)),
+    lambda headings: len(headings) > 1 and any(map(timestamps.is_about_time, headings)),
     "a time and a load",
     '{ time = "...", load = "..." }',
 )
@@ -39,32 +33,36 @@ class LoadSeries(Data):
     `stations` names the columns. Without names, the one column is the whole network's.
     """
 
-    def __init__(self, source: Any) -> None:
-        self._source, time_format = None, None
-        if names_a_file(source):
-            options = SeriesSource.parse(source, ROLES)
-            table, time_format = read_table(options, HEADER), options.time_format
-            self._source = source
+    def __init__(self, given: Any) -> None:
+        source = SeriesSource.parse(given, ROLES)
+        if source.file is None:
+            table = inline_table(source.data, INLINE_KEYS, ("time_h", "load"))
         else:
-            table = inline_table(source, (*TIME_ROLES, "station", "load"), ("time_h", "load"))
-        table, clock_columns = with_one_time_column(table)
-        time_s = read_times(table, clock_columns[0], time_format)
+            table = read_table(source.file, source, HEADER)
+        self._source = given if source.file else None
+        table, time = timestamps.with_one_time_column(table)
+        labels = _label_columns(table)
+        keys = list(zip(*table.columns[labels], strict=True)) or [()] * len(table)
+        time_s = timestamps.read_times(table, time, source, keys)
         starts_s, period = np.unique(time_s, return_inverse=True)
         if len(starts_s) < 2:
             raise table.error("a load series needs two or more times")
-        self.stations, load = _read_loads(table, clock_columns, period)
-        self._is_wide = set(self.stations) <= set(table.headings)
+        _refuse_repeats(table, time, time_s, period, keys)
+        names, load = _read_loads(table, period, keys)
+        self.stations = tuple(dict.fromkeys(names))
+        self._is_wide = not labels
         steps_s = np.diff(starts_s)
         step_s = np.sort(steps_s)[(len(steps_s) - 1) // 2]
         self.edges_s: Values = np.append(starts_s, starts_s[-1] + step_s) - starts_s[0]
-        self.loads = _filled_forward(load)
+        self.loads = _summed(_filled_forward(load), names)
         if not self.loads.any():
             raise table.error("a load series needs a value above 0")
         self.edges_s.flags.writeable = self.loads.flags.writeable = False
         self.digest = digest_of(self.edges_s, self.loads, repr(self.stations))
-        first = table.columns[clock_columns[0]][int(time_s.argmin())]
+        first = table.columns[time, time_s.argmin()]
+        whose = counted(len(self.stations), "station") if self.stations else "the network"
         self.notes = (
-            *table.notes,
+            *table.report(f"the load of {whose} at {len(starts_s):,} times"),
             f"The load series starts the run at {first} and repeats after {self.hours:.4g} hours.",
         )
         if gaps := int(np.isnan(load).sum() + (steps_s > 1.5 * step_s).sum()):
@@ -75,7 +73,7 @@ class LoadSeries(Data):
         return float(self.edges_s[-1]) / 3600
 
     def columns_of(self, *labels: Sequence[str]) -> NDArray[np.intp]:
-        """Each station's column, by the first of its labels that heads one, or else -1."""
+        """Return each station's column, by the first of its labels that heads one, or else -1."""
         if not self.stations:
             return np.zeros(len(labels[0]), np.intp)
         columns = {name: column for column, name in enumerate(self.stations)}
@@ -83,7 +81,7 @@ class LoadSeries(Data):
         return np.array([next((columns[n] for n in own if n in columns), -1) for own in own_labels])
 
     def shared_among(self, column_of_station: NDArray[np.intp]) -> Values:
-        """The loads of the distinct columns, in order. A station without one has the mean load."""
+        """Return the loads of the distinct columns, in order. Unlisted stations have the mean."""
         is_listed = column_of_station >= 0
         load = self.loads[:, np.unique(column_of_station[is_listed])]
         if is_listed.all():
@@ -92,10 +90,12 @@ class LoadSeries(Data):
 
     def check_columns(self, column_of_station: NDArray[np.intp], names: Sequence[str]) -> None:
         if column_of_station.max() < 0:
-            mend = f" or, for the whole network, {NAME_THE_LOAD.format(self.stations[0])}"
+            mend = 'name their column, as in headings = { station = "..." }'
+            if self._is_wide:
+                mend = f"for the whole network, {NAME_THE_LOAD.format(self.stations[0])}"
             raise ScenarioError(
                 f"traffic.load_series has {listing(self.stations)}, but the stations are "
-                f"{listing(names, 3)}. Use the stations' names{mend if self._is_wide else ''}"
+                f"{listing(names, 3)}. Use the stations' names or {mend}"
             )
         if not self.shared_among(column_of_station).any():
             raise ScenarioError("traffic.load_series has no value above 0 for these stations")
@@ -120,77 +120,81 @@ class LoadSeries(Data):
         ]
 
 
+def _label_columns(table: Table) -> list[int]:
+    """Return the column of the stations' names, if any, and those that tell their cells apart."""
+    headings, words = table.plain_headings, {*STATION_WORDS, "id", "base", "code"}
+    about = [n for n, text in enumerate(headings) if has_word(text, STATION_WORDS)]
+    # Numbers under 'cell_id' are names, but those under 'cell_load' or 'Site 1' are not.
+    names = [n for n in about if words.issuperset(headings[n].split("_"))]
+    found = [n for n in about if n in names or not (n in table.uses or table.has_numbers(n))]
+    if not found:
+        return []
+    station = table.find("station") if "station" in headings else found[0]
+    cells = [n for n in names if n != station and has_word(headings[n], ("cell", "sector"))]
+    return [table.use(station or 0, "station"), *(table.use(n, "cells to add up") for n in cells)]
+
+
+def _refuse_repeats(
+    table: Table, time: int, time_s: Values, period: NDArray[np.intp], keys: Sequence[Key]
+) -> None:
+    is_first = np.zeros(len(table), bool)
+    is_first[np.unique(_numbered(keys) * len(table) + period, return_index=True)[1]] = True
+    mend = 'keep one row for each by `where`, or give headings = { station = "...", cell = "..." }'
+    repeated_s = time_s[~is_first]
+    is_dated = time_s.min() > 366 * 86_400
+    if is_dated and len(repeated_s) and np.ptp(repeated_s) < 3600 < np.ptp(time_s):
+        mend = f"if the clocks went back, {timestamps.GIVE_ZONE}"
+    table.check(is_first, time, f"comes twice; {mend}")
+
+
 def _read_loads(
-    table: Table, clock_columns: list[int], period: NDArray[np.intp]
-) -> tuple[tuple[str, ...], Values]:
-    """The stations' names, if any, and their loads in each period, with NaN for a gap."""
-    others = [column for column in range(len(table.headings)) if column not in clock_columns]
-    station = _station_column(table, others)
-    loads = _load_columns(table, [column for column in others if column != station])
-    if station is None:
-        names = tuple(table.headings[column] for column in loads) if len(loads) > 1 else ()
-        return names, _by_period(table, clock_columns[0], loads, period, period.max() + 1)
-    if len(loads) > 1:
-        found = [table.headings[column] for column in loads]
-        raise table.error(f"it has the columns {listing(found)}; {NAME_THE_LOAD.format(found[0])}")
-    numbers = {name: i for i, name in enumerate(dict.fromkeys(table.columns[station]))}
-    size = (period.max() + 1) * len(numbers)
-    if size > MAX_SERIES_VALUES:
+    table: Table, period: NDArray[np.intp], keys: Sequence[Key]
+) -> tuple[list[str], Values]:
+    """Return each series' station, if it has one, and their loads by period, with NaN for gaps."""
+    columns, distinct = _load_columns(table), list(dict.fromkeys(keys))
+    names = [table.headings[column] for column in columns] if len(columns) > 1 else []
+    if keys[0] and names:
+        raise table.error(f"it has the columns {listing(names)}; {NAME_THE_LOAD.format(names[0])}")
+    if (size := (period.max() + 1) * len(distinct)) > MAX_SERIES_VALUES:
         raise table.error(f"{size:,} times x stations are over the limit of {MAX_SERIES_VALUES:,}")
-    slot = period * len(numbers) + np.array([numbers[n] for n in table.columns[station]], np.intp)
-    load = _by_period(table, clock_columns[0], loads, slot, size)
-    return tuple(numbers), load.reshape(-1, len(numbers))
+    load = np.full((period.max() + 1, len(distinct) * len(columns)), np.nan)
+    series = _numbered(keys)
+    for place, column in enumerate(columns):
+        values = load[period, series + place] = table.numbers_or_nan(table.use(column, "load"))
+        table.check(~((values < 0) | (values > 1e18)), column, "is not a load, 0 or more")
+    return names or [key[0] for key in distinct if key], load
 
 
-def _station_column(table: Table, columns: list[int]) -> int | None:
-    """Numbers under 'cell_id' name stations, but those under 'cell_load' or 'Site 1' do not."""
-    headings = table.plain_headings
-    if "station" in headings:
-        return table.find("station")
-    for column in columns:
-        words = set(headings[column].split("_"))
-        is_label = words <= {*STATION_WORDS, "id", "base", "code"} or not _has_numbers(
-            table, column
-        )
-        if is_label and words & set(STATION_WORDS):
-            return column
-    return None
-
-
-def _load_columns(table: Table, columns: list[int]) -> list[int]:
+def _load_columns(table: Table) -> list[int]:
     if (column := table.find("load")) is not None:
         return [column]
-    headings = table.plain_headings
-    loads = [
+    columns = [
         column
-        for column in columns
-        if headings[column] not in ("", "index", "unnamed_0") and _has_numbers(table, column)
+        for column, heading in enumerate(table.plain_headings)
+        if heading not in ("", "index", "unnamed_0") and column not in table.uses
+        if table.has_numbers(column)
     ]
-    if not loads:
+    if not columns:
         raise table.error(f"none of {listing(table.headings)} holds plain numbers for the load")
-    return loads
+    return columns
 
 
-def _has_numbers(table: Table, column: int) -> bool:
-    return any(map(NUMBER.fullmatch, table.columns[column]))
+def _numbered(keys: Sequence[object]) -> NDArray[np.intp]:
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return np.fromiter(map(numbers.__getitem__, keys), np.intp, len(keys))
 
 
-def _by_period(
-    table: Table, time: int, columns: list[int], slot: NDArray[np.intp], size: int
-) -> Values:
-    is_first = np.zeros(len(table), bool)
-    is_first[np.unique(slot, return_index=True)[1]] = True
-    mend = 'keep one row for each by `where`, or give headings = { station = "..." }'
-    table.check(is_first, time, f"comes twice; {mend}")
-    load = np.full((size, len(columns)), np.nan)
-    for place, column in enumerate(columns):
-        values = load[slot, place] = table.numbers_or_nan(column)
-        table.check(~((values < 0) | (values > 1e18)), column, "is not a load, 0 or more")
-    return load
+def _summed(load: Values, names: Sequence[str]) -> Values:
+    """Add up the columns that have one name."""
+    if len(set(names)) == len(names):
+        return load
+    sums = np.zeros((len(load), len(set(names))))
+    np.add.at(sums.T, _numbered(names), load.T)
+    return sums
 
 
 def _filled_forward(load: Values) -> Values:
-    """A gap takes the value before it, which at the start is the last, as the series repeats."""
+    """Fill each gap with the value before it, which at the start is the last: a series repeats."""
     known = np.where(np.isnan(load), -1, np.arange(len(load))[:, None])
     latest = np.maximum.accumulate(known)
     rows = np.where(latest < 0, latest[-1], latest)

@@ -27,7 +27,7 @@ PAIRS = [
 
 
 def degrees(text: str, hemispheres: str) -> float | None:
-    """An angle in decimal degrees. `hemispheres` is 'NS' or 'EW'. None if it is no such angle."""
+    """Return an angle in decimal degrees, or None. `hemispheres` is 'NS' or 'EW'."""
     letters = re.findall(f"[{hemispheres}]", text)
     bare = re.sub(f"[{hemispheres}]", " ", text).replace("\u2212", "-").strip()
     packed = PACKED.fullmatch(bare) if letters else None
@@ -44,7 +44,7 @@ def degrees(text: str, hemispheres: str) -> float | None:
 
 
 def split_point(text: str) -> tuple[str, str, bool] | None:
-    """The two halves of a position. If the text tells which is which, east first, and True."""
+    """Return a position's halves. If the text tells which is which: east first, and True."""
     east, north = (pattern.search(text) for pattern in KEYED)
     if east and north:
         return east[1], north[1], True

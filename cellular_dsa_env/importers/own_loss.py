@@ -2,7 +2,6 @@
 
 import inspect
 import pkgutil
-import re
 import runpy
 from collections import Counter
 from collections.abc import Callable
@@ -15,53 +14,116 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.importers.data import MAX_INLINE_VALUES, Data, digest_of
+from cellular_dsa_env.importers.inputs import record_input
 from cellular_dsa_env.importers.positions import COORDINATE_HEADINGS
 from cellular_dsa_env.importers.reading import Header, read_table
-from cellular_dsa_env.importers.source import Source
-from cellular_dsa_env.importers.tables import Table, plain_heading
+from cellular_dsa_env.importers.source import MatrixSource, is_options
+from cellular_dsa_env.importers.tables import Values, plain_heading
 from cellular_dsa_env.limits import MAX_LINKS
 
 NO_PATH_DB = 1000  # stands for an infinite loss
 NOT_A_LOSS = "is not a loss in dB, 0 or more (inf if there is no path)"
-WANTED = "'user' and, to its right, one heading for each station"
 # Ray tracers export the users' positions too.
 NOT_STATIONS = {"user", "index", "unnamed_0", *COORDINATE_HEADINGS}
-NUMBER = re.compile(r"[-+\d.,e]+|inf(inity)?", re.IGNORECASE)
+FEW_STATIONS = 8  # so small a matrix may be made by hand, with fewer users than stations
+IF_RIGHT = 'If it is right, give { file = "...", strict = false }, or `data` in place of `file`'
+
+
+def _header_fit(headings: list[str]) -> int:
+    """Score a header. pandas leaves the heading of its rows' labels empty."""
+    if sum(map(bool, headings)) < 2:
+        return 0
+    return 2 if "user" in headings else headings[0] in ("", "index", "unnamed_0")
+
+
+HEADER = Header(_header_fit, "'user' and, to its right, each station", '{ user = "..." }')
 
 
 class LossMatrix(Data):
     """`loss_db[user, station]`. `names` are the headings of the stations' columns, if any."""
 
-    def __init__(self, source: Any) -> None:
-        self.path = Path(source) if isinstance(source, str) else None
-        self.names: tuple[str, ...] = ()
-        if hasattr(source, "items"):  # a mapping or a data frame, with a column for each station
-            self.names = tuple(str(name) for name, _ in source.items())
-            values = _as_matrix(lambda: np.transpose([column for _, column in source.items()]))
-        elif self.path is None:
-            values = _as_matrix(lambda: source)
-        elif self.path.suffix.lower() == ".npy":
-            values = _as_matrix(lambda: np.lib.format.open_memmap(source, mode="r"))
-        else:
-            values = self._read_table(self.path)
+    def __init__(self, given: Any) -> None:
+        is_data = not isinstance(given, str) and not is_options(given)
+        source = MatrixSource.parse({"data": given} if is_data else given, ("user",))
+        self.path, self.names, self.is_strict = source.file, tuple[str, ...](), source.strict
+        self._options = source.model_dump(exclude={"file", "data", "strict"}, exclude_defaults=True)
+        values = self._read(source)
         self._check_names()
         if values.size > MAX_LINKS:
             raise ScenarioError(f"{values.size:,} links are over the limit of {MAX_LINKS:,}")
-        if not values.min() >= 0:
+        if not (least := values.min()) >= 0:
             user, station = np.unravel_index(values.argmin(), values.shape)
-            raise ScenarioError(f"{values.min()} for user {user}, station {station} {NOT_A_LOSS}")
+            raise ScenarioError(f"{least} for user {user}, station {station} {NOT_A_LOSS}")
+        self._looks_linear = (least < 1 and 0 < values.max() < 1) or NO_PATH_DB < least < np.inf
+        if self._looks_linear and source.strict:
+            raise ScenarioError(
+                f"values from {least:.3g} to {values.max():.3g} look linear, not like losses in "
+                f"dB; convert power gains by -10 log10(gain). {IF_RIGHT}"
+            )
         self.loss_db: NDArray[np.float32] = np.empty(values.shape, np.float32)
         np.minimum(values, np.float32(NO_PATH_DB), out=self.loss_db)
         self.loss_db.flags.writeable = False
         self.digest = digest_of(self.loss_db, repr((values.shape, self.names)))
 
+    @property
+    def looks_transposed(self) -> bool:
+        n_users, n_stations = self.loss_db.shape
+        return bool(n_stations > max(n_users, FEW_STATIONS))
+
+    def check_direction(self) -> None:
+        """Refuse more stations than users, for where no layout says how many stations there are."""
+        if self.looks_transposed and self.is_strict:
+            raise ScenarioError(
+                "propagation.loss_matrix_db has {:,} rows and {:,} columns, but each row is a user "
+                "and each column a station: transpose it. {}".format(*self.loss_db.shape, IF_RIGHT)
+            )
+
     def as_setting(self) -> Any:
+        is_excused = not self.is_strict and (self._looks_linear or self.looks_transposed)
+        options = {"strict": False} if is_excused else {}
         if self.path and self.loss_db.size > MAX_INLINE_VALUES:
-            return str(self.path)
+            options |= self._options
+            return {"file": str(self.path), **options} if options else str(self.path)
         loss_db = self.loss_db.astype(str).astype(float)  # 80.1, not 80.0999984741211
-        if self.names:
-            return dict(zip(self.names, loss_db.T.tolist(), strict=True))
-        return loss_db.tolist()
+        data = dict(zip(self.names, loss_db.T.tolist(), strict=False)) or loss_db.tolist()
+        return {**options, "data": data} if options else data
+
+    def _read(self, source: MatrixSource) -> NDArray[Any]:
+        path, data = source.file, source.data
+        if hasattr(data, "items"):  # a mapping or a data frame, with a column for each station
+            self.names = tuple(str(name) for name, _ in data.items())
+            return _as_matrix(lambda: np.transpose([column for _, column in data.items()]))
+        if path is None:
+            return _as_matrix(lambda: data)
+        if path.suffix.lower() != ".npy":
+            return self._read_table(path, source)
+        record_input(path)
+        values = _as_matrix(lambda: np.lib.format.open_memmap(path, mode="r"))
+        self.notes = ("{}: read {:,} users by {:,} stations.".format(path.name, *values.shape),)
+        return values
+
+    def _read_table(self, path: Path, source: MatrixSource) -> Values:
+        table = read_table(path, source, HEADER)
+        user = table.use(table.find("user") or 0, "the user's label")
+        stations = [
+            table.use(column, "stations")
+            for column, heading in enumerate(table.plain_headings)
+            if heading not in NOT_STATIONS and (column or heading) and table.has_numbers(column)
+        ]
+        if not stations or not table.filled(user).all():
+            raise table.error(f"each row must hold {HEADER.wanted}")
+        if stations[0] < user:
+            heading = table.headings[stations[0]]
+            raise table.error(f"if {heading!r} is a station, move it right of 'user', or delete it")
+        self.names = tuple(table.headings[column] for column in stations)
+        is_numbered = table.plain_headings[user] == "user" and table.has_numbers(user)
+        order = table.order_by_user(user) if is_numbered else slice(None)
+        values = table.numbers(stations, small=True)
+        table.refuse_totals(values)
+        for column, loss_db in zip(stations, values.T, strict=True):
+            table.check(loss_db >= 0, column, NOT_A_LOSS)
+        self.notes = tuple(table.report(f"the users' losses in dB to {len(stations):,} stations"))
+        return values[order]
 
     def _check_names(self) -> None:
         for name, count in Counter(self.names).items():
@@ -70,32 +132,6 @@ class LossMatrix(Data):
                 raise ScenarioError(f"each station{where} needs a heading of its own, not {name!r}")
             if plain_heading(name) in NOT_STATIONS:
                 raise ScenarioError(f"column {name!r} is no station; leave it out")
-
-    def _read_table(self, path: Path) -> NDArray[np.float64]:
-        header = Header(lambda headings: "user" in headings and len(headings) > 1, WANTED)
-        table = read_table(Source(file=path), header)
-        user = table.require("user")
-        stations = [each for each in range(len(table.headings)) if _may_be_station(table, each)]
-        if not stations:
-            raise table.error(f"the header must hold {WANTED}")
-        if stations[0] < user:
-            heading = table.headings[stations[0]]
-            raise table.error(f"if {heading!r} is a station, move it right of 'user', or delete it")
-        self.names = tuple(table.headings[column] for column in stations)
-        if unread := sorted(set(table.headings) - {"", table.headings[user], *self.names}):
-            self.notes = (f"These columns of the loss matrix were not read: {', '.join(unread)}.",)
-        order = table.order_by_user(user)
-        values = table.numbers(stations, small=True)
-        for column, loss_db in zip(stations, values.T, strict=True):
-            table.check(loss_db >= 0, column, NOT_A_LOSS)
-        return values[order]
-
-
-def _may_be_station(table: Table, column: int) -> bool:
-    heading = plain_heading(table.headings[column])
-    if heading in NOT_STATIONS or (column == 0 and not heading):  # pandas' row numbers
-        return False
-    return any(NUMBER.fullmatch(cell) for cell in table.columns[column])
 
 
 def _as_matrix(read: Callable[[], Any]) -> NDArray[Any]:
@@ -111,12 +147,12 @@ def _as_matrix(read: Callable[[], Any]) -> NDArray[Any]:
 class LossFunction(Data):
     """`function(distance_m, frequency_ghz)`, which maps an array of distances to losses in dB."""
 
-    def __init__(self, source: Any) -> None:
-        function = _import_function(source) if isinstance(source, str) else source
+    def __init__(self, given: Any) -> None:
+        function = _import_function(given) if isinstance(given, str) else given
         if not inspect.isfunction(function):
             raise ScenarioError("give a Python function, 'module:function' or 'file.py:function'")
         own_name = f"{function.__module__}:{function.__qualname__}"
-        self.reference = source if isinstance(source, str) else own_name
+        self.reference = given if isinstance(given, str) else own_name
         self._function = function
         try:
             code = inspect.getsource(function)
@@ -162,6 +198,7 @@ def _import_function(reference: str) -> Any:
     try:
         if not source.endswith(".py"):
             return pkgutil.resolve_name(reference)
+        record_input(Path(source))
         return runpy.run_path(source)[name]
     except Exception as error:
         raise ScenarioError(f"cannot import {reference!r}: {error!r}") from None

@@ -42,10 +42,6 @@ PAIR_ROLES = ("position", "latitude_longitude", "longitude_latitude")
 POSITION_ROLES = ("latitude", "longitude", "x_m", "y_m", "x", "y", *PAIR_ROLES)
 
 WANTED = "x_m and y_m, or latitude and longitude"
-LOOKS_LIKE_DEGREES = (
-    "the positions look like degrees: head them longitude and latitude, or give "
-    'headings = { longitude = "...", latitude = "..." }, or metres under x_m and y_m'
-)
 
 
 class Positions(NamedTuple):
@@ -53,7 +49,11 @@ class Positions(NamedTuple):
 
     table: Table
     values: Points
-    unit: Unit
+    in_degrees: bool
+    has_unit: bool = True
+
+    def take(self, kept: NDArray[np.bool_]) -> "Positions":
+        return self._replace(table=self.table.take(kept), values=self.values[kept])
 
 
 def _header_fit(headings: list[str]) -> int:
@@ -73,20 +73,26 @@ HEADER = Header(
 
 
 def read_positions(table: Table, *, prefer_degrees: bool = False) -> Positions:
-    """A file's rows that have no position are left out. Rows given in line must have one."""
-    table, x, y, unit = _position_columns(table, prefer_degrees)
+    """Return the rows' positions. A file's rows that have none are left out."""
+    if not len(table):
+        return Positions(table, np.empty((0, 2)), in_degrees=False)
+    halved, x, y, unit = _position_columns(table, prefer_degrees)
     if table.path:
-        table = table.take(table.filled(x) & table.filled(y))
-    if unit in (DEGREES, MAP_POINTS):
-        values, limits, unit = _read_degrees(table, x, y), (180.0, 90.0), DEGREES
-    else:
-        values, limits = table.numbers([x, y]), (MAX_COORDINATE_M, MAX_COORDINATE_M)
-    for column, limit, numbers in zip((x, y), limits, values.T, strict=True):
+        is_placed = halved.filled(x) & halved.filled(y)
+        table, halved = table.take(is_placed), halved.take(is_placed)
+    in_degrees = unit in (DEGREES, MAP_POINTS)
+    values = _read_degrees(halved, x, y) if in_degrees else halved.numbers([x, y])
+    limits = (180, 90) if in_degrees else (MAX_COORDINATE_M, MAX_COORDINATE_M)
+    for axis, (column, limit) in enumerate(zip((x, y), limits, strict=True)):
         complaint = f"is not between {-limit:g} and {limit:g}"
-        if unit is DEGREES and np.abs(numbers).max(initial=0) > 1000:
-            complaint += "; name a national grid's columns as x_m and y_m in `headings`"
-        table.check(np.abs(numbers) <= limit, column, complaint)
-    return Positions(table, values + 0.0, unit)  # -0.0 becomes 0.0
+        if in_degrees and np.abs(values[:, axis]).max(initial=0) > 1000:
+            complaint += "; give a national grid's `crs`, and in a table name its x_m and y_m"
+        elif in_degrees and axis == 1:
+            complaint += "; are latitude and longitude swapped?"
+        halved.check(np.abs(values[:, axis]) <= limit, column, complaint)
+        if column < len(table.headings):
+            table.use(column, (DEGREES if in_degrees else METRES)[axis][0])
+    return Positions(table, values + 0.0, in_degrees, unit is not NO_UNIT)  # -0.0 becomes 0.0
 
 
 def _position_columns(table: Table, prefer_degrees: bool) -> tuple[Table, int, int, Unit]:
@@ -102,13 +108,13 @@ def _position_columns(table: Table, prefer_degrees: bool) -> tuple[Table, int, i
         return table, east[0], north[0], DEGREES
     for column in _point_columns(headings):
         if headings[column] in named or (not named and _holds_points(table, column)):
-            return _with_halves(table, column)
+            return _with_halves(table, table.use(column, "position"))
     if not table.path:
         raise table.error(f"give {WANTED}")
-    raise table.error(
-        f"which of {listing(table.headings, 40)} hold the positions? "
-        f'Name them, as in {{ file = "...", headings = {HEADER.example} }}'
-    )
+    mend = f"Name the columns of the positions, as in headings = {HEADER.example}"
+    for column in _point_columns(headings):
+        raise table.cell_error(0, column, f"is not a point. Export shapes as centroids. {mend}")
+    raise table.error(f"which of {listing(table.headings, 40)} hold the positions? {mend}")
 
 
 def _with_degree_words(headings: list[str]) -> list[list[int]]:
@@ -130,13 +136,13 @@ def _point_columns(headings: list[str]) -> list[int]:
 
 
 def _holds_points(table: Table, column: int) -> bool:
-    """A column such as 'location' may as well hold addresses."""
-    cells = table.take(table.filled(column)).columns[column]
+    """Return whether it does: a column such as 'location' may as well hold addresses."""
+    cells = table.columns[column, table.filled(column)]
     return any(map(split_point, cells[:100]))
 
 
 def _with_halves(table: Table, column: int) -> tuple[Table, int, int, Unit]:
-    """The table with two more columns, for the east and north of the points in this one."""
+    """Return the table with two more columns, for the east and north of the points in this one."""
     filled = table.filled(column)
     points = [
         split_point(cell) if is_filled else ("", "", True)
@@ -148,7 +154,7 @@ def _with_halves(table: Table, column: int) -> tuple[Table, int, int, Unit]:
         halves = [(a, b, True) if is_told else (b, a, True) for a, b, is_told in halves]
     east, north, _ = zip(*halves, strict=True)
     headings = [*table.headings, *(f"{table.headings[column]}'s {axis}" for axis in "xy")]
-    table = replace(table, headings=headings, columns=[*table.columns, east, north])
+    table = replace(table, headings=headings, columns=np.vstack([table.columns, [east, north]]))
     is_grid = any(re.match(r"-?\d{4,}([.,]\d*)?$", cell) for cell in east)
     return table, len(headings) - 2, len(headings) - 1, METRES if is_grid else DEGREES
 
@@ -180,12 +186,12 @@ def _read_degrees(table: Table, x: int, y: int) -> Points:
 
 
 def _with_minutes_joined(table: Table, column: int) -> Table:
-    """Registers spread an angle over columns such as lat_deg, lat_min, lat_sec and lat_dir."""
+    """Join an angle that is spread over columns such as lat_deg, lat_min, lat_sec and lat_dir."""
     stem = re.sub("_deg(rees)?$", "", table.plain_headings[column])
     found = [table.find(*(f"{stem}_{end}" for end in ends)) for ends in SEXAGESIMAL_PARTS]
     if found[0] is None or not all(cell.lstrip("+-").isdigit() for cell in table.columns[column]):
         found[:2] = None, None  # beside decimal degrees, lat_min is a minimum
-    parts = [table.columns[each] for each in (column, *found) if each is not None]
-    if len(parts) == 1:
+    parts = [table.use(each, f"part of {stem}") for each in found if each is not None]
+    if not parts:
         return table
-    return table.with_column(column, [" ".join(row) for row in zip(*parts, strict=True)])
+    return table.with_column(column, [" ".join(row) for row in table.columns[[column, *parts]].T])

@@ -1,13 +1,12 @@
-"""The table of options with which a scenario may name a file, in place of its bare path."""
+"""What a data setting may be: a path, the data itself, or a table with either and some options."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 
-from cellular_dsa_env.errors import ScenarioError, suggestion
-from cellular_dsa_env.importers.data import Data
+from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.limits import MAX_COORDINATE_M
 
 
@@ -16,29 +15,23 @@ class Options(BaseModel):
 
 
 class Source(Options):
-    """A file, and which of its rows and columns are meant."""
+    """A file and which of its rows and columns are meant, or else the `data` in line."""
 
-    file: Path
+    file: Path | None = None
+    data: Any = None
     sheet: str | None = None
     encoding: str | None = None
-    headings: dict[str, str] = Field(default_factory=dict)
+    headings: dict[str, StrictInt | str] = Field(default_factory=dict)
     where: dict[str, Any] = Field(default_factory=dict)
 
     @classmethod
     def parse(cls, given: Any, roles: Sequence[str]) -> Self:
-        """From a path or a table of options. `roles` are the keys that `headings` may have."""
-        options = {"file": given} if isinstance(given, str) else dict(given)
-        for key in options.keys() - cls.model_fields.keys():
-            hint = suggestion(str(key), cls.model_fields)
-            raise ScenarioError(
-                f"unknown key {key!r}{hint or '; the keys are ' + ', '.join(cls.model_fields)}"
-            )
-        try:
-            source = cls.model_validate(options)
-        except ValidationError as error:
-            first = min(error.errors(), key=lambda entry: entry["type"] != "extra_forbidden")
-            key = ".".join(map(str, first["loc"]))
-            raise ScenarioError(f"{key}: {first['msg'].removeprefix('Value error, ')}") from None
+        """Return the options that a setting stands for. `roles` are the keys of `headings`."""
+        if not isinstance(given, Mapping):
+            given = {"file" if isinstance(given, str) else "data": given}
+        source = cls.model_validate(given)
+        if given.keys() - {"strict"} != {"data"} and ("data" in given or source.file is None):
+            raise ScenarioError("give a `file` with its options, or `data` with none but `strict`")
         for role in source.headings.keys() - set(roles):
             raise ScenarioError(f"headings has the key {role!r}; its keys are {', '.join(roles)}")
         return source
@@ -72,19 +65,21 @@ class PlaceSource(Source):
 
 class SiteSource(PlaceSource):
     merge_m: float = Field(default=0, ge=0, le=1e4)
+    power_per: Literal["cell", "channel"] | None = None
+    strict: bool = True
 
 
 class SeriesSource(Source):
     time_format: str | None = None
+    time_zone: str | None = None
 
 
-def located(given: Any, folder: Path) -> Any:
-    """A table of options with its file's path taken from this folder. Anything else as it is."""
-    if isinstance(given, Mapping) and isinstance(given.get("file"), str | Path):
-        return {**given, "file": Data.locate(str(given["file"]), folder)}
-    return given
+class MatrixSource(Source):
+    strict: bool = True
 
 
-def names_a_file(given: Any) -> bool:
-    """Whether a setting is a path or a table of options, and not the data itself."""
-    return isinstance(given, str | Mapping)
+def is_options(given: Any) -> bool:
+    """Return whether a setting is a table of options. A mapping may also be a matrix's columns."""
+    return isinstance(given, Mapping) and (
+        isinstance(given.get("file"), str | Path) or isinstance(given.get("strict"), bool)
+    )

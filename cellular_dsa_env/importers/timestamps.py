@@ -1,4 +1,4 @@
-"""Times as people write them, as seconds since the earliest."""
+"""Times as people write them, as seconds."""
 
 import re
 import warnings
@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from cellular_dsa_env.errors import listing
+from cellular_dsa_env.importers.source import SeriesSource
 from cellular_dsa_env.importers.tables import Table, has_word
 
 Seconds = NDArray[np.float64]
@@ -33,9 +35,13 @@ CLOCK = re.compile(
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 DAY_AND_CLOCK = re.compile(rf"(\d{{1,3}}|{'|'.join(WEEKDAYS)})[a-z]* (\d+:.*)", re.IGNORECASE)
 PERIOD_END = re.compile(r" [-\u2013] \d.*")
-ZONE_NAME = re.compile(r" \(?([A-Z]{2,4}T)\)?$")
+ZONE_NAME = re.compile(r" (\(.*\)|[A-Z]{2,4}T)$")
+# pandas takes GMT+0100 as POSIX does, for an hour behind.
+BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?([-+]\d[\d:]*).*")
+OFFSET = re.compile(r":\d\d[\d.]* ?(Z|UTC|[-+]\d[\d:]*)$")
 NUMBER = re.compile(r"\d+([.,]\d+)?(e[-+]?\d+)?")
 YEAR_LAST = re.compile(r"\d{1,2}[-./]\d{1,2}[-./]\d{2,4}\b")
+GIVE_ZONE = 'give the place of these local times, as in time_zone = "Europe/Berlin"'
 MEND = 'give time_format, as in "%d/%m/%Y %H:%M"'
 
 
@@ -43,8 +49,8 @@ def is_about_time(heading: str) -> bool:
     return has_word(heading, TIME_WORDS + DATE_WORDS)
 
 
-def with_one_time_column(table: Table) -> tuple[Table, list[int]]:
-    """The columns that tell the time. The first holds it whole, even if the date stood apart."""
+def with_one_time_column(table: Table) -> tuple[Table, int]:
+    """Return the table and its column of times, to which any separate dates have been joined."""
     headings, named = table.plain_headings, table.roles.values()
     found = [column for column, heading in enumerate(headings) if is_about_time(heading)]
     if not found:
@@ -54,31 +60,48 @@ def with_one_time_column(table: Table) -> tuple[Table, list[int]]:
     cells = table.columns[time]
     is_hour = all(cell.isdigit() and int(cell) <= 24 for cell in cells)
     if not dates or not (is_hour or CLOCK.fullmatch(cells[0])):
-        return table, [time]
+        return table, table.use(time, "time")
     parts = [min(dates, key=lambda i: (i not in named, "day" in headings[i]))]
     if {"year", "month", "day"} <= set(headings):
         parts = [headings.index(heading) for heading in ("year", "month", "day")]
-    days = map("-".join, zip(*(table.columns[part] for part in parts), strict=True))
+    days = map("-".join, table.columns[[table.use(part, "date") for part in parts]].T)
     midnight = " 00:00:00"  # which a workbook adds to a date
     pairs = zip(days, cells, strict=True)
     stamps = [f"{day.removesuffix(midnight)} {at}{':00' * is_hour}" for day, at in pairs]
-    return table.with_column(time, stamps), [time, *parts]
+    return table.with_column(time, stamps), table.use(time, "time")
 
 
-def read_times(table: Table, column: int, time_format: str | None) -> Seconds:
-    """Each row's time in seconds, from an origin that is the same for all rows."""
-    cells = table.columns[column]
+def read_times(table: Table, column: int, source: SeriesSource, keys: Sequence[object]) -> Seconds:
+    """Return each row's time in seconds from a common origin. Rows of one key form a series."""
+    cells, form = table.columns[column], source.time_format
     texts = list(dict.fromkeys(cells))
-    if time_format is None and all(map(NUMBER.fullmatch, texts)):
+    if form is None and all(map(NUMBER.fullmatch, texts)):
         return _from_numbers(table, column)
-    if time_format is None and np.isfinite(_clock_s(texts[0])):
+    if form is None and np.isfinite(_clock_s(texts[0])):
         seconds = np.array([_clock_s(text) for text in texts])
     else:
-        seconds = _from_dates(table, column, texts, time_format)
+        seconds = _from_dates(table, column, texts, source)
     by_text = dict(zip(texts, seconds.tolist(), strict=True))
     time_s = np.array([by_text[cell] for cell in cells])
     table.check(np.isfinite(time_s), column, f"is not a time like the others; {MEND}")
+    if source.time_zone is not None:
+        time_s = _from_local(table, time_s, source.time_zone, keys)
+        table.check(np.isfinite(time_s), column, f"does not occur in {source.time_zone}")
     return time_s
+
+
+def _from_local(table: Table, clock_s: Seconds, zone: str, keys: Sequence[object]) -> Seconds:
+    """Return Unix times. When clocks go back, a series' earlier row is the one in summer time."""
+    import pandas as pd
+
+    is_rising = clock_s[0] <= clock_s[-1]
+    rows = pd.DataFrame({"key": keys, "clock_s": clock_s})
+    is_summer = ~rows.duplicated(keep="first" if is_rising else "last").to_numpy()
+    try:
+        times = pd.to_datetime(clock_s, unit="s").tz_localize(zone, is_summer, "NaT")
+    except (KeyError, ValueError):
+        raise table.error(f"time_zone {zone!r} is not known; {GIVE_ZONE}") from None
+    return np.asarray((times - pd.Timestamp(0, tz="UTC")).total_seconds())
 
 
 def _from_numbers(table: Table, column: int) -> Seconds:
@@ -97,7 +120,7 @@ def _from_numbers(table: Table, column: int) -> Seconds:
 
 
 def _clock_s(text: str) -> float:
-    """A time of day, perhaps after a weekday or a day's number."""
+    """Return a time of day, perhaps after a weekday or a day's number."""
     if match := DAY_AND_CLOCK.fullmatch(text):
         day = int(match[1]) if match[1].isdigit() else WEEKDAYS.index(match[1].lower())
         return 86_400 * day + _clock_s(match[2])
@@ -109,12 +132,15 @@ def _clock_s(text: str) -> float:
     return 3600 * hours + 60 * minutes + seconds
 
 
-def _from_dates(table: Table, column: int, texts: Sequence[str], form: str | None) -> Seconds:
-    if form is None:
-        texts = [PERIOD_END.sub("", text) for text in texts]
+def _from_dates(table: Table, column: int, texts: Sequence[str], source: SeriesSource) -> Seconds:
+    if (form := source.time_format) is None:
+        texts = [BEFORE_OFFSET.sub(r"\1", PERIOD_END.sub("", text)) for text in texts]
         zones = {match[1] for match in map(ZONE_NAME.search, texts) if match}
-        if len(zones) == 1:  # it shifts all times alike
-            texts = [ZONE_NAME.sub("", text) for text in texts]
+        if len(zones) > 1 and source.time_zone is None:  # one alone shifts all times alike
+            raise table.error(f"it names the zones {listing(sorted(zones))}; {GIVE_ZONE}")
+        texts = [ZONE_NAME.sub("", text) for text in texts]
+    if source.time_zone is not None and OFFSET.search(texts[0]):
+        raise table.cell_error(0, column, "states its offset from UTC, so it takes no time_zone")
     if form is not None or not YEAR_LAST.match(texts[0]):
         return _parsed(table, texts, form or "mixed", day_first=False)
     first, second, third = np.array([_date_numbers(text) for text in texts]).T
@@ -144,4 +170,4 @@ def _parsed(table: Table, texts: Sequence[str], form: str, day_first: bool) -> S
             )
     except (ValueError, re.error) as error:
         raise table.error(f"time_format: {error}") from None
-    return np.asarray((times - times.min()).dt.total_seconds(), np.float64)
+    return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), np.float64)

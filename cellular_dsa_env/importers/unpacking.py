@@ -1,11 +1,7 @@
 """Compressed files and archives, unpacked up to a limit on their size."""
 
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO
 
 from cellular_dsa_env.errors import ScenarioError
 
@@ -15,48 +11,28 @@ ZIPPED_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 BLOCK_BYTES = 2**22
 
 
-@contextmanager
-def unpacked(path: Path, limit_bytes: int) -> Iterator[list[Path]]:
-    """The plain files that this one holds, which last as long as the context."""
-    check_size(path, path.stat().st_size, limit_bytes)
-    if path.suffix.lower() not in COMPRESSED + ZIPPED:
-        yield [path]
-        return
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        if path.suffix.lower() in ZIPPED:
-            with zipfile.ZipFile(path) as archive:
-                check_size(path, _bytes_in(archive), limit_bytes)
-                archive.extractall(folder)
-        else:
-            _decompress(path, folder / path.stem, limit_bytes)
-        # A Mac adds a hidden twin of each file that it zips.
-        yield sorted(file for file in folder.rglob("[!.]*") if file.is_file())
+def unpack(path: Path, folder: Path, limit_bytes: int) -> list[Path]:
+    """Return the plain files that this one holds. Packed ones are written to the folder."""
+    check_size(path, limit_bytes)
+    if path.suffix.lower() in ZIPPED:
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(folder)
+    elif path.suffix.lower() in COMPRESSED:
+        from pandas.io.common import get_handle
+
+        packed = get_handle(path, "rb", compression="infer", is_text=False)
+        with packed, (folder / path.stem).open("wb") as plain:
+            while plain.write(packed.handle.read(BLOCK_BYTES)):
+                check_size(folder / path.stem, limit_bytes, plain.tell())
+    else:
+        return [path]
+    return sorted(file for file in folder.rglob("[!.]*") if file.is_file())  # a Mac zips dot files
 
 
-def plain_size(file: Path) -> int:
-    """The bytes that a reader of this file must get through. A workbook is itself an archive."""
-    if file.suffix.lower() not in ZIPPED_WORKBOOKS:
-        return file.stat().st_size
-    with zipfile.ZipFile(file) as archive:
-        return _bytes_in(archive)
-
-
-def check_size(path: Path, size_bytes: int, limit_bytes: int) -> None:
-    if size_bytes > limit_bytes:
-        raise ScenarioError(f"{path} holds more than the limit of {limit_bytes // 10**6} MB")
-
-
-def _bytes_in(archive: zipfile.ZipFile) -> int:
-    return sum(member.file_size for member in archive.infolist())  # zipfile reads no further
-
-
-def _decompress(path: Path, target: Path, limit_bytes: int) -> None:
-    from pandas.io.common import get_handle
-
-    with get_handle(path, "rb", compression="infer", is_text=False) as handles:
-        packed: IO[bytes] = handles.handle
-        with target.open("wb") as plain:
-            while block := packed.read(BLOCK_BYTES):
-                check_size(path, plain.tell() + len(block), limit_bytes)
-                plain.write(block)
+def check_size(file: Path, limit_bytes: int, size_bytes: int | None = None) -> None:
+    """Refuse a file that is, or that as an archive holds, more than the limit."""
+    if size_bytes is None and file.suffix.lower() in ZIPPED + ZIPPED_WORKBOOKS:
+        with zipfile.ZipFile(file) as archive:  # it reads no more of a member than its stated size
+            size_bytes = sum(member.file_size for member in archive.infolist())
+    if (size_bytes or file.stat().st_size) > limit_bytes:
+        raise ScenarioError(f"{file.name} holds more than the limit of {limit_bytes // 10**6} MB")

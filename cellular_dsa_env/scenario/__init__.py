@@ -7,6 +7,7 @@ from cellular_dsa_env.generation.network import Network, StationGraph, draw_netw
 from cellular_dsa_env.generation.power import controlled_snr
 from cellular_dsa_env.generation.streams import Stream, random_stream
 from cellular_dsa_env.generation.timetable import Fate, Phase, Timetable
+from cellular_dsa_env.importers.inputs import check_output, protecting_inputs
 from cellular_dsa_env.limits import (
     MAX_CHANNELS,
     MAX_LOAD_ERLANGS,
@@ -38,6 +39,7 @@ __all__ = [
     "StationGraph",
     "Stream",
     "Timetable",
+    "check_output",
     "controlled_snr",
     "draw_network",
     "hotspot_centre_m",
@@ -45,6 +47,7 @@ __all__ = [
     "once_each",
     "parse_setting",
     "place_stations",
+    "protecting_inputs",
     "random_stream",
     "restore_scenario",
 ]

@@ -130,10 +130,12 @@ def _check_matrix(scenario: ScenarioSettings) -> None:
     layout, matrix = scenario.layout, scenario.propagation.loss_matrix_db
     if matrix is None:
         return
+    if layout.kind == "schematic":
+        matrix.check_direction()
     if matrix.loss_db.shape != (scenario.n_users, scenario.n_stations):
         raise ScenarioError(
             f"propagation.loss_matrix_db has shape {matrix.loss_db.shape}, but the layout has "
-            f"{scenario.n_users} users and {scenario.n_stations} stations"
+            f"{scenario.n_users} users and {scenario.n_stations} stations; each row is a user"
         )
     for heading, name in zip(matrix.names, scenario.station_names, strict=False):
         if heading != name:

@@ -6,11 +6,17 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
 from cellular_dsa_env.importers.data import Data
-from cellular_dsa_env.importers.source import SeriesSource, SiteSource, located
+from cellular_dsa_env.importers.source import (
+    MatrixSource,
+    PlaceSource,
+    SeriesSource,
+    SiteSource,
+    Source,
+)
 from cellular_dsa_env.settings import (
     Hotspot,
     Incumbent,
@@ -46,11 +52,17 @@ DATA_TYPES = {
     for kind in get_args(field.annotation)
     if isinstance(kind, type) and issubclass(kind, Data)
 }
-TAKE_FILE_OPTIONS = ("layout.sites", "layout.users", "traffic.trace", "traffic.load_series")
 FILE_OPTIONS = dict.fromkeys(SeriesSource.model_fields, "load_series") | dict.fromkeys(
     SiteSource.model_fields, "sites"
 )
-LIST_ITEMS: dict[str, type[Section]] = {
+SOURCES: dict[str, type[BaseModel]] = {  # the settings that take a file's options
+    "sites": SiteSource,
+    "users": PlaceSource,
+    "trace": Source,
+    "load_series": SeriesSource,
+    "loss_matrix_db": MatrixSource,
+}
+LIST_ITEMS: dict[str, type[BaseModel]] = {
     "hotspots": Hotspot,
     "phases": ScheduledPhase,
     "outages": Outage,
@@ -94,8 +106,8 @@ def read_changes(changes: Mapping[str, Any], folder: Path) -> Flat:
     for key, value in under_full_keys(changes).items():
         if key in DATA_TYPES and isinstance(value, str | Path):
             value = DATA_TYPES[key].locate(str(value), folder)
-        elif key in TAKE_FILE_OPTIONS:
-            value = located(value, folder)
+        elif isinstance(value, Mapping) and isinstance(value.get("file"), str | Path):
+            value = {**value, "file": Data.locate(str(value["file"]), folder)}
         flat[key] = value if key == "propagation.loss_matrix_db" else _without_numpy(value)
     checked = values_of(validated(ScenarioSettings, flat))
     return {key: checked[key] for key in flat}
@@ -147,7 +159,7 @@ def _with_file_options_folded(pairs: list[tuple[str, Any]]) -> list[tuple[str, A
     for written, value in pairs:
         parts = written.split(".")
         parts = parts[parts[0] in SECTIONS :]
-        if len(parts) > 1 and LEAVES.get(parts[0]) in TAKE_FILE_OPTIONS:
+        if len(parts) > 1 and parts[0] in SOURCES:
             options.append((LEAVES[parts[0]], ".".join(parts[1:]), value))
         else:
             plain.append((written, value))
@@ -192,7 +204,7 @@ def _describe(error: ValidationError) -> str:
     place = [part for part in first["loc"] if not _is_branch_of_a_union(part)]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)[1:]
     if first["type"] == "extra_forbidden":
-        choices = LIST_ITEMS[str(place[1])].model_fields
+        choices = (LIST_ITEMS | SOURCES)[str(place[1])].model_fields
         return f"unknown key {key!r}{suggestion(str(place[-1]), choices)}"
     if first["type"] == "value_error":
         cause = str(first["ctx"]["error"])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_env.errors import ScenarioError, suggestion
+from cellular_dsa_env.importers.inputs import record_input
 from cellular_dsa_env.importers.sheets import MAPS, WORKBOOKS
 from cellular_dsa_env.importers.unpacking import COMPRESSED, ZIPPED
 from cellular_dsa_env.scenario import migration
@@ -60,6 +61,7 @@ def _read_file(path: Path, extended_by: tuple[Path, ...], version: int) -> Flat:
     """A file that states no version has that of the file that extends it, or the newest."""
     if path.resolve() in extended_by:
         raise ScenarioError(f"{path} extends itself")
+    record_input(path)
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if not document:

@@ -1,7 +1,12 @@
 """The scenario file's versions. A file of an earlier one gives the network that it always gave."""
 
+from pathlib import Path
+from typing import Any
+
 from cellular_dsa_env.errors import ScenarioError
-from cellular_dsa_env.scenario.combining import PER_STATION, PLACEMENT
+from cellular_dsa_env.importers.data import Data
+from cellular_dsa_env.importers.source import is_options
+from cellular_dsa_env.scenario.combining import MATRIX, PER_STATION, PLACEMENT
 from cellular_dsa_env.scenario.keys import DEFAULTS, Flat
 
 FORMAT_VERSION = 3
@@ -19,7 +24,22 @@ def checked_version(version: object) -> int:
 
 def upgraded(version: int, written: Flat) -> Flat:
     """Rewrite a file's own settings, before its data files are read, to mean what they meant."""
+    written = dict(written)
+    for key in ("layout.sites", MATRIX) if version < 3 else ():
+        if (given := written.get(key)) is not None and not isinstance(given, Data):
+            written[key] = _taken_as_it_is(given, is_site_list=key != MATRIX)
     return written
+
+
+def _taken_as_it_is(given: Any, is_site_list: bool) -> dict[str, Any]:
+    """Return the options under which data is read as before version 3, with nothing doubted."""
+    if not is_options(given):
+        given = {"file" if isinstance(given, str | Path) else "data": given}
+    options = {"strict": False, **given}
+    if is_site_list and "file" in options:
+        headings = {"tilt_deg": "", **options.get("headings", {})}
+        options = {"power_per": "channel", **options, "headings": headings}
+    return options
 
 
 def former_defaults(version: int, inherited: Flat, changes: Flat) -> Flat:

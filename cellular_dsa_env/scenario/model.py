@@ -9,7 +9,6 @@ import numpy as np
 import tomli_w
 from pydantic import model_validator
 
-from cellular_dsa_env.errors import listing
 from cellular_dsa_env.generation.cells import cells_of
 from cellular_dsa_env.importers.data import Data, digest_of
 from cellular_dsa_env.scenario import checks
@@ -23,6 +22,7 @@ from cellular_dsa_env.scenario.keys import (
     values_of,
 )
 from cellular_dsa_env.scenario.migration import FORMAT_VERSION
+from cellular_dsa_env.scenario.report import reports_of
 from cellular_dsa_env.scenario.scoring import ScoringWindow, scoring_window
 from cellular_dsa_env.settings import ScenarioSettings, Section
 
@@ -49,13 +49,8 @@ class Scenario(ScenarioSettings):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What a run should tell the user about how the scenario's data was read."""
-        files = (value for value in values_of(self).values() if isinstance(value, Data))
-        notes = [note for file in files for note in file.notes]
-        notes += self._notes_on_unused_columns()
-        if (series := self.traffic.load_series) is not None:
-            notes += series.notes_on(self.series_columns, self.load_key)
-        return tuple(dict.fromkeys(notes))
+        """A short report on each data file: its rows, and what each column was taken for."""
+        return tuple(reports_of(self))
 
     @property
     def station_columns(self) -> dict[str, Any]:
@@ -115,14 +110,6 @@ class Scenario(ScenarioSettings):
 
     def __hash__(self) -> int:
         return hash(self.fingerprint())
-
-    def _notes_on_unused_columns(self) -> list[str]:
-        found = self.layout.sites.antennas.headings if self.layout.sites else {}
-        unused = [text for key in found if key not in self.listed_quantities for text in found[key]]
-        mend = 'To simulate each cell, give sectors = "listed".'
-        if self.listed_cells is not None:
-            mend = 'A station transmits only with link = "downlink".'
-        return [f"The site list's columns {listing(unused)} are not used. {mend}"] if unused else []
 
     def _effective_values(self) -> Flat:
         values = values_of(self)

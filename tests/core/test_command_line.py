@@ -161,6 +161,23 @@ def test_run_writes_the_station_table(cli, tmp_path):
         assert all(text in (tmp_path / f"out.{suffix}").read_text() for text in ("Dale", "51.51"))
 
 
+def test_no_output_replaces_an_input(cli, tmp_path):
+    text = "name,x_m,y_m\nHill,0,0\nDale,900,0\n"
+    (tmp_path / "sites.csv").write_text(text)
+    (tmp_path / "map.png").hardlink_to(tmp_path / "sites.csv")
+    study = "compare grid4 --agent random --hours 1 --seeds 1 --workers 1 --out study"
+    cli(f"{study} --set sites=sites.csv")
+    (tmp_path / "study/summary.csv").write_text(text)
+    for line in (
+        "run grid4 --agent wolf --set sites=sites.csv --stations study/../sites.csv",
+        "show grid4 --set sites=sites.csv --map map.png",
+        f"{study} --set sites=study/summary.csv",
+    ):
+        assert "is an input of this command" in cli(line)[2]
+    names = "sites.csv", "map.png", "study/summary.csv"
+    assert {(tmp_path / name).read_text() for name in names} == {text}
+
+
 def test_show_prints_a_file_that_loads_and_draws_a_map(cli, tmp_path):
     (tmp_path / "shown.toml").write_text(cli("show stadium --set rows=6")[1])
     assert dsa.load_scenario("shown.toml") == dsa.load_scenario("stadium", rows=6)

@@ -3,11 +3,13 @@
 import csv
 import io
 import re
+import tomllib
 
 import numpy as np
 import pytest
 
 from cellular_dsa_env import ScenarioError, load_scenario
+from cellular_dsa_env.scenario import restore_scenario
 
 CLEAN = [
     ("sites", "name,latitude,longitude\nCafé Nord,54.4802,-0.6235\nMill,54.487,-0.614\n"),
@@ -83,7 +85,7 @@ def test_an_opencellid_export_has_one_station_for_each_mast(write):
     scenario = load_scenario("grid4", sites=path)
     assert scenario.station_names == ("101", "205")
     assert scenario.layout.sites.coordinates.tolist() == [[13.40, 52.52], [13.42, 52.51]]
-    assert "3 rows of the site list make 2 masts" in scenario.notes[0]
+    assert "kept 3 of 3 rows, as 2 masts" in scenario.notes[0]
 
 
 def test_names_stay_text_and_are_told_apart(write):
@@ -99,7 +101,35 @@ def test_one_export_gives_both_the_users_and_their_losses_in_step(write):
     scenario = load_scenario("grid4", sites=[[0, 0], [1000, 0]], users=path, loss_matrix_db=path)
     assert scenario.layout.users.coordinates.tolist() == [[10, 0], [900, 0]]
     np.testing.assert_equal(scenario.propagation.loss_matrix_db.loss_db, [[60, 130], [120, 70]])
-    assert scenario.notes == ("These columns of the loss matrix were not read: x_m, y_m, z.",)
+    assert "'North', 'South' as stations.\n  Ignored 'x_m', 'y_m', 'z'." in scenario.notes[1]
+
+
+def test_a_site_may_be_called_total_and_stand_at_the_sum_of_a_squares_corners(write):
+    path = write("sites.csv", "name,x_m,y_m\nA,0,0\nB,900,0\nC,0,900\nTotal,900,900\n")
+    assert load_scenario("grid4", sites=path).station_names == ("A", "B", "C", "Total")
+
+
+@pytest.mark.parametrize(("corner", "headings"), [("", {}), ("user", {}), ("UE", {"user": "UE"})])
+def test_a_loss_table_with_labelled_rows(write, corner, headings):
+    path = write("loss.csv", f"{corner},A,B,C\nPoint 2,118,96,82\nPoint 1,81,128,134\n")
+    scenario = load_scenario("grid4", loss_matrix_db={"file": path, "headings": headings})
+    assert scenario.station_names == ("A", "B", "C")
+    assert scenario.propagation.loss_matrix_db.loss_db.tolist() == [[118, 96, 82], [81, 128, 134]]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [(np.full((20, 3), 1e-9), "look linear"), (np.full((3, 20), 90.0), "transpose it")],
+)
+def test_a_doubtful_matrix_is_refused_unless_it_is_vouched_for_or_stored(write, values, message):
+    with pytest.raises(ScenarioError, match=message):
+        load_scenario("grid4", loss_matrix_db=values)
+    scenario = load_scenario("grid4", loss_matrix_db={"data": values, "strict": False})
+    assert (scenario.n_users, scenario.n_stations) == values.shape
+    assert load_scenario(write("again.toml", scenario.to_toml())) == scenario
+    stored = tomllib.loads(scenario.to_toml()) | {"format_version": 2}
+    stored["propagation"]["loss_matrix_db"] = values.tolist()
+    assert restore_scenario(stored) == scenario
 
 
 @pytest.mark.parametrize(
@@ -123,7 +153,10 @@ def test_one_export_gives_both_the_users_and_their_losses_in_step(write):
         ("sites", "x_m;y_m\n10,5;20.5\n", "line 2: y_m '20.5' is not a plain number"),
         ("sites", "x_m,y_m,X (m)\n1,2,3\n", "two columns are headed 'x_m'"),
         ("sites", 'name,x_m,y_m\n"Hill,1,2\nDock,3,4\n', "line 2: unexpected end of data"),
-        ("sites", "name,x_m,y_m\nA,0,500\nTotal,0,500\n", "line 3: this looks like totals"),
+        ("sites", "x_m,y_m\n100,500\n300,200\n700,100\n1100,800\n", "line 5 holds the totals"),
+        ("sites", "lat,lon\n47,8\n47.1,8\n8,47.2\n", "latitude and longitude seem to be swapped"),
+        ("sites", 'id,WKT\n1,"POLYGON ((8 47, 9 47, 8 48, 8 47))"\n', "shapes as centroids"),
+        ("loss_matrix_db", ",A,B\np,80,90\nq,70,75\nr,95,60\nSumme,245,225\n", "the totals"),
         ("users", "user,x_m,y_m\n1,0,0\n2,500,0\n", "line 2: user '1' breaks the numbering"),
         ("trace", "time_s,user\n1,2\n", "has no header line with time_s, user and duration_s"),
         ("trace", "time_s,user,duration_s\n1700000000,0,5\n", "from the start of the run"),

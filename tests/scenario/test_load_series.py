@@ -51,6 +51,8 @@ def erlangs_by_hour_and_station(scenario):
         "year,month,day,hour,load\n2024,2,29,23,1\n2024,3,1,5,3",
         "time,load\n2024-01-01 00:00 CET,1\n2024-01-01 06:00 CET,3",
         "time,busy hour load\n13.02.2024 00:00 - 13.02.2024 06:00,1\n13.02.2024 06:00 - 12:00,3",
+        "time,load\n2024-03-30 23:00 GMT+0100,1\n2024-03-31 06:00 GMT+0200 (CEST),3",
+        "time,load\n2024-03-09 23:00 UTC-05:00,1\n2024-03-10 06:00 UTC-04:00,3",
         "time,load\n12 am,1\n6 am,3",
         "hour,cell load\n0,1\n6,3",
     ],
@@ -86,6 +88,27 @@ def test_each_station_is_offered_its_own_series(write):
     np.testing.assert_allclose(erlangs, [[150, 0, 50], [0, 100, 0]], rtol=0.03)
 
 
+def test_the_cells_of_a_mast_are_added_up(write):
+    rows = "08:00,A,1,1\n08:00,A,2,2\n08:00,B,1,4\n09:00,A,1,5\n09:00,B,1,0\n"
+    scenario = load(write("kpi.csv", f"Begin Time,Site,Cell,Erl\n{rows}"))
+    assert scenario.traffic.load_series.loads.tolist() == [[3, 4], [7, 0]]
+    assert "'Cell' as cells to add up" in scenario.notes[0]
+    with pytest.raises(dsa.ScenarioError, match="comes twice"):
+        load(write("kpi.csv", f"Begin Time,Site,Counter,load\n{rows}"))
+
+
+@pytest.mark.parametrize("zones", [[""] * 4, [" CEST", " CEST", " CET", " CET"]])
+@pytest.mark.parametrize("order", [1, -1])
+def test_local_times_over_the_autumn_change_need_their_zone(write, zones, order):
+    hours = zip((1, 2, 2, 3), zones, strict=True)
+    rows = [f"2024-10-27 0{hour}:00{zone},{n}" for n, (hour, zone) in enumerate(hours)]
+    path = write("load.csv", "\n".join(["time,load", *rows[::order]]))
+    with pytest.raises(dsa.ScenarioError, match="time_zone = "):
+        load(path)
+    series = load(path, time_zone="Europe/Berlin").traffic.load_series
+    assert (series.hours, series.loads.ravel().tolist()) == (4, [0, 1, 2, 3])
+
+
 def test_the_sectors_of_a_mast_share_its_series(write):
     scenario = load(write("long.csv", LONG)).with_changes(sectors=3)
     erlangs = erlangs_by_hour_and_station(scenario).reshape(2, 3, 3)
@@ -105,7 +128,7 @@ def test_an_omitted_station_gets_the_mean_and_a_stranger_is_left_out(write):
     scenario = load(write("load.csv", "time,C,A,Z\n08:00,1,3,50\n09:00,2,0,50\n"))
     erlangs = erlangs_by_hour_and_station(scenario)
     np.testing.assert_allclose(erlangs * 6 / 200, [[3, 2, 1], [0, 1, 2]], rtol=0.04)
-    assert re.search("no station's: 'Z'.*omits 1", " ".join(scenario.notes))
+    assert re.search("no station's: 'Z'.*omits 1", scenario.notes[0], re.DOTALL)
 
 
 def test_every_agent_and_interface_is_offered_the_same_calls(write):

@@ -17,6 +17,8 @@ from pyproj import Transformer
 
 from cellular_dsa_env import ScenarioError, load_scenario
 from cellular_dsa_env.importers import cropping, reading
+from cellular_dsa_env.importers.antennas import QUANTITIES
+from cellular_dsa_env.scenario import draw_network, restore_scenario
 
 TOWN = [("Gare", 47.1, 8.2), ("Lycée", 47.104, 8.215), ("Port", 47.108, 8.23)]
 CLEAN = "name,latitude,longitude\n" + "".join(f"{n},{lat},{lon}\n" for n, lat, lon in TOWN)
@@ -38,8 +40,8 @@ def pasted(text, key):
 
 
 def note_on(scenario, words):
-    (note,) = [note for note in scenario.notes if words in note]
-    return note
+    (line,) = [line for line in "\n".join(scenario.notes).splitlines() if words in line]
+    return line
 
 
 def zipped(path, members):
@@ -100,7 +102,28 @@ def test_geojson_skips_what_is_no_point(write):
         write("a.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
     )
     assert_is_town(scenario)
-    assert note_on(scenario, "2 rows were skipped")
+    assert note_on(scenario, "were skipped: 2")
+
+
+def geojson(write, shapes):
+    features = [
+        {"type": "Feature", "properties": {"name": name}, "geometry": shape}
+        for (name, *_), shape in zip(TOWN, shapes, strict=True)
+    ]
+    return write("a.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
+
+
+def test_geojson_in_a_national_grid_needs_only_its_code(write):
+    path = geojson(write, [{"type": "Point", "coordinates": xy} for xy in in_swiss_grid()])
+    with pytest.raises(ScenarioError, match="national grid's `crs`"):
+        load(path)
+    assert_is_town(load(path, crs="EPSG:2056"))
+
+
+def test_a_map_of_polygons_is_refused_as_that(write):
+    outline = {"type": "Polygon", "coordinates": [[*POSITIONS, POSITIONS[0]]]}
+    with pytest.raises(ScenarioError, match="no points; export polygons"):
+        load(geojson(write, [outline] * 3))
 
 
 def test_the_folders_of_a_kml_file_are_one_list(write, tmp_path):
@@ -215,7 +238,7 @@ def test_a_countrys_file_becomes_one_operator_in_one_town(write, monkeypatch):
     with pytest.raises(ScenarioError, match=r"over the limit of 10,000.*`where` or near = "):
         load(path)
     near = {"latitude": 47.1, "longitude": 8.2, "radius_m": 2500}
-    assert note_on(load(path, near=near), "2 radios ('GSM', 'LTE')")
+    assert note_on(load(path, near=near), "'radio' has 'GSM', 'LTE'")
     assert_is_town(load(path, near=near, where={"radio": ["lte", "NR"], "net": 2}))
     assert load(path, near=near | {"radius_m": 2400}, where={"radio": "LTE"}).n_stations == 3
 
@@ -225,13 +248,39 @@ def test_each_note_names_the_setting_that_mends_it(write):
     rows += ["OpB,Twin,47.100001,8.2", "OpC,Far,47.1,11.2", "OpA,Planned,,", "OpA,Lost,0,0"]
     path = write("sites.csv", "\n".join(["Licensee*,name,lat,lon", *rows]))
     scenario = load(path)
-    assert "line 7" in note_on(scenario, "2 rows were skipped")
-    assert_is_town(load(path, **pasted(note_on(scenario, "3 operators"), "where")))
-    assert "merge_m = 10" in note_on(scenario, "'Gare' and 'Twin'")
-    mended = load(path, merge_m=10, **pasted(note_on(scenario, "stray site"), "near"))
+    assert "line 7" in note_on(scenario, "were skipped: 2")
+    assert_is_town(load(path, **pasted(note_on(scenario, "'OpA', 'OpB', 'OpC'"), "where")))
+    assert "merge_m = 10" in note_on(scenario, "'Gare', 'Twin'")
+    mended = load(path, merge_m=10, **pasted(note_on(scenario, "Stray sites"), "near"))
     assert_is_town(mended)
-    assert not re.search("stray|twins", " ".join(mended.notes))
-    assert load(write("clean.csv", CLEAN)).notes == ()
+    assert not re.search("Stray|twins", " ".join(mended.notes))
+
+
+def test_the_report_says_what_was_read_and_what_the_sites_get(write):
+    text = "Site,Lat,Lon,Azimut,Tilt,Antennaht\nA,47,8,0,2,53\nA,47,8,90,6,54\nB,,,0,4,55\n"
+    assert load(write("sites.csv", text)).with_changes(sectors="listed", model="uma").notes == (
+        "sites.csv: kept 2 of 3 rows, as 1 mast with 2 cells.\n"
+        "  Read 'Site' as name, 'Lat' as latitude, 'Lon' as longitude, 'Azimut' as azimuth_deg, "
+        "'Tilt' as tilt_deg.\n"
+        "  Ignored 'Antennaht'.\n"
+        "  Rows without a position were skipped: 1, from line 4.\n"
+        "  Radio: uplink, path loss 'uma' at 2.6 GHz, 23 dBm on each channel, no power control, "
+        "2 sectors tilted 2 to 6 degrees, 14 dBi, 25 m high.",
+    )
+
+
+@pytest.mark.parametrize("top", ["", "Our sites\n", "Ort;Breite;Laenge\n"])
+def test_columns_by_number_lose_no_row(write, top):
+    rows = CLEAN.partition("\n")[2].replace(",", ";").replace(".", ",")
+    path = write("sites.csv", top + rows)
+    assert_is_town(load(path, headings={"name": 1, "latitude": 2, "longitude": 3}))
+
+
+def test_a_value_is_not_taken_for_a_heading(write):
+    path = write("sites.csv", CLEAN.partition("\n")[2])
+    for headings in ({}, {"latitude": "47.1", "longitude": "8.2"}):
+        with pytest.raises(ScenarioError, match="Give the columns' numbers"):
+            load(path, headings=headings)
 
 
 def test_merging_does_not_chain_along_a_street(write):
@@ -284,9 +333,10 @@ def test_cells_are_read_and_survive_printing(write):
     for cells in (scenario.layout.sites.cells, printed.layout.sites.cells):
         assert (cells.site.tolist(), cells.names) == ([0, 0, 1], ("Gare/0", "Gare/120", "Port"))
         expected = [[0, 120], [30.48, 15.3924], [17.15, 17.15], [43.0103, 30]]
-        np.testing.assert_allclose(cells[2:], [[*pair, np.nan] for pair in expected])
+        read = cells.azimuth_deg, cells.height_m, cells.gain_dbi, cells.cell_power_dbm
+        np.testing.assert_allclose(read, [[*pair, np.nan] for pair in expected])
     assert printed.layout.sites.cells_digest == scenario.layout.sites.cells_digest
-    assert "'AZIMUT', 'Height (ft)'" in note_on(scenario, "are not used")
+    assert "'AZIMUT', 'Height (ft)'" in note_on(scenario, 'Not used without sectors = "listed"')
     assert load(write("plain.csv", CLEAN)).layout.sites.cells is None
 
 
@@ -298,8 +348,8 @@ def test_antennas_count_only_with_sectors(write):
     uplink = one.with_changes(sectors="listed")
     assert uplink != other.with_changes(sectors="listed")
     assert uplink == load_scenario(write("again.toml", uplink.to_toml()))
-    assert "columns 'Power (W)' are" in note_on(uplink, "not used")
-    assert "not used" not in " ".join(uplink.with_changes(link="downlink").notes)
+    assert note_on(uplink, "Not used").endswith("""link = "downlink": 'Power (W)'.""")
+    assert "Not used" not in " ".join(uplink.with_changes(link="downlink").notes)
 
 
 @pytest.mark.parametrize(
@@ -315,3 +365,63 @@ def test_a_bad_antenna_value_matters_only_once_it_is_used(
     scenario = load(write("bad.csv", SECTORS.replace(old, new))).with_changes(**harmless)
     with pytest.raises(ScenarioError, match=message):
         scenario.with_changes(**using)
+
+
+def two_cells(write, header="", values="", **options):
+    rows = [f"x_m,y_m,azimuth,{header}", f"0,0,90,{values}", f"900,0,270,{values}"]
+    sites = {"file": write("cells.csv", "\n".join(rows)), **options}
+    return load_scenario("grid4", sites=sites, sectors="listed", model="uma", link="downlink")
+
+
+@pytest.mark.parametrize(
+    ("headings", "values", "options", "settings"),
+    [
+        ("Downtilt", "3", {}, {"tilt_deg": 3}),
+        ("M-Tilt,E-Tilt", "1,2", {}, {"tilt_deg": 3}),
+        ("Tilt", "3", {"headings": {"tilt_deg": ""}}, {}),
+        ("Power (W)", "36", {}, {"tx_power_dbm": 30}),  # on 36 channels
+        ("Power (dBm)", "45.563025", {"power_per": "cell"}, {"tx_power_dbm": 30}),
+        ("Power (dBm)", "30", {"power_per": "channel"}, {"tx_power_dbm": 30}),
+        ("ground_height,Height above ground", "410,40", {}, {"station_height_m": 40}),
+        ("Mast height", "40", {"headings": {"height_m": "Mast height"}}, {"station_height_m": 40}),
+    ],
+)
+def test_a_listed_value_acts_as_its_setting(write, headings, values, options, settings):
+    listed = draw_network(two_cells(write, headings, values, **options), 0)
+    expected = draw_network(two_cells(write).with_changes(**settings), 0)
+    np.testing.assert_allclose(listed.snr, expected.snr, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("heading", "value", "message"),
+    [
+        ("ground_height", "41", "is the antenna's height_m under 'ground_height'?"),
+        ("height", "0", "line 2: height '0' is not a value of height_m from 2 to 150"),
+        ("Power (dBm)", "46", 'Give power_per = "cell" or "channel"'),
+    ],
+)
+def test_a_doubtful_column_is_asked_about(write, heading, value, message):
+    with pytest.raises(ScenarioError, match=re.escape(message)):
+        two_cells(write, heading, value)
+
+
+@pytest.mark.parametrize("key", [key for key in QUANTITIES if key != "cell_power_dbm"])
+def test_listed_values_have_the_ranges_of_their_settings(key):
+    setting = {"height_m": "station_height_m", "power_dbm": "tx_power_dbm"}.get(key, key)
+    for limit, beyond in zip(QUANTITIES[key].usual, (-0.1, 0.1), strict=True):
+        load_scenario("grid4", sectors=3, **{setting: limit})
+        with pytest.raises(ScenarioError, match=setting):
+            load_scenario("grid4", sectors=3, **{setting: limit + beyond})
+
+
+def test_a_scenario_of_version_2_reads_its_cells_as_it_did(write):
+    scenario = two_cells(write)
+    stored = tomllib.loads(scenario.to_toml()) | {"format_version": 2}
+    text = "x_m,y_m,azimuth,Mast height,Power (W),Tilt\n0,0,90,200,1,3\n900,0,270,0,1,3"
+    stored["layout"]["sites"] = str(write("cells.csv", text))
+    restored = restore_scenario(stored)
+    cells = draw_network(restored, 0).cells
+    np.testing.assert_equal(
+        (cells.height_m, cells.power_dbm, cells.tilt_deg), [[200, 0], [30, 30], [15, 15]]
+    )
+    assert load_scenario(write("again.toml", restored.to_toml())) == restored

@@ -9,6 +9,7 @@ import typer
 
 from cellular_dsa_baselines.cli import compare, leaderboard, options, reproduce, run, show, train
 from cellular_dsa_env import Agent, AgentError, Batch
+from cellular_dsa_env.scenario import protecting_inputs
 
 app = typer.Typer(
     help="Dynamic spectrum access in cellular networks.",
@@ -29,12 +30,14 @@ app.command(cls=options.Command)(show.show)
 
 
 @app.callback(invoke_without_command=True)
-def _show_version(
+def _start(
+    context: typer.Context,
     wanted: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     if wanted:
         print(f"cellular-dsa {version('cellular-dsa-env')}")
         raise typer.Exit
+    context.with_resource(protecting_inputs())
 
 
 def main() -> None:

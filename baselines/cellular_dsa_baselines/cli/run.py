@@ -15,11 +15,12 @@ from cellular_dsa_baselines.cli.display import (
     print_table,
     progress_bar,
 )
-from cellular_dsa_baselines.folders import write_tables
+from cellular_dsa_baselines.folders import replacing, write_tables
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_baselines.markdown import needs_sentences
 from cellular_dsa_baselines.windows import window_at_load
 from cellular_dsa_env import FileTally, Measure, Result, measures_of, simulate, write_geojson
+from cellular_dsa_env.scenario import check_output
 
 CAUSES = {
     "low_sinr": "SINR too low",
@@ -57,7 +58,8 @@ def run(
     if stations is not None and stations.suffix == ".csv":
         write_tables(stations.parent, {stations.stem: result.stations.reset_index()})
     elif stations is not None:
-        write_geojson(result.stations, stations)
+        with replacing(stations) as draft:
+            write_geojson(result.stations, draft)
     if as_json:
         print_json(result.to_dict() | {"parameters": agent.parameters})
         return
@@ -77,6 +79,7 @@ def _check_station_file(path: Path, has_degrees: bool) -> None:
         raise ValueError("GeoJSON needs a site list with latitudes and longitudes: write a .csv")
     if not path.parent.is_dir():
         raise ValueError(f"there is no folder {path.parent}")
+    check_output(path)  # before a run that may be long
 
 
 def _rows(result: Result) -> list[tuple[str, str, str]]:

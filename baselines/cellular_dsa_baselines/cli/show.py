@@ -10,6 +10,7 @@ from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.cli import options
 from cellular_dsa_baselines.cli.display import print_sentence, print_table
 from cellular_dsa_env import PRESETS, Agent, Scenario, load_scenario
+from cellular_dsa_env.scenario import check_output
 
 
 def list_all() -> None:
@@ -58,6 +59,7 @@ def show(
         ("coverage map", plot_coverage_map, coverage_path),
     ):
         if path is not None:
+            check_output(path)
             figure: Any = plot(scenario, seed=seed).figure
             figure.savefig(path)
             drawn += f"Its {name} for seed {seed} is {path}. "
