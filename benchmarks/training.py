@@ -13,7 +13,7 @@ from sb3_contrib import MaskablePPO
 import cellular_dsa_env as dsa
 from benchmarks.simulation import run
 from benchmarks.timing import print_table, rate_per_s, wall_time_s
-from cellular_dsa_baselines.deep import train
+from cellular_dsa_baselines.training import train
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
 
 STEPS = 2**17

@@ -15,7 +15,7 @@ from cellular_dsa_env.envs.vector import VectorEnv
 from cellular_dsa_env.errors import AgentError, suggestion
 from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.jit.compiling import compiled
-from cellular_dsa_env.observation import BLOCKS, DB_PER_UNIT, Call, ObservationLayout
+from cellular_dsa_env.observation import BLOCKS, DB_PER_UNIT, FIELDS, Call, ObservationLayout
 from cellular_dsa_env.policy import Batch, Policy
 from cellular_dsa_env.results.distribution import Distribution
 from cellular_dsa_env.results.geojson import write_geojson
@@ -43,6 +43,7 @@ __all__ = [
     "BLOCKS",
     "DB_PER_UNIT",
     "ENV_IDS",
+    "FIELDS",
     "MEASURES",
     "PRESETS",
     "WORST_SERVED_SHARE",

@@ -33,6 +33,7 @@ class Field(Generic[Value]):
         unit: What 1 in a flat row stands for.
         need: The block that reveals it.
         slice_name: If not the attribute's name.
+        track: The first track of the leaderboard that allows its block.
     """
 
     shape: tuple[str, ...] | type[Value]
@@ -41,10 +42,12 @@ class Field(Generic[Value]):
     unit: float = 1.0
     need: str | None = None
     slice_name: str = ""
+    track: str = "global"
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name, self.slice_name = name, self.slice_name or name
         self.axes = self.shape if isinstance(self.shape, tuple) else ()
+        self.is_per_action = self.axes in (CHANNELS, ASSIGNMENTS)
         self.kind: Any = float if self.axes else self.shape
 
     @overload
@@ -91,34 +94,46 @@ class Call:
     """The caller's signal-to-noise ratio."""
     recent_blocking = Field(float)
     """A fading average of 1 blocked and 0 accepted, over new calls here."""
-    interference_db = Field[Floats32](CHANNELS, 0, MAX_DB, DB_PER_UNIT, "sensing", "sensing")
+    interference_db = Field[Floats32](
+        CHANNELS, 0, MAX_DB, DB_PER_UNIT, "sensing", "sensing", track="sensing"
+    )
     """Needs `sensing`. For each channel, interference plus noise over noise, so that the call's
     SINR would be `snr_db - interference_db[channel]`."""
     would_drop = Field[Floats32](ASSIGNMENTS, high="n_stations", need="would_drop")
     """Needs `would_drop`. For each action on a free channel, how many calls it would push off."""
-    station_id = Field[Floats32](STATIONS, need="station_id")
+    station_id = Field[Floats32](STATIONS, need="station_id", track="local")
     """Needs `station_id`. For each station, 1 if it is this one."""
-    stations_on = Field[Floats32](STATIONS, need="topology")
+    stations_on = Field[Floats32](STATIONS, need="topology", track="neighbours")
     """Needs `topology`. For each station, 1 if it is on."""
-    pattern = Field(int, high="n_patterns", need="topology")
+    pattern = Field(int, high="n_patterns", need="topology", track="neighbours")
     """Needs `topology`. The number of the on/off pattern."""
-    neighbours = Field[Floats32](NEIGHBOURS, -1, "n_stations", need="neighbours")
+    neighbours = Field[Floats32](
+        NEIGHBOURS, -1, "n_stations", need="neighbours", track="neighbours"
+    )
     """Needs `neighbours`. The numbers of the other stations that the caller hears best, strongest
     first, and -1 where there are no more."""
-    neighbour_snr_db = Field[Floats32](NEIGHBOURS, *DECIBELS, "neighbours", "neighbour_snr")
+    neighbour_snr_db = Field[Floats32](
+        NEIGHBOURS, *DECIBELS, "neighbours", "neighbour_snr", track="neighbours"
+    )
     """Needs `neighbours`. The caller's SNR to each of them, as reported with an error."""
-    neighbour_busy = Field[Floats32](NEIGHBOURS + CHANNELS, need="neighbours")
+    neighbour_busy = Field[Floats32](NEIGHBOURS + CHANNELS, need="neighbours", track="neighbours")
     """Needs `neighbours`. By neighbour and channel, 1 if it is in use there."""
     neighbour_headroom_db = Field[Floats32](
-        NEIGHBOURS + CHANNELS, *DECIBELS, "neighbours", "neighbour_headroom"
+        NEIGHBOURS + CHANNELS, *DECIBELS, "neighbours", "neighbour_headroom", track="neighbours"
     )
     """Needs `neighbours`. By neighbour and channel, how much more interference, over the noise,
     the call there can bear. 0 where there is no call."""
-    would_harm = Field[Floats32](ASSIGNMENTS, need="incumbents", slice_name="incumbents")
+    would_harm = Field[Floats32](
+        ASSIGNMENTS, need="incumbents", slice_name="incumbents", track="local"
+    )
     """Needs `incumbents`. For each action, 1 if the database says that it would harm one."""
-    flagged = Field[Floats32](CHANNELS, need="icic_flags", slice_name="icic_flags")
+    flagged = Field[Floats32](
+        CHANNELS, need="icic_flags", slice_name="icic_flags", track="neighbours"
+    )
     """Needs `icic_flags`. For each channel, 1 if a station within hearing flags high power."""
-    clearance_db = Field[Floats32](CHANNELS, *DECIBELS, "clearance", "clearance")
+    clearance_db = Field[Floats32](
+        CHANNELS, *DECIBELS, "clearance", "clearance", track="neighbours"
+    )
     """Needs `clearance`. For each channel, how far this call's power could rise before it would
     drop a neighbour's call, as far as the reports tell. `MAX_DB` if they tell of none."""
 

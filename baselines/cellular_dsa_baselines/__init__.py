@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cellular_dsa_baselines.papers.reproduction import reproduce
-    from cellular_dsa_baselines.sb3_models import sb3_policy
     from cellular_dsa_baselines.studies.channels import FewestChannels, fewest_channels
     from cellular_dsa_baselines.studies.comparison import Comparison, compare
     from cellular_dsa_baselines.studies.lineups import ByStation, Copies
     from cellular_dsa_baselines.studies.store import StudyError
     from cellular_dsa_baselines.studies.stored import load_study, rerun
     from cellular_dsa_baselines.studies.usable import UsableLoad, usable_load
+    from cellular_dsa_baselines.training.sb3_models import sb3_policy
 
 __all__ = ["ByStation", "Comparison", "Copies", "FewestChannels", "StudyError", "UsableLoad"]
 __all__ += ["compare", "fewest_channels", "load_study", "reproduce", "rerun"]
 __all__ += ["sb3_policy", "usable_load"]
 
-_MODULES = {"reproduce": "papers.reproduction", "sb3_policy": "sb3_models"}
+_MODULES = {"reproduce": "papers.reproduction", "sb3_policy": "training.sb3_models"}
 
 
 def __getattr__(name: str) -> Any:

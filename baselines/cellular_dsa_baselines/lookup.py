@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_agents import AGENTS
+from cellular_dsa_baselines.training import load_model
+from cellular_dsa_baselines.training.learners import LEARNERS
 from cellular_dsa_env import Agent, AgentError, suggestion
 from cellular_dsa_env.scenario import once_each, parse_setting
-
-TRAINED_ONLY = ("link-aware", "link-aware-sensing", "ppo", "maskable-ppo", "dqn")
 
 
 def load_agent(spec: str | Path | Agent, trust: bool = False) -> Agent:
@@ -34,16 +34,14 @@ def load_agent(spec: str | Path | Agent, trust: bool = False) -> Agent:
     if name in AGENTS and isinstance(spec, str):
         return AGENTS[name](**parameters)
     if model_folder(spec):
-        from cellular_dsa_baselines.deep import load_model
-
         model = load_model(name)
         return model.with_parameters(**parameters) if parameters else model
     if is_sb3_file(spec):
         return _load_sb3_model(name, parameters, trust)
-    if name in TRAINED_ONLY:
+    if (algo := name.removesuffix("-sensing")) in LEARNERS:
         raise AgentError(
-            f"{name} must be trained first: run `cellular-dsa train SCENARIO --algo {name} "
-            "--out DIR`, then give DIR as the agent"
+            f"{name} must be trained first: run `cellular-dsa train SCENARIO --algo {algo}"
+            f"{' --sensing' * (algo != name)} --out DIR`, then give DIR as the agent"
         )
     if ":" in name:
         found = _import(name)
@@ -93,7 +91,7 @@ def _load_sb3_model(path: str, parameters: dict[str, Any], trust: bool) -> Agent
             f"{path} holds pickles, which can run any code: if you trust it, give --trust or, "
             "in Python, pass sb3_policy(path)"
         )
-    from cellular_dsa_baselines.sb3_models import sb3_policy
+    from cellular_dsa_baselines.training.sb3_models import sb3_policy
 
     known = list(inspect.signature(sb3_policy).parameters)[1:]
     for key in parameters.keys() - known:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cellular_dsa_env.arrays import Floats
 from cellular_dsa_env.scenario import Scenario
+from cellular_dsa_env.settings import Service
 
 WORST_SERVED_SHARE = 0.05
 
@@ -48,6 +49,11 @@ class Measure:
     def is_share(self) -> bool:
         """Whether it lies from 0 to 1."""
         return self.unit == "%"
+
+    @property
+    def has_limit(self) -> bool:
+        """Whether a scenario can limit it."""
+        return f"max_{self.name}" in Service.model_fields
 
     def events_in(self, counts: Any) -> Any:
         """Sum the events in a tally, a data frame, or anything with counts as attributes."""
@@ -162,7 +168,8 @@ def main_measures_of(scenario: Scenario) -> list[Measure]:
 def limits_of(scenario: Scenario) -> dict[Measure, float]:
     """Give the most that is serviceable, for each measure that the scenario limits."""
     limits = {
-        measure: getattr(scenario.service, f"max_{measure.name}", None)
+        measure: getattr(scenario.service, f"max_{measure.name}")
         for measure in main_measures_of(scenario)
+        if measure.has_limit
     }
     return {measure: limit for measure, limit in limits.items() if limit is not None}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cellular_dsa_agents import LinkAware, SensingLinkAware, WoLFQ
-from cellular_dsa_baselines.link_training import train_link_aware
+from cellular_dsa_baselines.training.link_aware import train_link_aware
 from cellular_dsa_env import AgentError, load_scenario, simulate
 
 LAYOUT, STEPS = 77, 1_000_000

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from cellular_dsa_baselines import usable_load
-from cellular_dsa_baselines.deep import train
 from cellular_dsa_baselines.leaderboard.entrants import own_entrant
 from cellular_dsa_baselines.leaderboard.measuring import Searches
 from cellular_dsa_baselines.leaderboard.page import load_cell
@@ -18,6 +17,7 @@ from cellular_dsa_baselines.leaderboard.scoring import score_own
 from cellular_dsa_baselines.leaderboard.store import SHIPPED, read_rows
 from cellular_dsa_baselines.leaderboard.table import ranked_table
 from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.training import train
 from cellular_dsa_env import CompiledAgent
 
 SAMPLE = Path(__file__).parent / "data" / "row-v1.json"

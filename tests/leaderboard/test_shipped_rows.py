@@ -5,14 +5,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cellular_dsa_baselines.deep import load_model, read_card
 from cellular_dsa_baselines.leaderboard.entrants import MODELS, shipped_entrants
 from cellular_dsa_baselines.leaderboard.protocol import PROTOCOLS, SEEDS, TRACKS, track_of
 from cellular_dsa_baselines.leaderboard.publishing import publish
 from cellular_dsa_baselines.leaderboard.store import read_rows
 from cellular_dsa_baselines.leaderboard.tuning import TUNING_SEEDS, tuned_wolf
-from cellular_dsa_baselines.link_training import FIRST_TRAFFIC_SEED
 from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.training import load_model, read_card
+from cellular_dsa_baselines.training.link_aware import FIRST_TRAFFIC_SEED
 from cellular_dsa_env import simulate
 from cellular_dsa_env.agent import NEEDS
 from cellular_dsa_env.envs.sb3 import FIRST_TRAINING_SEED
@@ -39,8 +39,10 @@ def test_the_scoring_seeds_lie_between_typed_seeds_and_training_seeds():
     assert max(SEEDS) < min(FIRST_TRAFFIC_SEED, FIRST_TRAINING_SEED)
 
 
-def test_every_need_has_one_track():
-    assert sorted(need for needs in TRACKS.values() for need in needs) == sorted(NEEDS)
+def test_the_page_lists_every_need_under_its_track():
+    page = (DOCS / "leaderboard.md").read_text("utf-8").partition("## Tracks")[2]
+    rows = {track: page.partition(f"| {track} |")[2].partition("\n")[0] for track in TRACKS}
+    assert [need for need in NEEDS if f"`{need}`" not in rows[track_of([need])]] == []
 
 
 @pytest.mark.parametrize(

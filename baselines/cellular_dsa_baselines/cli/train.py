@@ -2,24 +2,24 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from cellular_dsa_agents import AGENTS
+from cellular_dsa_baselines import training
 from cellular_dsa_baselines.cli import options
-from cellular_dsa_baselines.cli.display import percent, progress_bar
+from cellular_dsa_baselines.cli.display import progress_bar
+from cellular_dsa_baselines.training.learners import LEARNERS
+from cellular_dsa_env import Scenario, limits_of
 from cellular_dsa_env.scenario import once_each, parse_setting
-
-if TYPE_CHECKING:
-    from cellular_dsa_baselines.deep import Card
 
 
 def train(
     scenario_name: options.ScenarioName,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder.")],
     algo: Annotated[
-        str, typer.Option(metavar="NAME", help="maskable-ppo, ppo, dqn, ippo, mappo or link-aware.")
+        str, typer.Option(metavar="NAME", help=f"One of {', '.join(LEARNERS)}.")
     ] = "maskable-ppo",
     load: options.Load = None,
     settings: options.Settings = None,
@@ -27,12 +27,14 @@ def train(
         int | None, typer.Option(help="Decisions to train on. By default, more for more stations.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Fixes the training, and link-aware's layout.")] = 0,
-    sensing: Annotated[
-        bool, typer.Option("--sensing", help="Let the agent sense each channel's interference.")
-    ] = False,
-    neighbours: Annotated[
-        bool, typer.Option("--neighbours", help="Give the agent the reports of other stations.")
-    ] = False,
+    observe: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="BLOCK", help="A block to observe, such as clearance. May be repeated."
+        ),
+    ] = None,
+    sensing: Annotated[bool, typer.Option("--sensing", help="--observe sensing.")] = False,
+    neighbours: Annotated[bool, typer.Option("--neighbours", help="--observe neighbours.")] = False,
     incumbents: Annotated[
         bool | None,
         typer.Option(help="Let it ask the incumbents' database. By default, if there are any."),
@@ -58,21 +60,20 @@ def train(
     ] = None,
 ) -> None:
     """Train an agent. The same command resumes a run that was stopped."""
-    from cellular_dsa_baselines import deep
-
     scenario = options.with_load(options.read_scenario(scenario_name, settings, load), load)
     with progress_bar(algo) as show_share:
 
-        def show(card: "Card") -> None:
-            typer.echo(_line(card), err=True)
+        def show(card: training.Card) -> None:
+            typer.echo(_line(card.curve[-1], scenario), err=True)
             show_share(card.steps / card.settings.steps)
 
-        agent = deep.train(
+        agent = training.train(
             scenario,
             out,
             algo=algo,
             steps=steps,
             seed=seed,
+            observe=observe or (),
             sensing=sensing,
             neighbours=neighbours,
             incumbents=incumbents,
@@ -83,7 +84,7 @@ def train(
             ppo=once_each(map(parse_setting, ppo)) if ppo else None,
             progress=show,
         )
-    card = deep.read_card(out.expanduser())
+    card = training.read_card(out.expanduser())
     folder = f"./{out}" if str(out) in AGENTS else str(out.expanduser())  # not the shipped agent
     words = ["cellular-dsa", "run", scenario_name, "--agent", folder]
     words += [word for setting in settings or () for word in ("--set", setting)]
@@ -94,12 +95,7 @@ def train(
     print(f"Run it with: {shlex.join(words)}")
 
 
-def _line(card: "Card") -> str:
-    point = card.curve[-1]
-    rates = f"E: BP {percent(point.blocking):>6}  DP {percent(point.dropping, 3)}"
-    if point.retransmission is not None:
-        rates = f"Mbit/s: retransmission {percent(point.retransmission):>6}"
-    harm = "" if point.harm is None else f"  harm {percent(point.harm)}"
-    return (
-        f"{point.steps:>13,} steps {point.cpu_seconds:6.0f} s   at {point.load:.4g} {rates}{harm}"
-    )
+def _line(last: training.TrainingRound, scenario: Scenario) -> str:
+    cost = f"{last.steps:>13,} steps {last.cpu_seconds:6.0f} s"
+    rates = (f"{m.short_label} {m.text(getattr(last, m.name)):>6}" for m in limits_of(scenario))
+    return f"{cost}   at {last.load:.4g} {scenario.load_unit}: {'  '.join(rates)}"

@@ -1,8 +1,8 @@
-"""Training agents, and running the trained ones. Only training with SB3 imports torch."""
+"""Another name for the package `training`, which SB3's files of stored models refer to."""
 
-from cellular_dsa_baselines.deep.card import Card, Point, read_card
-from cellular_dsa_baselines.deep.loading import load_model
-from cellular_dsa_baselines.deep.settings import ModelError, Settings
-from cellular_dsa_baselines.deep.training import train
+from cellular_dsa_baselines import training
+from cellular_dsa_baselines.training import Card, ModelError, Settings, load_model, read_card, train
+from cellular_dsa_baselines.training import TrainingRound as Point
 
 __all__ = ["Card", "ModelError", "Point", "Settings", "load_model", "read_card", "train"]
+__path__ = [*__path__, *training.__path__]

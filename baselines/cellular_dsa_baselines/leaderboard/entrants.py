@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from cellular_dsa_baselines import deep
 from cellular_dsa_baselines.leaderboard.protocol import (
     BASELINE,
     SCENARIOS,
@@ -16,8 +15,9 @@ from cellular_dsa_baselines.leaderboard.protocol import (
 )
 from cellular_dsa_baselines.leaderboard.rows import Training
 from cellular_dsa_baselines.leaderboard.tuning import TUNING_SEEDS, tuned_wolf
-from cellular_dsa_baselines.link_training import default_steps, train_link_aware
 from cellular_dsa_baselines.lookup import load_agent, model_folder
+from cellular_dsa_baselines.training import load_model, read_card, train, train_link_aware
+from cellular_dsa_baselines.training.learners import LEARNERS
 from cellular_dsa_env import Agent
 
 MODELS = Path(__file__).parent / "models"  # by scenario, row and training seed
@@ -86,7 +86,7 @@ def own_entrant(specs: Sequence[str | Path | Agent], saw: str | None, in_sample:
         trained = _trained(folders, agents, saw)
         return trained._replace(in_sample=in_sample or trained.in_sample)
     label = str(specs[0]) if isinstance(specs[0], str | Path) else agents[0].name
-    in_sample |= any(deep.read_card(folder).layout_seed in SEEDS for folder in folders)
+    in_sample |= any(read_card(folder).layout_seed in SEEDS for folder in folders)
     return Entrant(_on_every_layout(agents), label, Training(saw=saw or "not stated"), in_sample)
 
 
@@ -108,7 +108,7 @@ def _link_aware(scenario_name: str, sensing: bool) -> Entrant:
     agents = [train_link_aware(scenario, sensing=sensing, seed=seed) for seed in SEEDS]
     training = Training(
         saw="the layout that it is scored on, and the drops that it caused",
-        steps=default_steps(scenario),
+        steps=LEARNERS["link-aware"].default_steps(scenario),
         cpu_seconds=round((time.process_time() - started_s) / len(SEEDS), 1),
     )
     return Entrant([agents], agents[0].name, training, in_sample=True)
@@ -117,18 +117,18 @@ def _link_aware(scenario_name: str, sensing: bool) -> Entrant:
 def _deep(scenario_name: str, row_folder: Path, retrain_in: Path | None) -> Entrant:
     folders = sorted(row_folder.glob("*/"))
     if retrain_in is not None:
-        cards = [deep.read_card(folder) for folder in folders]
+        cards = [read_card(folder) for folder in folders]
         folders = [retrain_in / folder.relative_to(MODELS) for folder in folders]
         for card, out in zip(cards, folders, strict=True):
             key = SCENARIOS[scenario_name].load_key
             scenario = SCENARIOS[scenario_name].with_changes(**{key: getattr(card, key)})
-            deep.train(scenario, out, **card.settings.model_dump())
-    return _trained(folders, [deep.load_model(folder) for folder in folders])
+            train(scenario, out, **card.settings.model_dump())
+    return _trained(folders, [load_model(folder) for folder in folders])
 
 
 def _trained(folders: Sequence[Path], agents: Sequence[Agent], saw: str | None = None) -> Entrant:
     """Models are copies of one another, unless there is one for each scoring layout."""
-    cards = [deep.read_card(folder) for folder in folders]
+    cards = [read_card(folder) for folder in folders]
     by_layout = {card.layout_seed: agent for card, agent in zip(cards, agents, strict=True)}
     pinned = sorted(seed for seed in by_layout if seed is not None)
     layouts = f"layout {', '.join(map(str, pinned))}" if pinned else "other layouts"

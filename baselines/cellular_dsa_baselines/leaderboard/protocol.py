@@ -4,20 +4,15 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, ConfigDict
 
-from cellular_dsa_env import load_scenario, suggestion
+from cellular_dsa_env import FIELDS, load_scenario, suggestion
 
 BASELINE, TUNED_BASELINE = "wolf", "wolf-tuned"
 MAX_FILE_LOAD_SHARE = 0.6  # of the channels' top rate: in overload, retries make runs very slow
 # Far above the seeds that people type, and under 2**32, from which on the trainers draw theirs
 SEEDS = tuple(range(3_700_000_001, 3_700_000_007))
 
-# From the least that an agent may know to the most, with the needs that each track adds
-TRACKS = {
-    "local": ("station_id", "site_plan", "incumbents"),
-    "sensing": ("sensing",),
-    "neighbours": ("neighbours", "clearance", "icic_flags", "topology"),
-    "global": ("would_drop", "drops_caused", "shared_memory", "global_state"),
-}
+TRACKS = ("local", "sensing", "neighbours", "global")  # from the least known to the most
+NEED_TRACKS = {field.need: field.track for field in FIELDS if field.need} | {"site_plan": "local"}
 
 
 class Protocol(BaseModel):
@@ -49,12 +44,9 @@ PROTOCOLS = {
 
 
 def track_of(needs: Iterable[str]) -> str:
-    """The first track that allows all these needs. One that no track names is global."""
-    beyond = set(needs)
-    for track, allowed in TRACKS.items():
-        if not (beyond := beyond - set(allowed)):
-            return track
-    return "global"
+    """Find the first track that allows all these needs. One that names no track is global."""
+    tracks = (NEED_TRACKS.get(need, "global") for need in needs)
+    return max(tracks, key=TRACKS.index, default=TRACKS[0])
 
 
 def max_load(scenario: str) -> float:

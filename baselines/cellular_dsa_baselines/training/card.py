@@ -2,22 +2,18 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
-from cellular_dsa_baselines.deep.settings import ModelError, Settings
+from cellular_dsa_baselines.training.migration import FORMAT_VERSION, upgraded_card
+from cellular_dsa_baselines.training.settings import ModelError, Settings
+from cellular_dsa_env import MEASURES
 
-FORMAT_VERSION = 2  # version 1 lacks only what has a default here
 CARD = "model.json"
 
 
-class Point(BaseModel):
-    """One round of training. Steps and CPU time are totals so far. None does not apply.
-
-    The rates are of the policy at the round's end, without exploration. For link-aware, and in
-    format 1, they are of the round itself.
-    """
-
+class _Round(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     steps: int
@@ -26,14 +22,29 @@ class Point(BaseModel):
     offered_mbps: float | None = None
     blocking: float
     dropping: float
-    retransmission: float | None = None
-    harm: float | None = None
-    drop_penalty: float | None = None
 
     @property
     def load(self) -> float:
         """In Erlangs, or for files in Mbit/s."""
         return self.load_erlangs or self.offered_mbps or 0.0
+
+
+_ROUND = """One round of training. Steps and CPU time are totals so far. None does not apply.
+
+It has BP, DP, each other measure that the scenario limits, and the `drop_penalty`. The measures
+are of the policy at the round's end, without exploration or, for link-aware, of the round itself.
+"""
+_OPTIONAL: dict[str, Any] = {
+    name: (float | None, None)
+    for name in (*(each.name for each in MEASURES.values() if each.has_limit), "drop_penalty")
+    if name not in _Round.model_fields
+}
+if TYPE_CHECKING:
+
+    class TrainingRound(_Round):
+        drop_penalty: float | None = None
+else:
+    TrainingRound = create_model("TrainingRound", __base__=_Round, __doc__=_ROUND, **_OPTIONAL)
 
 
 class Card(BaseModel):
@@ -62,7 +73,7 @@ class Card(BaseModel):
     layout: str = ""
     versions: dict[str, str]
     finished: bool = False
-    curve: tuple[Point, ...] = ()
+    curve: tuple[TrainingRound, ...] = ()
 
     @property
     def algo(self) -> str:
@@ -84,7 +95,7 @@ class Card(BaseModel):
 
 
 def read_card(folder: str | Path) -> Card:
-    """The description of the model in a folder."""
+    """Read the description of the model in a folder."""
     path = Path(folder, CARD)
     if not path.is_file():
         raise ModelError(f"{folder} holds no trained model: it has no {CARD}")
@@ -100,6 +111,6 @@ def read_card(folder: str | Path) -> Card:
             f"{FORMAT_VERSION}; a newer model needs a newer cellular-dsa-env"
         )
     try:
-        return Card.model_validate(document)
+        return Card.model_validate(upgraded_card(document))
     except ValidationError as error:
         raise ModelError.of(error, f"{path}: ") from None

@@ -95,3 +95,21 @@ def test_a_saved_model_refuses_other_levels_of_power(tmp_path):
     assert dsa.simulate(scenario, policy, max_cycles=5).offered == 5
     with pytest.raises(dsa.AgentError, match=r"power_levels_db = \[0.0, -6.0\], not \[0.0, -3.0"):
         dsa.simulate(scenario.with_changes(power_levels_db=[0, -3]), policy, max_cycles=5)
+
+
+@pytest.mark.parametrize("algorithm", [sb3.PPO, sb3.DQN])
+@pytest.mark.parametrize("has_new_normaliser", [False, True])
+def test_a_model_loaded_with_a_new_env_is_not_run_without_its_normalisation(
+    algorithm, has_new_normaliser, tmp_path
+):
+    from cellular_dsa_env.envs.sb3 import SB3VecEnv
+
+    model = train(algorithm, tmp_path)
+    envs = SB3VecEnv("grid4", num_envs=2, observe="sensing")
+    envs = sb3.common.vec_env.VecNormalize(envs) if has_new_normaliser else envs
+    loaded = algorithm.load(tmp_path / "model", env=envs)
+    with pytest.raises(dsa.AgentError, match="give vec_normalize"):
+        baselines.sb3_policy(loaded)
+    policies = baselines.sb3_policy(model), baselines.sb3_policy(loaded, tmp_path / "scaling.pkl")
+    first, again = (dsa.simulate("grid4", policy, hours=0.2) for policy in policies)
+    assert np.array_equal(first.by_station.counts, again.by_station.counts)

@@ -12,7 +12,9 @@ that station's observation. So does IPPO's critic; MAPPO's also sees the whole n
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from gymnasium.vector import AutoresetMode
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
@@ -33,9 +35,7 @@ class Hyperparameters(BaseModel):
     n_epochs: int = Field(default=1, ge=1)
     clip_range: float = Field(default=0.2, gt=0)
     ent_coef: float = Field(default=1e-3, ge=0)
-    gamma: float = Field(
-        default=0.0, ge=0, le=1
-    )  # from one call of an env to its next, at any station
+    gamma: float = Field(default=0.0, ge=0, le=1)  # from an env's call to its next, anywhere
     gae_lambda: float = Field(default=0.95, ge=0, le=1)
 
 
@@ -68,10 +68,15 @@ class MultiAgentPPO:
         centralised: bool,
         hyperparameters: Hyperparameters | None = None,
     ) -> None:
+        if envs.autoreset_mode is not AutoresetMode.SAME_STEP:
+            raise ValueError(
+                'every step must be a decision: give the envs autoreset_mode="SameStep"'
+            )
         self.envs, self.actor, self.centralised = envs, actor, centralised
         self.hyperparameters = hyperparameters or Hyperparameters()
         n_stations, layout = envs.scenario.n_stations, envs.layout
-        self._own = [layout[name] for name in ("busy", "handover", "snr")]
+        self._own = np.r_[layout["busy"], layout["handover"], layout["snr"]]
+        self._one_hot = torch.eye(n_stations)
         n_inputs = layout.n_channels + 2 + centralised * (layout.n_channels + 2 * n_stations)
         value = nn.Linear(CRITIC_UNITS, 1)
         nn.init.zeros_(value.weight)
@@ -102,35 +107,36 @@ class MultiAgentPPO:
     @torch.no_grad()
     def collect(self) -> Rollout:
         """Play `n_steps` in every env."""
-        # A rollout is shorter than most calls, so one look at the whole network serves all of it.
-        state = self.pooled_state() if self.centralised else None
         steps = []
         for _ in range(self.hyperparameters.n_steps):
             observations, masks = map(torch.from_numpy, (self._observations, self._masks))
             log_policy = self.log_policy(observations, masks)
             actions = _sample(log_policy)
-            caller = torch.tensor(self.envs.caller)
-            decision = observations, masks, caller, actions, _taken(log_policy, actions)
+            decision = (
+                observations,
+                masks,
+                self.critic_inputs(),
+                actions,
+                _taken(log_policy, actions),
+            )
             self._observations, reward, _, truncated, infos = self.envs.step(actions.numpy())
             self._masks = infos["action_mask"]
             steps.append((*decision, torch.from_numpy(reward), torch.from_numpy(truncated)))
-        observations, masks, callers, actions, log_probabilities, rewards, ended = (
+        observations, masks, inputs, actions, log_probabilities, rewards, ended = (
             torch.stack(column) for column in zip(*steps, strict=True)
         )
-        inputs = self.critic_inputs(observations, callers, state)
-        last = torch.from_numpy(self._observations)[None], torch.tensor(self.envs.caller)[None]
-        values = self.critic(torch.cat([inputs, self.critic_inputs(*last, state)])).squeeze(-1)
+        values = self.critic(torch.cat([inputs, self.critic_inputs()[None]])).squeeze(-1)
         advantages = self.advantages(rewards.float(), values, ended)
         returns = advantages + values[:-1]
         return Rollout(observations, masks, inputs, actions, log_probabilities, advantages, returns)
 
     def log_policy(self, observations: Tensor, masks: Tensor) -> Tensor:
-        """The log-probability of each action."""
+        """Compute the log-probability of each action."""
         logits: Tensor = self.actor(observations)
         return logits.add(1 - masks, alpha=MASKED).log_softmax(dim=1)
 
     def pooled_state(self) -> Tensor:
-        """For each env, how widely each channel is in use, and how full each station is."""
+        """Give, for each env, how widely each channel is in use, and how full each station is."""
         envs = self.envs
         by_station = torch.from_numpy(envs.state()).view(
             envs.num_envs, envs.scenario.n_stations, -1
@@ -138,16 +144,16 @@ class MultiAgentPPO:
         busy = by_station[..., envs.layout["busy"]]
         return torch.cat([busy.mean(dim=1), busy.mean(dim=2)], dim=1)
 
-    def critic_inputs(self, observations: Tensor, callers: Tensor, state: Tensor | None) -> Tensor:
-        """The caller's own view and, for MAPPO, the pooled state and who the caller is in it."""
-        own = torch.cat([observations[..., part] for part in self._own], dim=-1)
-        if state is None:
+    def critic_inputs(self) -> Tensor:
+        """Gather the caller's view and, for MAPPO, who the caller is and the pooled state."""
+        own = torch.from_numpy(self._observations[:, self._own])
+        if not self.centralised:
             return own
-        is_caller = callers[..., None] == torch.arange(self.envs.scenario.n_stations)
-        return torch.cat([own, is_caller.float(), state.expand(len(own), -1, -1)], dim=-1)
+        is_caller = self._one_hot[self.envs.caller.tolist()]
+        return torch.cat([own, is_caller, self.pooled_state()], dim=1)
 
     def advantages(self, rewards: Tensor, values: Tensor, ended: Tensor) -> Tensor:
-        """Generalised advantage estimates. `values` has one more step than `rewards`."""
+        """Compute generalised advantage estimates. `values` has one more step than `rewards`."""
         gamma, gae_lambda = self.hyperparameters.gamma, self.hyperparameters.gae_lambda
         # An episode is cut short and never finished, so its last value stands in for the next.
         next_values = torch.where(ended, values[:-1], values[1:])
@@ -157,7 +163,7 @@ class MultiAgentPPO:
         return advantages
 
     def update(self, rollout: Rollout, share_left: float) -> None:
-        """PPO's clipped steps. The learning rate and the entropy bonus fall as the end nears."""
+        """Take PPO's clipped steps. The learning rate and entropy bonus fall as the end nears."""
         settings = self.hyperparameters
         self.optimizer.param_groups[0]["lr"] = settings.learning_rate * rate_factor(share_left)
         # Each minibatch spans all the envs, which are independent, so nothing is shuffled.
@@ -176,12 +182,12 @@ class MultiAgentPPO:
 
 
 def rate_factor(share_left: float) -> float:
-    """The learning rate holds for a third of the steps, and then falls to 2% of itself."""
+    """Scale the learning rate: it holds for a third of the steps, and then falls to 2%."""
     return min(1.0, 0.02 + 1.5 * max(share_left, 0))
 
 
 def _sample(log_policy: Tensor) -> Tensor:
-    """One uniform draw for each row, which is several times as fast as `torch.multinomial`."""
+    """Sample by one uniform draw a row, which is several times as fast as `torch.multinomial`."""
     cumulative = _probabilities(log_policy).cumsum(dim=1)
     draws = torch.rand(len(cumulative), 1) * cumulative[:, -1:]
     return (cumulative[:, :-1] <= draws).sum(dim=1)

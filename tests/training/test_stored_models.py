@@ -11,8 +11,8 @@ import pytest
 
 import cellular_dsa_env as dsa
 from cellular_dsa_baselines import compare
-from cellular_dsa_baselines.deep import ModelError, load_model, train
 from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.training import ModelError, load_model, train
 
 SAMPLES = Path(__file__).parent / "format_1"
 SCENARIO = dsa.load_scenario("grid4", n_channels=8, load_erlangs=8, layout_seed=0)
@@ -40,14 +40,40 @@ def test_a_stored_model_gives_the_counts_of_its_own_release(name, counts):
     assert (result.blocked, result.dropped) == counts
 
 
-def test_a_stored_run_is_known_as_finished_or_refused_as_too_old_to_resume(folder):
+def test_a_model_of_format_2_keeps_its_blocks_and_its_counts():
+    folder = SAMPLES.with_name("format_2") / "ippo-sensing-neighbours"
+    result = dsa.simulate("grid9", load_model(folder), hours=24)
+    assert result.needs == ("sensing", "station_id", "neighbours")
+    assert (result.agents[0].name, result.blocked, result.dropped) == (folder.name, 408, 12)
+
+
+def test_a_first_releases_run_is_known_as_finished_and_is_unharmed_by_a_try_to_resume(folder):
     scenario = dsa.load_scenario("grid4", n_channels=8, load_erlangs=8)
-    assert train(scenario, folder, steps=200_000).name == "maskable-ppo"
+    assert train(scenario, folder, steps=200_000, drop_penalty=10).name == "maskable-ppo"
     card = folder / "model.json"
-    card.write_text(card.read_text().replace('"finished": true', '"finished": false'))
-    with pytest.raises(ModelError, match="unfinished run of format 1"):
-        train(scenario, folder, steps=200_000)
+    card.write_text(before := card.read_text().replace('"finished": true', '"finished": false'))
+    with pytest.raises(ModelError, match="cannot resume"):
+        train(scenario, folder, steps=200_000, drop_penalty=10)
+    assert card.read_text() == before
     assert load_model(folder).name == "maskable-ppo (unfinished)"
+
+
+def test_the_other_names_of_the_package_lead_to_the_same_training():
+    from cellular_dsa_baselines.deep.curves import plot_learning_curves
+
+    from cellular_dsa_baselines import deep, link_training, training
+
+    assert (deep.train, link_training.train_link_aware) == (train, training.train_link_aware)
+    card = deep.read_card(SAMPLES / "maskable-ppo")
+    blocking, _ = plot_learning_curves({"model": card}, SCENARIO)
+    assert list(blocking.lines[0].get_ydata()) == [each.blocking for each in card.curve]
+
+
+@pytest.mark.parametrize("name", ["mappo", "dqn", "link-aware-sensing"])
+def test_a_learners_name_is_answered_with_the_command_that_trains_it(name):
+    options = name.replace("-sensing", " --sensing")
+    with pytest.raises(dsa.AgentError, match=f"train SCENARIO --algo {options} --out"):
+        load_agent(name)
 
 
 def test_running_a_model_needs_no_torch():
@@ -87,13 +113,14 @@ def test_a_model_refuses_a_scenario_that_it_does_not_fit(name, changes, message)
 
 def test_other_loads_users_and_spacings_fit(folder):
     scenario = SCENARIO.with_changes(load_erlangs=3, layout_seed=7, n_users=50, spacing_m=1500)
-    assert dsa.simulate(scenario, load_model(folder), hours=1).accepted > 0
+    model, random = (dsa.simulate(scenario, a) for a in (load_model(folder), load_agent("random")))
+    assert model.blocked + model.dropped < 0.7 * (random.blocked + random.dropped)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 3', "format_version 3, but this release"),
+        ('"format_version": 1', '"format_version": 9', "format_version 9, but this release"),
         ('"format_version": 1,', "", "no format_version"),
         ('"curve": [', '"curve": ', "not valid JSON"),
         ('"shared"', '"mlp"', "feature_weight has the shape"),

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_agents.link_aware import Weights
-from cellular_dsa_baselines.deep.card import CARD, Card, Point, read_card
-from cellular_dsa_baselines.deep.loading import WEIGHTS
-from cellular_dsa_baselines.deep.settings import ModelError
 from cellular_dsa_baselines.folders import replacing, write_text
-from cellular_dsa_env import Result
-
-FORMAT_1_DROP_PENALTY = 10.0  # its default
+from cellular_dsa_baselines.training.card import CARD, Card, TrainingRound, read_card
+from cellular_dsa_baselines.training.loading import WEIGHTS
+from cellular_dsa_baselines.training.settings import ModelError
+from cellular_dsa_env import Result, measures_of
 
 
 class ModelFolder:
@@ -29,21 +27,22 @@ class ModelFolder:
     ) -> None:
         """Store a checkpoint, with the steps so far and the runs that show how good it is."""
         scenario = results[0].scenario
-        names = ["blocking", "dropping"] + ["retransmission"] * scenario.has_files
-        names += ["harm"] * bool(scenario.sharing.incumbents)
+        names = [measure.name for measure in measures_of(scenario) if measure.has_limit]
         measures = {scenario.load_key: round(scenario.load, 3)}
         for name in names:
             rates = np.nan_to_num([getattr(result, name) for result in results])
             measures[name] = round(rates.mean(), 6)
         cpu_seconds = round(time.process_time() - self._start_s, 2)
-        point = Point(steps=steps, cpu_seconds=cpu_seconds, drop_penalty=drop_penalty, **measures)
+        last = TrainingRound(
+            steps=steps, cpu_seconds=cpu_seconds, drop_penalty=drop_penalty, **measures
+        )
         write_arrays(self.path / WEIGHTS, weights)
-        curve = (*self.card.curve, point)
-        records = [each.model_dump(exclude_none=True) for each in curve]
-        rows = [records[0], *(record.values() for record in records)]
+        curve = (*self.card.curve, last)
+        names = list(last.model_dump(exclude_none=True))
+        rows = [names, *([getattr(each, name) for name in names] for each in curve)]
         write_text(self.path / "curve.csv", "".join(",".join(map(str, row)) + "\n" for row in rows))
         self.update_card(curve=curve)
-        _log_to_tensorboard(self.path, point)
+        _log_to_tensorboard(self.path, last)
         if self._progress is not None:
             self._progress(self.card)
 
@@ -59,7 +58,7 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
         np.savez_compressed(draft, **arrays)
 
 
-def _log_to_tensorboard(path: Path, point: Point) -> None:
+def _log_to_tensorboard(path: Path, last: TrainingRound) -> None:
     """Add a round to the one file of events, which a resumed run carries on."""
     try:
         from tensorboard.compat.proto.event_pb2 import Event
@@ -67,14 +66,14 @@ def _log_to_tensorboard(path: Path, point: Point) -> None:
     except ModuleNotFoundError:  # link-aware needs no extra
         return
     with (path / "events.out.tfevents.0").open("ab") as file:
-        event = Event(wall_time=time.time(), step=point.steps)
-        for name, value in point.model_dump(exclude={"steps"}, exclude_none=True).items():
+        event = Event(wall_time=time.time(), step=last.steps)
+        for name, value in last.model_dump(exclude={"steps"}, exclude_none=True).items():
             event.summary.value.add(tag=name, simple_value=value)
         RecordWriter(file).write(event.SerializeToString())
 
 
 def card_so_far(path: Path, card: Card) -> Card:
-    """The card that an earlier try at the same run has left, or else the new one."""
+    """Return the card that an earlier try at the same run has left, or else the new one."""
     if not ((path / CARD).exists() and (stored := read_card(path)).curve):
         return card
     before, now = (
@@ -82,14 +81,6 @@ def card_so_far(path: Path, card: Card) -> Card:
         | each.model_dump(include={"scenario", "load_erlangs", "offered_mbps"})
         for each in (stored, card)
     )
-    if stored.format_version == 1 and stored.algo != "link-aware":
-        if not stored.finished:
-            raise ModelError(
-                f"{path} holds an unfinished run of format 1, whose network is no longer trained: "
-                "it still runs as an agent, but to train, choose a new folder"
-            )
-        if now["drop_penalty"] is None:
-            now["drop_penalty"] = FORMAT_1_DROP_PENALTY
     changes = [f"{key} {before[key]!r}, not {now[key]!r}" for key in now if now[key] != before[key]]
     if stored.scenario_fingerprint != card.scenario_fingerprint:
         changes.append("other scenario settings (see its scenario.toml)")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cellular_dsa_env as dsa
-from cellular_dsa_baselines.deep import load_model, read_card, train
-from cellular_dsa_baselines.deep.features import FEATURES, BatchFeatures
+from cellular_dsa_baselines.training import load_model, read_card, train
+from cellular_dsa_baselines.training.features import FEATURES, BatchFeatures
 
 RADAR = {"position_m": [1000, 1000], "channels": [0, 1, 2, 3], "power_dbm": -50}
 SHARED = dsa.load_scenario("grid4", n_channels=8, load_erlangs=6, incumbents=[RADAR])
@@ -20,7 +20,7 @@ def briefly(algo):
 
 def test_features_are_those_of_plain_numpy():
     scenario = dsa.load_scenario("grid9", load_erlangs=60, power_levels_db=[0, -6])
-    envs = dsa.VectorEnv(scenario, 8, observe=("sensing", "neighbours"))
+    envs = dsa.VectorEnv(scenario, 8, observe=("sensing", "neighbours", "clearance", "would_drop"))
     envs.reset(seed=0)
     for actions in np.random.default_rng(0).integers(40, size=(200, 8)):
         rows = envs.step(actions)[0]
@@ -35,7 +35,11 @@ def test_features_are_those_of_plain_numpy():
     margin_db = (part("snr", 1, 1) + levels_db - part("sensing", 1, 20) - 5).reshape(8, 40)
     spare_db = part("neighbour_headroom", 8, 1, 20) - part("neighbour_snr", 8, 1, 1) - levels_db
     spare_db = np.where(part("neighbour_busy", 8, 1, 20), spare_db, np.inf).min(axis=1)
+    clearance_db = (part("clearance", 1, 20) - levels_db).reshape(8, 40)
     expected = {
+        "would_drop": rows[:, envs.layout["would_drop"]],
+        "clearance_danger": np.clip(1 - clearance_db / 5, 0, 2),
+        "clearance_crowding": np.clip(1 - clearance_db / 25, 0, 1.2),
         "busy": np.tile(rows[:, envs.layout["busy"]], 2),
         "too_weak": margin_db < 0,
         "fragility": np.clip(1 - margin_db / 20, 0, 1),
@@ -64,6 +68,17 @@ def test_every_algorithm_trains_with_every_block_and_radio(tmp_path, algo):
     ]:
         with pytest.raises(dsa.AgentError, match=message):
             dsa.simulate(EVERYTHING.with_changes(**changes), load_model(tmp_path))
+
+
+def test_the_clearance_teaches_a_policy_to_avoid_drops(tmp_path):
+    scenario = dsa.load_scenario("grid4", n_channels=8, load_erlangs=6)
+    told, untold = (
+        train(scenario, tmp_path / str(len(each)), algo="ippo", steps=150_000, observe=each)
+        for each in ("clearance", ())
+    )
+    result = dsa.simulate(scenario, told, hours=100)
+    assert (told.name, set(result.needs)) == ("ippo-clearance", {"clearance", "station_id"})
+    assert result.dropping < 0.6 * dsa.simulate(scenario, untold, hours=100).dropping
 
 
 def test_the_database_teaches_a_policy_to_spare_an_incumbent(tmp_path):

@@ -8,11 +8,11 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-from cellular_dsa_baselines.deep.algorithms import actor_of, make_model
-from cellular_dsa_baselines.deep.course import Course, fast_torch
-from cellular_dsa_baselines.deep.folder import ModelFolder
-from cellular_dsa_baselines.deep.settings import ModelError, Settings
 from cellular_dsa_baselines.folders import replacing
+from cellular_dsa_baselines.training.algorithms import actor_of, make_model
+from cellular_dsa_baselines.training.curriculum import Curriculum, fast_torch
+from cellular_dsa_baselines.training.folder import ModelFolder
+from cellular_dsa_baselines.training.settings import ModelError, Settings
 from cellular_dsa_env import Scenario
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
 
@@ -20,11 +20,11 @@ CHECKPOINT = "sb3.zip"
 
 
 class TrainingVecEnv(SB3VecEnv):
-    """The VecEnv, with a course's rewards."""
+    """The VecEnv, with a curriculum's rewards."""
 
-    def __init__(self, course: Course) -> None:
-        self._rewards = course.rewards
-        super().__init__(**course.env_arguments())
+    def __init__(self, curriculum: Curriculum) -> None:
+        self._rewards = curriculum.rewards
+        super().__init__(**curriculum.env_arguments())
 
     def reset(self) -> Any:
         self._seen = super().reset()
@@ -40,14 +40,14 @@ class SB3Training:
     """One run. Making it checks the settings, and touches no file."""
 
     def __init__(self, scenario: Scenario, settings: Settings) -> None:
-        self.course = Course(scenario, settings)
-        self.env = TrainingVecEnv(self.course)
-        self.model: Any = make_model(self.course, self.env)
+        self.curriculum = Curriculum(scenario, settings)
+        self.env = TrainingVecEnv(self.curriculum)
+        self.model: Any = make_model(self.curriculum, self.env)
 
     def run(self, folder: ModelFolder) -> None:
         """Train for the steps that are left. A resumed run begins new episodes."""
-        course, model, path = self.course, self.model, folder.path / CHECKPOINT
-        total_steps, first_ent_coef = course.settings.steps, getattr(model, "ent_coef", 0.0)
+        curriculum, model, path = self.curriculum, self.model, folder.path / CHECKPOINT
+        total_steps, first_ent_coef = curriculum.settings.steps, getattr(model, "ent_coef", 0.0)
         if folder.card.curve:
             self._resume(path)
 
@@ -57,11 +57,11 @@ class SB3Training:
 
         def after_update() -> None:
             steps = model.num_timesteps
-            model.ent_coef = first_ent_coef * course.schedule(1 - steps / total_steps)
-            course.after_update(steps, save)
+            model.ent_coef = first_ent_coef * curriculum.schedule(1 - steps / total_steps)
+            curriculum.after_update(steps, save)
 
-        if course.begin(folder, self.env, actor_of(model)):
-            self.env.seed(course.first_seed(model.num_timesteps))
+        if curriculum.begin(folder, self.env, actor_of(model)):
+            self.env.seed(curriculum.first_seed(model.num_timesteps))
             left, callback = max(total_steps - model.num_timesteps, 1), _AfterUpdates(after_update)
             with fast_torch():
                 model.learn(left, callback, log_interval=10**12, reset_num_timesteps=False)

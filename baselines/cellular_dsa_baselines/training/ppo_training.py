@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from pydantic import ValidationError
 
-from cellular_dsa_baselines.deep.course import Course, fast_torch
-from cellular_dsa_baselines.deep.folder import ModelFolder, write_arrays
-from cellular_dsa_baselines.deep.loading import read_arrays
-from cellular_dsa_baselines.deep.multi_agent_ppo import Hyperparameters, MultiAgentPPO
-from cellular_dsa_baselines.deep.settings import ModelError, Settings
+from cellular_dsa_baselines.training.curriculum import Curriculum, fast_torch
+from cellular_dsa_baselines.training.folder import ModelFolder, write_arrays
+from cellular_dsa_baselines.training.loading import read_arrays
+from cellular_dsa_baselines.training.multi_agent_ppo import Hyperparameters, MultiAgentPPO
+from cellular_dsa_baselines.training.settings import ModelError, Settings
 from cellular_dsa_env import Scenario, VectorEnv, suggestion
 
 CHECKPOINT = "learner.npz"
@@ -19,11 +19,11 @@ ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
 class TrainingEnv(VectorEnv):
-    """The vector env, with a course's rewards."""
+    """The vector env, with a curriculum's rewards."""
 
-    def __init__(self, course: Course) -> None:
-        self._rewards = course.rewards
-        super().__init__(**course.env_arguments(), autoreset_mode="SameStep")
+    def __init__(self, curriculum: Curriculum) -> None:
+        self._rewards = curriculum.rewards
+        super().__init__(**curriculum.env_arguments(), autoreset_mode="SameStep")
 
     def reset(self, **arguments: Any) -> Any:
         self._seen, infos = super().reset(**arguments)
@@ -40,23 +40,25 @@ class PPOTraining:
 
     def __init__(self, scenario: Scenario, settings: Settings) -> None:
         hyperparameters = _hyperparameters(settings)
-        self.course = course = Course(scenario, settings)
+        self.curriculum = curriculum = Curriculum(scenario, settings)
         torch.manual_seed(settings.seed)
-        self.actor = course.new_network()
+        self.actor = curriculum.new_network()
         centralised = settings.algo == "mappo"
-        self.learner = MultiAgentPPO(TrainingEnv(course), self.actor, centralised, hyperparameters)
+        self.learner = MultiAgentPPO(
+            TrainingEnv(curriculum), self.actor, centralised, hyperparameters
+        )
 
     def run(self, folder: ModelFolder) -> None:
         """Train for the steps that are left. A resumed run begins new episodes."""
-        course, learner, path = self.course, self.learner, folder.path / CHECKPOINT
+        curriculum, learner, path = self.curriculum, self.learner, folder.path / CHECKPOINT
         if folder.card.curve:
             self._resume(path)
-        if course.begin(folder, learner.envs, self.actor):
-            seed = course.first_seed(learner.steps)
+        if curriculum.begin(folder, learner.envs, self.actor):
+            seed = curriculum.first_seed(learner.steps)
             torch.manual_seed(seed)
             with fast_torch():
-                for steps in learner.learn(course.settings.steps, seed, course.schedule):
-                    course.after_update(steps, lambda: self._save(path))
+                for steps in learner.learn(curriculum.settings.steps, seed, curriculum.schedule):
+                    curriculum.after_update(steps, lambda: self._save(path))
 
     def _save(self, path: Path) -> None:
         networks, adam = self.learner.networks, self.learner.optimizer.state

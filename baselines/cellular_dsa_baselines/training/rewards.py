@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_baselines.deep.kernels import Floats32, batch_kernel, kernel
+from cellular_dsa_baselines.training.kernels import Floats32, batch_kernel, kernel
 from cellular_dsa_env import DB_PER_UNIT, ObservationLayout, Outcome, Scenario
 
 BLOCK_COST = 2.0  # the envs' -1 in place of +1

@@ -16,11 +16,11 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
-from cellular_dsa_baselines.deep.course import Course
-from cellular_dsa_baselines.deep.features import SCALARS
-from cellular_dsa_baselines.deep.multi_agent_ppo import Hyperparameters, rate_factor
-from cellular_dsa_baselines.deep.networks import LOGITS, Q_VALUES, Network
-from cellular_dsa_baselines.deep.settings import ModelError, Settings
+from cellular_dsa_baselines.training.curriculum import Curriculum
+from cellular_dsa_baselines.training.features import SCALARS
+from cellular_dsa_baselines.training.multi_agent_ppo import Hyperparameters, rate_factor
+from cellular_dsa_baselines.training.networks import LOGITS, Q_VALUES, Network
+from cellular_dsa_baselines.training.settings import ModelError, Settings
 from cellular_dsa_env import suggestion
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
 
@@ -108,15 +108,15 @@ ALGORITHMS: dict[str, tuple[Any, type]] = {
 }
 
 
-def make_model(course: Course, env: SB3VecEnv) -> BaseAlgorithm:
+def make_model(curriculum: Curriculum, env: SB3VecEnv) -> BaseAlgorithm:
     """An untrained model."""
-    settings = course.settings
+    settings = curriculum.settings
     algorithm, policy = ALGORITHMS[settings.algo]
     arguments = _arguments(settings, env.num_envs)
-    rate, schedule = arguments["learning_rate"], course.schedule
+    rate, schedule = arguments["learning_rate"], curriculum.schedule
     arguments["learning_rate"] = lambda share_left: rate * rate_factor(schedule(share_left))
     torch.manual_seed(settings.seed)
-    network = course.new_network(Q_VALUES if algorithm is DQN else LOGITS)
+    network = curriculum.new_network(Q_VALUES if algorithm is DQN else LOGITS)
     try:
         model: BaseAlgorithm = algorithm(
             policy,

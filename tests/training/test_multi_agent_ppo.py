@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import cellular_dsa_env as dsa
-from cellular_dsa_baselines.deep.multi_agent_ppo import Hyperparameters, MultiAgentPPO
+from cellular_dsa_baselines.training.multi_agent_ppo import Hyperparameters, MultiAgentPPO
 
 
 def learner_of(centralised, **hyperparameters):
@@ -38,6 +38,23 @@ def test_only_mappos_values_depend_on_other_stations(centralised, monkeypatch):
         return rollout.returns - rollout.advantages
 
     assert torch.allclose(values(1), values(0)) != centralised
+
+
+def test_mappos_critic_sees_the_state_of_the_very_step():
+    learner = learner_of(centralised=True)
+    next(learner.learn(1, seed=0))
+    rollout, layout = learner.collect(), learner.envs.layout
+    is_caller = rollout.critic_inputs[..., layout.n_channels + 2 :][..., :4]
+    fullness = rollout.critic_inputs[..., -4:]
+    own_fullness = rollout.observations[..., layout["busy"]].mean(dim=-1)
+    assert torch.allclose((is_caller * fullness).sum(dim=-1), own_fullness)
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "Disabled"])
+def test_envs_whose_steps_are_not_all_decisions_are_refused(mode):
+    envs = dsa.VectorEnv("grid4", 2, autoreset_mode=mode)
+    with pytest.raises(ValueError, match='autoreset_mode="SameStep"'):
+        MultiAgentPPO(envs, torch.nn.Identity(), centralised=False)
 
 
 def test_advantages_worked_by_hand():

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from cellular_dsa_agents.link_aware import Weights
-from cellular_dsa_baselines.deep.features import SCALARS, SENSED, BatchFeatures
-from cellular_dsa_baselines.link_training import distance_from_home, snr_quantiles_db
+from cellular_dsa_baselines.training.features import SCALARS, SENSED, BatchFeatures
+from cellular_dsa_baselines.training.link_aware import distance_from_home, snr_quantiles_db
 from cellular_dsa_env import DB_PER_UNIT, ObservationLayout, Scenario
 
 # Close together where callers are weak. A station's own table has only the coarse knots.
@@ -18,6 +18,7 @@ N_UNITS, N_MLP_UNITS = 4, 64
 # Adam moves every weight at about one pace. These factors speed up those that have far to go.
 SNR_GAIN, STATION_GAIN, BOTH_GAIN, OUTPUT_GAIN = 10.0, 60.0, 20.0, 5.0
 FEATURE_GAINS = {"recent_drops": 10.0, "sensing": 3.0, "fragility": 2.0, "danger": 3.0}
+FEATURE_GAINS["clearance_danger"] = FEATURE_GAINS["danger"]
 PULL = 8.0  # of a caller towards its part of the band, in the first scores
 
 

@@ -8,8 +8,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import RandomChoice
-from cellular_dsa_baselines.deep import load_model, read_card, train
-from cellular_dsa_baselines.deep.rewards import Rewards
+from cellular_dsa_baselines.training import load_model, read_card, train
+from cellular_dsa_baselines.training.rewards import Rewards
 
 GRID9 = dsa.load_scenario("grid9", load_erlangs=25)
 CITY = dsa.load_scenario(

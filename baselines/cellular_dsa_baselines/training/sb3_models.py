@@ -28,7 +28,7 @@ with needs_extra("sb3"):
     from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
     from stable_baselines3.common.vec_env import VecNormalize
 
-SAVED = ("policy", "observation_space", "action_space", "_last_obs")
+SAVED = ("policy", "observation_space", "action_space", "_last_obs", "_last_original_obs")
 MASK, FLAT = "action_mask", ""  # the keys of a mask in a dict, and of a row that is in none
 
 Scaling = dict[str, tuple[Any, Any, float]]  # by key, the mean, the deviation and the limit
@@ -43,7 +43,7 @@ def sb3_policy(
     masked: bool | None = None,
     name: str | None = None,
 ) -> Policy:
-    """The policy of a PPO, MaskablePPO, RecurrentPPO, A2C, TRPO, DQN or QR-DQN model, as it is now.
+    """Copy the policy of a PPO, MaskablePPO, RecurrentPPO, A2C, TRPO, DQN or QR-DQN model.
 
     Args:
         model: The model, or its `.zip` file. That holds pickles, which can run any code.
@@ -66,7 +66,7 @@ def sb3_policy(
         raise AgentError(f"{name} must take an env's own observations, and choose one action")
     if masked is None:
         masked = "Maskable" in str(type(saved["policy"]).__mro__)
-    scaling = _read_scaling(name, vec_normalize, boxes, saved.get("_last_obs"))
+    scaling = _read_scaling(name, vec_normalize, boxes, saved)
     actor = _Actor(name, saved["policy"], list(boxes), scaling, deterministic, masked)
     observe = getattr(space, "blocks", ()) if observe is None else observe
     policy = _ModelPolicy(actor, observe, name=name, memory=actor.memory, memory_per="run")
@@ -166,7 +166,7 @@ class _Actor:
 
 
 def _steps(module: Any) -> list[Callable[[Any], Any]]:
-    """What a module does, in turn. With so few rows, calls of nested modules cost much."""
+    """Flatten a module into its steps. With so few rows, calls of nested modules cost much."""
     if type(module) is torch.nn.Sequential:
         return [step for layer in module for step in _steps(layer)]
     if type(module) is MlpExtractor:
@@ -177,7 +177,7 @@ def _steps(module: Any) -> list[Callable[[Any], Any]]:
 
 
 def _read_model(path: Path) -> dict[str, Any]:
-    """What `SAVED` names, for any algorithm: the file says which class its policy has."""
+    """Read what `SAVED` names, for any algorithm: the file says which class its policy has."""
     path = path if path.exists() else path.with_name(f"{path.name}.zip")  # as `save` names it
     try:
         with path.open("rb") as file:
@@ -196,15 +196,26 @@ def _by_key(value: Any) -> Mapping[str, Any]:
     return dict(value) if isinstance(value, Mapping) else {FLAT: value}
 
 
-def _read_scaling(name: str, given: Any, boxes: Mapping[str, Any], last_seen: Any) -> Scaling:
-    """How the observations were normalised. Values out of bounds show that they were."""
-    if given is None:
-        for key, rows in _by_key({} if last_seen is None else last_seen).items():
+def _check_unscaled(name: str, boxes: Mapping[str, Any], saved: Mapping[str, Any]) -> None:
+    """Refuse a model that was, or may have been, trained on normalised observations."""
+    advice = "give vec_normalize, the file that VecNormalize.save wrote"
+    if saved.get("_last_obs") is not None:
+        for key, rows in _by_key(saved["_last_obs"]).items():
             if ((rows < boxes[key].low) | (rows > boxes[key].high)).any():
-                raise AgentError(
-                    f"{name} was trained on normalised observations: "
-                    "give vec_normalize, the file that VecNormalize.save wrote"
-                )
+                raise AgentError(f"{name} was trained on normalised observations: {advice}")
+    elif saved.get("_last_original_obs") is not None:  # VecNormalize sets it, and so does DQN
+        raise AgentError(
+            f"{name} was given a new env, which hides whether it was trained on normalised "
+            f"observations: give the path of its file instead or, if it was, {advice}"
+        )
+
+
+def _read_scaling(
+    name: str, given: Any, boxes: Mapping[str, Any], saved: Mapping[str, Any]
+) -> Scaling:
+    """Find how the observations were normalised in training."""
+    if given is None:
+        _check_unscaled(name, boxes, saved)
         return {}
     normaliser = given
     if isinstance(given, str | Path):
@@ -216,6 +227,8 @@ def _read_scaling(name: str, given: Any, boxes: Mapping[str, Any], last_seen: An
         raise AgentError(f"{given!s:.200} is not a VecNormalize")
     if not normaliser.norm_obs:
         return {}
+    if all(moments.count < 1 for moments in _by_key(normaliser.obs_rms).values()):
+        _check_unscaled(name, boxes, saved)  # a new VecNormalize knows nothing of the training
     scaling = {}
     for key, moments in _by_key(normaliser.obs_rms).items():
         if key not in boxes or moments.mean.shape != boxes[key].shape:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cellular_dsa_baselines.deep.features import BUSY, DROPS, OUTCOMES, SENSING, fill_features
-from cellular_dsa_baselines.deep.kernels import ONE, ZERO, Floats32, copy_scaled, kernel
+from cellular_dsa_baselines.training.features import BUSY, DROPS, OUTCOMES, SENSING, fill_features
+from cellular_dsa_baselines.training.kernels import ONE, ZERO, Floats32, copy_scaled, kernel
 from cellular_dsa_env import DB_PER_UNIT, Call
 
 HANDOVER, SNR, BLOCKING = range(3)
@@ -18,7 +18,7 @@ HANDOVER, SNR, BLOCKING = range(3)
 @kernel
 def observe(net: Any, call: Call) -> None:
     """Take in a call."""
-    fill_features(net.features, call, net.levels_db, net.admission_sinr_db)
+    fill_features(net.features, call, call.snr_db, net.levels_db, net.admission_sinr_db)
     net.scalars[HANDOVER] = call.handover
     net.scalars[SNR] = call.snr_db / DB_PER_UNIT
     net.scalars[BLOCKING] = call.recent_blocking
@@ -44,7 +44,7 @@ def _shared_scores(net: Any) -> None:
         levels[:] = bias
         for feature in range(SENSING + 1, len(inputs)):
             _add(levels, inputs[feature], weight[feature])
-        # Models of format 1 have only these features, and their counts depend on this rounding.
+        # Stored models' counts depend on the rounding of this order.
         busy, outcomes, drops = weight[BUSY], weight[OUTCOMES], weight[DROPS]
         sensing = weight[SENSING]
         for action in range(len(levels)):

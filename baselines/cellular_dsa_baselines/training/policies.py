@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_agents.link_aware import Weights, frozen
-from cellular_dsa_baselines.deep import forward
-from cellular_dsa_baselines.deep.features import FEATURES, SCALARS
-from cellular_dsa_baselines.deep.settings import ModelError, Settings
-from cellular_dsa_baselines.deep.sites import site_pattern
+from cellular_dsa_baselines.training import forward
+from cellular_dsa_baselines.training.features import FEATURES, SCALARS
+from cellular_dsa_baselines.training.settings import ModelError, Settings
+from cellular_dsa_baselines.training.sites import site_pattern
 from cellular_dsa_env import AgentError, Call, CompiledAgent, Scenario, Station
 
 # Each network's weights, with the names of their axes. Without `station_id` there is one station.
@@ -56,8 +56,8 @@ class TrainedNetwork(CompiledAgent, cache=True):
         vars(self).update(name=name, needs=settings.needs)
         self.weights = frozen(weights)
         self.is_mlp = settings.network == "mlp"
-        self.has_softmax = settings.algo != "dqn"
-        self.masked = settings.masked
+        self.has_softmax = settings.learner.has_policy
+        self.masked = settings.learner.masked
         self.by_station = SMALL_NETWORK if settings.network == "per-station" else ()
         self.feature_names = weights["features"].ravel().tolist()
         self.power_levels_db = weights["power_levels_db"].tolist()

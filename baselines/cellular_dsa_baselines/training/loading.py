@@ -8,17 +8,17 @@ import numpy as np
 
 from cellular_dsa_agents import LinkAware, SensingLinkAware
 from cellular_dsa_agents.link_aware import Weights
-from cellular_dsa_baselines.deep.card import CARD, read_card
-from cellular_dsa_baselines.deep.features import FEATURES, SENSING
-from cellular_dsa_baselines.deep.policies import TrainedNetwork
-from cellular_dsa_baselines.deep.settings import ModelError
+from cellular_dsa_baselines.training.card import CARD, read_card
+from cellular_dsa_baselines.training.migration import upgraded_weights
+from cellular_dsa_baselines.training.policies import TrainedNetwork
+from cellular_dsa_baselines.training.settings import ModelError
 from cellular_dsa_env import Agent
 
 WEIGHTS = "weights.npz"
 
 
 def load_model(folder: str | Path) -> Agent:
-    """The agent that `train` left in a folder. If it was cut short, the agent's name says so."""
+    """Load the agent that `train` left in a folder. If it was cut short, its name says so."""
     card = read_card(folder)
     if not card.curve:
         raise ModelError(f"the training in {folder} has not reached its first checkpoint")
@@ -27,10 +27,7 @@ def load_model(folder: str | Path) -> Agent:
     try:
         weights = read_arrays(path)
         if settings.network is not None:
-            if card.format_version == 1:
-                weights["features"] = np.array(FEATURES[: SENSING + settings.sensing])
-                weights["power_levels_db"] = np.zeros(1, np.float32)
-            return TrainedNetwork(name, settings, weights)
+            return TrainedNetwork(name, settings, upgraded_weights(weights, settings.sensing))
         if "scores" not in weights:
             raise KeyError("scores")
     except KeyError as error:
@@ -43,7 +40,7 @@ def load_model(folder: str | Path) -> Agent:
 
 
 def read_arrays(path: Path) -> Weights:
-    """An archive of arrays, none of which may be a pickle."""
+    """Read an archive of arrays, none of which may be a pickle."""
     try:
         with path.open("rb") as file:
             return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))

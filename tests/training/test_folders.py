@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cellular_dsa_env as dsa
-from cellular_dsa_baselines.deep import ModelError, load_model, read_card, train
+from cellular_dsa_baselines.training import ModelError, load_model, read_card, train
 
 LINK_AWARE = {"algo": "link-aware", "steps": 20_000}
 MAIN = "from cellular_dsa_baselines.cli import main; main()"
@@ -132,13 +132,16 @@ def test_a_folder_in_use_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"algo": "sac"}, "algo should be 'maskable-ppo', .* or 'link-aware', not 'sac'"),
+        ({"algo": "sac"}, "algo should be one of maskable-ppo, .*, link-aware, not 'sac'"),
         ({"network": "cnn"}, "network should be 'shared', 'per-station' or 'mlp'"),
         ({"steps": 0}, "steps should be greater than or equal to 1"),
         ({"seed": -1}, "seed should be greater than or equal to 0"),
         ({"drop_penalty": float("nan")}, "drop_penalty should be a finite number"),
         ({"algo": "link-aware", "network": "mlp"}, "network is a setting of .* not of link-aware"),
-        ({"algo": "link-aware", "neighbours": True}, "neighbours is a setting of"),
+        ({"algo": "link-aware", "neighbours": True}, "link-aware cannot observe 'neighbours'"),
+        ({"observe": "clearence"}, "did you mean 'clearance'"),
+        ({"observe": "topology"}, "cannot observe 'topology'; it can observe sensing, "),
+        ({"observe": "station_id", "station_id": False}, "both observed and turned off"),
         ({"algo": "ippo", "sb3": {"gamma": 0.5}}, "sb3 is a setting of .* not of ippo"),
         ({"algo": "ippo", "ppo": {"gama": 0.5}}, "no argument 'gama'; did you mean 'gamma'"),
         ({"algo": "ippo", "ppo": {"gamma": 2}}, "gamma should be less than or equal to 1"),
@@ -175,7 +178,7 @@ def test_stations_on_random_sites_are_not_numbered(tmp_path):
     [
         "--algo link-aware --steps 2000 --seed 2 --sensing --load 20",
         "--algo ppo --steps 1 --no-station-id --sb3 num_envs=4 --sb3 n_steps=8 --set n_channels=9",
-        "--algo mappo --steps 1 --neighbours --network per-station --ppo num_envs=4",
+        "--algo mappo --steps 1 --observe clearance --network per-station --ppo num_envs=4",
     ],
 )
 def test_the_printed_and_stored_commands_work(tmp_path, monkeypatch, command, options):

@@ -1,0 +1,26 @@
+"""Brings a model that an earlier release stored to today's format, as it is read."""
+
+from typing import Any
+
+import numpy as np
+
+from cellular_dsa_agents.link_aware import Weights
+
+FORMAT_VERSION = 3
+
+
+def upgraded_card(card: dict[str, Any]) -> dict[str, Any]:
+    """Upgrade the contents of `model.json`. What version 1 lacks besides has a default."""
+    settings = card.get("settings")
+    if card["format_version"] < 3 and isinstance(settings, dict):
+        blocks = [block for block in ("sensing", "neighbours") if settings.pop(block, False)]
+        settings["observe"] = blocks
+    return card | {"format_version": FORMAT_VERSION}
+
+
+def upgraded_weights(weights: Weights, senses: bool) -> Weights:
+    """Upgrade a network's arrays. Version 1 had fixed features, and one level of power."""
+    if "features" in weights:
+        return weights
+    features = ["busy", "recent_outcomes", "recent_drops", *["sensing"] * senses]
+    return weights | {"features": np.array(features), "power_levels_db": np.zeros(1, np.float32)}
