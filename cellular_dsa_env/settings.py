@@ -48,18 +48,21 @@ class Ring(Section):
 class Layout(Section):
     """Where stations and users are."""
 
-    kind: Literal["grid", "hex", "random", "sites", "rings", "schematic"] = "grid"
+    kind: Literal["grid", "hex", "random", "sites", "rings", "tiers", "schematic"] = "grid"
     rows: StationCount = 1
     columns: StationCount = 1
     n_stations: StationCount | None = None
+    tiers: Annotated[Whole, Field(ge=1, le=57)] | None = None
     spacing_m: Length = 2000.0
     wrap_around: bool = False
+    wrap_shape: Literal["rectangle", "hexagon"] = "rectangle"
     sectors: Annotated[Whole, Field(ge=1, le=12)] | Literal["listed"] = 1
     rings: Annotated[tuple[Ring, ...], Field(min_length=1)] | None = None
     user_ring_m: tuple[Annotated[Real, Field(ge=0, le=1e6)], Length] | None = None
     sites: Sites | None = None
     margin_m: Length | None = None
     users: Users | None = None
+    min_distance_m: Real = Field(default=0.0, ge=0, le=1e6)
     user_placement: Literal["uniform", "in-cells", "near-stations"] = "uniform"
     users_per_station: UserCount | tuple[UserCount, ...] | Literal["auto"] | None = None
 
@@ -87,6 +90,7 @@ class Antenna(Section):
     beamwidth_deg: Real = Field(default=70.0, ge=1, le=360)
     tilt_deg: Real = Field(default=15.0, ge=-90, le=90)
     vertical_beamwidth_deg: Real = Field(default=10.0, ge=1, le=360)
+    n_elements: Annotated[Whole, Field(ge=1, le=256)] | None = None
 
 
 class Propagation(Section):
@@ -100,6 +104,8 @@ class Propagation(Section):
     line_of_sight: Literal["random", "always", "never"] = "random"
     station_height_m: Annotated[Real, Field(ge=2, le=150)] | None = None
     user_height_m: Real = Field(default=1.5, ge=1.5, le=10)
+    indoor_share: Share = 0.0
+    high_loss_share: Share = 0.5
     function: LossFunction | None = None
     loss_matrix_db: LossMatrix | None = None
 
@@ -204,6 +210,7 @@ class Service(Section):
 
     max_blocking: Share = 0.05
     max_dropping: Share = 0.005
+    max_reassignment: Share | None = None
     max_retransmission: Share = 0.05
     max_harm: Share = 0.05
 
@@ -292,6 +299,8 @@ class ScenarioSettings(Section):
     def n_sites(self) -> int:
         """How many masts there are."""
         layout, matrix = self.layout, self.propagation.loss_matrix_db
+        if layout.tiers is not None:
+            return 1 + 3 * layout.tiers * (layout.tiers + 1)
         if layout.rings is not None:
             return sum(ring.stations for ring in layout.rings)
         if layout.kind == "schematic" and matrix is not None:

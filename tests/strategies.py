@@ -24,7 +24,7 @@ def seconds(shortest, longest):
 def scenarios(draw):
     """Up to 9 stations and 5 channels, with an `episode_hours` of a few hundred calls at most."""
     layout = draw(layouts())
-    n_stations = layout.get("n_stations") or layout["rows"] * layout["columns"]
+    n_stations = load_scenario("grid4", layout=layout).n_stations
     n_users = draw(st.sampled_from([30, 12, 60, 1]))
     mobility = draw(st.one_of(mobilities(), st.just({})))
     drop_sinr_db = draw(st.sampled_from([1.8, -3.0, 8.0]))
@@ -45,9 +45,11 @@ def scenarios(draw):
 
 @st.composite
 def layouts(draw):
-    kind = draw(st.sampled_from(["grid", "hex", "random"]))
+    kind = draw(st.sampled_from(["grid", "hex", "random", "tiers"]))
     spacing_m = draw(st.sampled_from([500, 2000]))
     layout = {"kind": kind, "spacing_m": spacing_m, "wrap_around": draw(st.booleans())}
+    if kind == "tiers":
+        return layout | {"tiers": 1}
     if kind == "random":
         return layout | {"n_stations": draw(st.integers(1, 9))}
     sides = st.sampled_from([3, 2, 1])
@@ -125,9 +127,10 @@ def radio_scenarios(draw):
     if draw(st.booleans()):
         changes["power_levels_db"] = [0, -6, -12]
     if scenario.n_stations <= 4 and draw(st.booleans()):
-        changes |= {"sectors": 3, "tilt_deg": 3}
+        changes |= {"sectors": 3, "tilt_deg": 3, "n_elements": draw(st.sampled_from([None, 4]))}
     if scenario.propagation.model == "uma" and draw(st.booleans()):
         changes |= {"model": "umi", "station_height_m": 5, "noise_dbm": -125}
+        changes |= {"indoor_share": 0.5, "high_loss_share": 0}
     if draw(st.booleans()):
         listed = st.lists(incumbents(scenario), min_size=1, max_size=2)
         changes |= {"incumbents": draw(listed), "vacate": draw(st.sampled_from([True, False]))}

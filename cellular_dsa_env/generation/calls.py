@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError
-from cellular_dsa_env.generation.layout import Area, hotspot_centre_m
+from cellular_dsa_env.generation.layout import hotspot_centre_m
 from cellular_dsa_env.generation.load_cycle import Seconds, SeriesCallers, load_cycle
 from cellular_dsa_env.generation.movement import N_HEADINGS
 from cellular_dsa_env.generation.network import Network
@@ -122,13 +122,12 @@ def _cumulative_call_shares(
     layout, hotspots = scenario.layout, scenario.traffic.hotspots
     if not hotspots or layout.users is None:
         return None
-    low_m, high_m = np.reshape(network.bounds_m, (2, 2))
-    area = Area(low_m, high_m - low_m, layout.wrap_around)
     background = max(0, 1 - sum(hotspot.share for hotspot in hotspots))
     shares = np.full(scenario.n_users, background / scenario.n_users)
     for index, hotspot in enumerate(hotspots):
         centre_m = hotspot_centre_m(scenario, hotspot, network.station_xy_m)
-        inside = area.distances_m(network.user_xy_m, centre_m[None])[:, 0] <= hotspot.radius_m
+        distance_m = network.area.distances_m(network.user_xy_m, centre_m[None])[:, 0]
+        inside = distance_m <= hotspot.radius_m
         if not inside.any():
             raise ScenarioError(f"traffic.hotspots[{index}] has no user within its radius_m")
         shares[inside] += hotspot.share / inside.sum()

@@ -12,6 +12,8 @@ from cellular_dsa_env.settings import Antenna, ScenarioSettings
 SECTOR_GAIN_DBI = 14.0
 MAX_ATTENUATION_DB = 25.0
 MAX_VERTICAL_ATTENUATION_DB = 20.0
+ELEMENT_GAIN_DBI, ELEMENT_BEAMWIDTH_DEG, MAX_ELEMENT_ATTENUATION_DB = 8.0, 65.0, 30.0
+DEEPEST_NULL = 1e-12  # keeps the logarithm finite
 
 
 class Cells(NamedTuple):
@@ -45,7 +47,9 @@ def cells_of(scenario: ScenarioSettings) -> Cells:
             (antenna.azimuth_deg + 360 / sectors * sector) % 360 if sectors > 1 else unknown
         )
         height_m = gain_dbi = power_dbm = tilt_deg = unknown
-    usual_dbi = np.where(np.isnan(azimuth_deg), 0.0, SECTOR_GAIN_DBI)
+    n_elements = antenna.n_elements
+    sector_dbi = ELEMENT_GAIN_DBI + 10 * np.log10(n_elements) if n_elements else SECTOR_GAIN_DBI
+    usual_dbi = np.where(np.isnan(azimuth_deg), 0.0, sector_dbi)
     return Cells(
         site,
         azimuth_deg,
@@ -59,7 +63,7 @@ def cells_of(scenario: ScenarioSettings) -> Cells:
 def antenna_gains_db(
     antenna: Antenna, cells: Cells, gaps_m: tuple[Floats32, Floats32], height_m: Any
 ) -> Floats32:
-    """TR 36.814's pattern, G - min(Ah + Av, 25), for each point (rows) and cell (columns).
+    """Return the gain towards each point (rows) of each cell's antenna (columns).
 
     `gaps_m` say how far east and north of each cell each point is, and `height_m` how high.
     """
@@ -70,11 +74,28 @@ def antenna_gains_db(
     phi_deg -= 360 * np.rint(phi_deg / 360)
     drop_m = (cells.height_m - height_m).astype(np.float32)
     theta_deg = np.degrees(np.arctan2(drop_m, np.sqrt(east_m * east_m + north_m * north_m)))
-    horizontal_db = np.minimum(12 * (phi_deg / antenna.beamwidth_deg) ** 2, MAX_ATTENUATION_DB)
-    off_tilt = (theta_deg - cells.tilt_deg.astype(np.float32)) / antenna.vertical_beamwidth_deg
-    vertical_db = np.minimum(12 * off_tilt**2, MAX_VERTICAL_ATTENUATION_DB)
-    attenuation_db = np.minimum(horizontal_db + vertical_db, MAX_ATTENUATION_DB)
+    pattern = _array_attenuation_db if antenna.n_elements else _sector_attenuation_db
+    attenuation_db = pattern(antenna, phi_deg, theta_deg, cells.tilt_deg.astype(np.float32))
     return np.asarray(cells.gain_dbi.astype(np.float32) - is_sector * attenuation_db)
+
+
+def _sector_attenuation_db(antenna: Antenna, phi_deg: Any, theta_deg: Any, tilt_deg: Any) -> Any:
+    """TR 36.814's pattern: min(Ah + Av, 25)."""
+    horizontal_db = np.minimum(12 * (phi_deg / antenna.beamwidth_deg) ** 2, MAX_ATTENUATION_DB)
+    off_tilt = (theta_deg - tilt_deg) / antenna.vertical_beamwidth_deg
+    vertical_db = np.minimum(12 * off_tilt**2, MAX_VERTICAL_ATTENUATION_DB)
+    return np.minimum(horizontal_db + vertical_db, MAX_ATTENUATION_DB)
+
+
+def _array_attenuation_db(antenna: Antenna, phi_deg: Any, theta_deg: Any, tilt_deg: Any) -> Any:
+    """TR 38.901's element, in a column of them half a wavelength apart that is steered down."""
+    off_axis = (phi_deg / antenna.beamwidth_deg) ** 2 + (theta_deg / ELEMENT_BEAMWIDTH_DEG) ** 2
+    element_db = np.minimum(12 * off_axis, MAX_ELEMENT_ATTENUATION_DB)
+    # |sum over k of exp(2 pi j k turns)| / N, summed in closed form
+    turns = (np.sin(np.radians(theta_deg)) - np.sin(np.radians(tilt_deg))) / 2
+    turns -= np.rint(turns)
+    array_factor = np.sinc(antenna.n_elements * turns) / np.sinc(turns)
+    return element_db - 10 * np.log10(np.maximum(array_factor**2, DEEPEST_NULL))
 
 
 def _or_else(values: Floats, default: Any) -> Floats:

@@ -3,8 +3,6 @@
 import numpy as np
 
 from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.generation.cells import antenna_gains_db
-from cellular_dsa_env.generation.layout import Area
 from cellular_dsa_env.generation.network import Network
 from cellular_dsa_env.generation.power import power_control_factors
 from cellular_dsa_env.generation.propagation import path_loss
@@ -15,9 +13,10 @@ HEARD_OVER_NOISE_DB = 5.0
 
 
 def flag_rules(scenario: ScenarioSettings, network: Network) -> tuple[Floats32, Floats32]:
-    """For each station, the least power that it flags, and which other stations hear its flags.
+    """Return, for each station, the least power that it flags, and which others hear its flags.
 
-    They are those that would receive its mean power well enough, without shadowing.
+    They are those that would receive its mean power well enough, without shadowing. Sectors point
+    down at their users and not at one another, so theirs go to neighbours in the station graph.
     """
     radio, cells, count = scenario.radio, network.cells, scenario.n_stations
     home = network.best_station
@@ -28,24 +27,25 @@ def flag_rules(scenario: ScenarioSettings, network: Network) -> tuple[Floats32, 
     n_users = np.bincount(home, minlength=count)
     mean_power = np.where(n_users, np.bincount(home, power, count) / np.maximum(n_users, 1), 1)
 
-    snr_db = 10 * np.log10(mean_power)[:, None] + _snr_between_stations_db(scenario, network)
-    hears = snr_db >= HEARD_OVER_NOISE_DB
+    if np.isnan(cells.azimuth_deg).all():
+        snr_db = 10 * np.log10(mean_power)[:, None] + _snr_between_stations_db(scenario, network)
+        hears = snr_db >= HEARD_OVER_NOISE_DB
+    else:
+        hears = np.zeros((count, count), np.bool_)
+        neighbour, station = network.station_graph(scenario.reports.n_neighbours).edge_index
+        hears[neighbour, station] = hears[station, neighbour] = True
     np.fill_diagonal(hears, False)
     return (FLAGGED_SHARE * mean_power).astype(np.float32), hears.astype(np.float32, order="C")
 
 
 def _snr_between_stations_db(scenario: ScenarioSettings, network: Network) -> Floats32:
-    """From each station at full power (rows) to each other, with both their antennas."""
+    """Return the SNR from each station at full power (rows) to each other, with both antennas."""
     radio, cells, xy_m = scenario.radio, network.cells, network.station_xy_m
     if scenario.propagation.model == "matrix":  # it has no such links, so users stand in
         nearest_users = network.snr.argmax(axis=0)
         return np.asarray(10 * np.log10(network.snr[nearest_users].T))
-    low_m, high_m = np.reshape(network.bounds_m, (2, 2))
-    area = Area(low_m, high_m - low_m, scenario.layout.wrap_around)
-    distance_m = area.distances_m(xy_m, xy_m)
+    distance_m = network.area.distances_m(xy_m, xy_m)
     even_odds = np.full_like(distance_m, 0.5)
     loss = path_loss(scenario.propagation, distance_m, radio.frequency_ghz, lambda: even_odds)
-    gaps_m = area.gaps_m(xy_m, xy_m)
-    gain_db = antenna_gains_db(scenario.antenna, cells, gaps_m, cells.height_m[:, None])
-    budget_db = cells.power_dbm[:, None] - radio.noise_dbm
-    return np.asarray(budget_db + gain_db + gain_db.T - loss.median_db)
+    budget_db = (cells.power_dbm + cells.gain_dbi - radio.noise_dbm)[:, None] + cells.gain_dbi
+    return np.asarray(budget_db - loss.median_db)

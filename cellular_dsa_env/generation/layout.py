@@ -1,66 +1,19 @@
 """Where the stations and the users stand."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.errors import ScenarioError
+from cellular_dsa_env.generation.area import Area, Points, TieredArea, as_points, tiered_sites
 from cellular_dsa_env.generation.cells import cells_of
 from cellular_dsa_env.generation.crowding import cell_radii_m, home_stations, turned_to_sectors
 from cellular_dsa_env.generation.territory import Territory
 from cellular_dsa_env.settings import Hotspot, Layout, ScenarioSettings
 
-Points = NDArray[np.float64]
+MAX_REDRAWS = 200
 LONE_STATION_MARGIN_M = 1000.0
 OTHER_MAP_M = 100_000.0  # sites in a national grid lie farther than this from its origin
-
-
-class Area(NamedTuple):
-    """The rectangle that users are spread over. If it wraps, opposite edges meet."""
-
-    corner_m: Points
-    size_m: Points
-    wraps: bool
-
-    @property
-    def bounds_m(self) -> tuple[float, float, float, float]:
-        """xmin, ymin, xmax, ymax."""
-        (x, y), (width, height) = self.corner_m, self.size_m
-        return float(x), float(y), float(x + width), float(y + height)
-
-    def fold(self, xy_m: Points) -> Points:
-        """Bring points inside: round the torus, or mirrored at the edge."""
-        offset_m = xy_m - self.corner_m
-        if self.wraps:
-            return self.corner_m + offset_m % self.size_m
-        return self.corner_m + self.size_m - np.abs(offset_m % (2 * self.size_m) - self.size_m)
-
-    def distance_outside_m(self, xy_m: tuple[float, float]) -> float:
-        """How far a point is from the rectangle: 0 if it is inside."""
-        return math.dist(xy_m, np.clip(xy_m, self.corner_m, self.corner_m + self.size_m))
-
-    def gaps_m(self, from_xy_m: Points, to_xy_m: Points) -> tuple[Floats32, Floats32]:
-        """How far east and north each point of one list (rows) is of each of another (columns)."""
-        gaps = []
-        for axis in (0, 1):
-            # Taken from the corner, so that float32 is exact enough for map coordinates too.
-            start = (from_xy_m[:, axis] - self.corner_m[axis]).astype(np.float32)
-            end = (to_xy_m[:, axis] - self.corner_m[axis]).astype(np.float32)
-            gap = start[:, None] - end
-            if self.wraps:
-                size = np.float32(self.size_m[axis])
-                gap -= size * np.rint(gap / size)
-            gaps.append(gap)
-        return gaps[0], gaps[1]
-
-    def distances_m(self, from_xy_m: Points, to_xy_m: Points) -> Floats32:
-        """The distance from each point of one list (rows) to each of another (columns)."""
-        squares, others = (np.square(gap, out=gap) for gap in self.gaps_m(from_xy_m, to_xy_m))
-        squares += others
-        return np.asarray(np.sqrt(squares, out=squares))
 
 
 def place_stations(scenario: ScenarioSettings, rng: np.random.Generator) -> tuple[Points, Area]:
@@ -70,14 +23,18 @@ def place_stations(scenario: ScenarioSettings, rng: np.random.Generator) -> tupl
 
 
 def _place_sites(layout: Layout, count: int, rng: np.random.Generator) -> tuple[Points, Area]:
+    if layout.tiers is not None:
+        xy_m = as_points(layout.spacing_m * tiered_sites(layout.tiers))
+        return xy_m, _hexagons(xy_m, layout)
     if layout.sites is not None:
-        return _with_margin(layout.sites.xy_m.copy(), layout)
+        xy_m = layout.sites.xy_m.copy()
+        return xy_m, (_hexagons if layout.wrap_shape == "hexagon" else _with_margin)(xy_m, layout)
     if layout.rings is not None:
         turns = np.concatenate([np.arange(ring.stations) / ring.stations for ring in layout.rings])
         radii_m = np.concatenate([[ring.radius_m] * ring.stations for ring in layout.rings])
         reach_m = max(radii_m.max(), *(layout.user_ring_m or ()), 0)
-        area = Area(np.full(2, -reach_m), np.full(2, 2 * reach_m), wraps=False)
-        return _in_disc(np.column_stack([radii_m**2, turns])), area
+        square = Area(np.full(2, -reach_m), np.full(2, 2 * reach_m), wraps=False)
+        return _in_disc(np.column_stack([radii_m**2, turns])), square
     if layout.kind == "random":
         size_m = np.full(2, layout.spacing_m * math.sqrt(count))
         return rng.random((count, 2)) * size_m, Area(np.zeros(2), size_m, layout.wrap_around)
@@ -92,11 +49,17 @@ def _place_sites(layout: Layout, count: int, rng: np.random.Generator) -> tuple[
     return xy_m, Area(np.zeros(2), cell_m * (columns, row[-1] + 1), layout.wrap_around)
 
 
-def _with_margin(xy_m: Points, layout: Layout) -> tuple[Points, Area]:
+def _hexagons(xy_m: Points, layout: Layout) -> Area:
+    area = TieredArea.around(xy_m, layout.wrap_around)
+    assert area is not None  # the scenario's checks see to that
+    return area
+
+
+def _with_margin(xy_m: Points, layout: Layout) -> Area:
     extent_m = np.ptp(xy_m, axis=0)
     spacing_m = max(math.sqrt(extent_m.prod() / len(xy_m)), extent_m.max() / len(xy_m))
     margin_m = layout.margin_m or spacing_m / 2 or LONE_STATION_MARGIN_M
-    return xy_m, Area(xy_m.min(axis=0) - margin_m, extent_m + 2 * margin_m, layout.wrap_around)
+    return Area(xy_m.min(axis=0) - margin_m, extent_m + 2 * margin_m, layout.wrap_around)
 
 
 def place_users(
@@ -117,12 +80,30 @@ def place_users(
 def _draw_users(
     scenario: ScenarioSettings, station_xy_m: Points, area: Area, rng: np.random.Generator
 ) -> Points:
-    unit = rng.random((scenario.n_users, 2))
+    """Draw the users, and again any that are within `min_distance_m` of a mast."""
+    unit, least_m = rng.random((scenario.n_users, 2)), scenario.layout.min_distance_m
+    unchecked, masts_m = np.arange(len(unit)), np.unique(station_xy_m, axis=0)
+    for _ in range(MAX_REDRAWS):
+        xy_m = _spread_users(scenario, station_xy_m, area, unit)
+        if least_m:
+            parts = np.array_split(xy_m[unchecked], 1 + len(unchecked) * len(masts_m) // 2**20)
+            nearest_m = np.concatenate([area.distances_m(part, masts_m).min(1) for part in parts])
+            unchecked = unchecked[nearest_m < least_m]
+        if not least_m or not len(unchecked):
+            return xy_m
+        unit[unchecked] = rng.random((len(unchecked), 2))
+    raise ScenarioError(f"layout.min_distance_m of {least_m:g} leaves some users nowhere to stand")
+
+
+def _spread_users(
+    scenario: ScenarioSettings, station_xy_m: Points, area: Area, unit: Points
+) -> Points:
+    """Map points that are uniform in the unit square to the users' positions."""
     if (matrix := scenario.propagation.loss_matrix_db) is not None:
         # For drawing only: the matrix says nothing of positions, so sit near the best station.
         radius_m = 0.4 * math.sqrt(area.size_m.prod() / len(station_xy_m))
         return area.fold(station_xy_m[matrix.loss_db.argmin(axis=1)] + radius_m * _in_disc(unit))
-    xy_m = area.corner_m + unit * area.size_m
+    xy_m = area.spread(unit)
     if ring_m := scenario.layout.user_ring_m:
         inner, outer = np.square(ring_m)
         xy_m = _in_disc(np.column_stack([inner + (outer - inner) * unit[:, 0], unit[:, 1]]))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.generation.layout import Area, Points
+from cellular_dsa_env.generation.area import Area, Points
 
 # Along and across each strip, in units of the area's sides, so that strips close on a torus.
 DIRECTIONS = (((1, 0), (0, 1)), ((0, 1), (1, 0)), ((1, 1), (-1, 1)), ((1, -1), (1, 1)))
@@ -46,9 +46,7 @@ def build_legs(user_xy_m: Points, area: Area, speed_kmh: float) -> Legs:
             end_user[:, heading] = np.where(at_edge, backward, onward)
             end_heading[:, heading] = np.where(at_edge, reverse, heading)
     step_m = user_xy_m[end_user] - user_xy_m[:, None]
-    if area.wraps:
-        step_m -= area.size_m * np.rint(step_m / area.size_m)
-    length_m = np.maximum(np.hypot(step_m[..., 0], step_m[..., 1]), SHORTEST_LEG_M)
+    length_m = np.maximum(np.hypot(*area.shortest(step_m[..., 0], step_m[..., 1])), SHORTEST_LEG_M)
     is_alone = end_user == users[:, None]
     next_leg = np.where(is_alone, -1, end_user * N_HEADINGS + end_heading)
     return Legs((length_m / (speed_kmh / 3.6)).ravel(), end_user.ravel(), next_leg.ravel())
@@ -58,15 +56,15 @@ def _neighbours(
     user_xy_m: Points, area: Area, along: tuple[int, int], across: tuple[int, int]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The next and the previous user on each user's strip: the user itself where there is none."""
-    unit = (user_xy_m - area.corner_m) / area.size_m
-    width_m = STRIP_WIDTH * math.sqrt(area.size_m.prod() / len(unit))
-    n_strips = max(1, round(1 / (width_m * math.hypot(*(across / area.size_m)))))
+    unit = area.in_sides(user_xy_m - area.corner_m)
+    width_m = STRIP_WIDTH * math.sqrt(np.linalg.det(area.sides_m) / len(unit))
+    n_strips = max(1, round(1 / (width_m * math.hypot(*(area.in_sides(np.eye(2)) @ across)))))
     strip = np.floor(unit @ across * n_strips)
     if area.wraps:
         strip %= n_strips
-        progress = unit[:, 0 if along[0] else 1]
+        progress = unit[:, 0 if along[0] else 1] % 1
     else:
-        progress = user_xy_m @ (along * area.size_m)
+        progress = user_xy_m @ (along @ area.sides_m)
     order = np.lexsort((progress, strip))
     first = np.flatnonzero(np.diff(strip[order], prepend=np.nan) != 0)
     last = np.append(first[1:], len(order)) - 1

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats32, Ints, Ints32
+from cellular_dsa_env.generation.area import Area, Points
+from cellular_dsa_env.generation.buildings import draw_buildings
 from cellular_dsa_env.generation.cells import Cells, cells_of
 from cellular_dsa_env.generation.layout import (
-    Points,
     check_incumbents_places,
     place_stations,
     place_users,
 )
-from cellular_dsa_env.generation.links import Links, chunks, fill_incumbent_links
+from cellular_dsa_env.generation.links import Links, Terminals, chunks, fill_incumbent_links
 from cellular_dsa_env.generation.movement import build_legs
 from cellular_dsa_env.generation.streams import Stream, random_stream
 from cellular_dsa_env.settings import ScenarioSettings
@@ -51,12 +52,17 @@ class Network:
 
     station_xy_m: Points  # (S, 2)
     user_xy_m: Points  # (U, 2)
-    bounds_m: tuple[float, float, float, float]  # xmin, ymin, xmax, ymax
+    area: Area
     cells: Cells  # each station's site, azimuth, height, gain and full power
     gains: Floats32  # `snr`, and then a row and a column for each incumbent
     leg_duration_s: NDArray[np.float64]  # the three are empty when nothing moves
     leg_end_user: NDArray[np.int32]
     leg_next: NDArray[np.int32]
+
+    @property
+    def bounds_m(self) -> tuple[float, float, float, float]:
+        """xmin, ymin, xmax, ymax."""
+        return self.area.bounds_m
 
     @property
     def snr(self) -> Floats32:
@@ -130,9 +136,14 @@ def draw_network(scenario: ScenarioSettings, seed: int) -> Network:
     n_users, n_stations = len(user_xy_m), len(station_xy_m)
     gains = np.empty((n_users + n_incumbents, n_stations + n_incumbents), np.float32)
     links = Links(scenario, cells, station_xy_m, area, rng)
-    links.fill(gains[:n_users, :n_stations], user_xy_m, scenario.propagation.user_height_m)
+    settings, buildings = scenario.propagation, None
+    if settings.indoor_share:
+        rng = random_stream(layout_seed, Stream.BUILDINGS)
+        buildings = draw_buildings(settings, scenario.radio.frequency_ghz, n_users, rng)
+    users = Terminals(user_xy_m, settings.user_height_m, buildings)
+    links.fill(gains[:n_users, :n_stations], users)
     if n_incumbents:
         rng = random_stream(layout_seed, Stream.INCUMBENT_LINKS)
-        fill_incumbent_links(gains, scenario, links, user_xy_m, area, rng)
+        fill_incumbent_links(gains, scenario, links, users, area, rng)
     legs = build_legs(user_xy_m, area, scenario.mobility.speed_kmh)
-    return Network(station_xy_m, user_xy_m, area.bounds_m, cells, gains, *legs)
+    return Network(station_xy_m, user_xy_m, area, cells, gains, *legs)

@@ -11,14 +11,8 @@ def station_separation(scenario: ScenarioSettings, network: Network) -> Floats32
     """For each pair of stations, metres or, without positions, the mean loss in dB."""
     if scenario.layout.kind == "schematic":
         return _mean_loss_between_cells_db(scenario, network)
-    xmin, ymin, xmax, ymax = network.bounds_m
-    squares = np.zeros((scenario.n_stations,) * 2, np.float32)
-    for position_m, size_m in zip(network.station_xy_m.T, (xmax - xmin, ymax - ymin), strict=True):
-        gap_m = abs(position_m[:, None] - position_m)
-        squares += (
-            np.minimum(gap_m, size_m - gap_m) if scenario.layout.wrap_around else gap_m
-        ) ** 2
-    return np.sqrt(squares)
+    gaps_m = (np.subtract.outer(each, each) for each in network.station_xy_m.T)
+    return np.asarray(np.hypot(*network.area.shortest(*gaps_m)), np.float32)
 
 
 def _mean_loss_between_cells_db(scenario: ScenarioSettings, network: Network) -> Floats32:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.generation.layout import Area, Points
+from cellular_dsa_env.generation.area import Area, Points
 
 N_WAVES = 128
 
@@ -42,7 +42,7 @@ class CorrelatedField:
         angle = golden_angle * np.arange(N_WAVES) + 2 * math.pi * rng.random()
         cycles_per_m = wave_number * np.array([np.cos(angle), np.sin(angle)]) / (2 * math.pi)
         if area.wraps:  # a whole number of cycles across the area leaves no seam
-            cycles_per_m = np.rint(cycles_per_m * area.size_m[:, None]) / area.size_m[:, None]
+            cycles_per_m = np.linalg.solve(area.sides_m, np.rint(area.sides_m @ cycles_per_m))
         self._cycles_per_m = cycles_per_m
         self._amplitudes = rng.standard_normal((2, N_WAVES, n_stations), np.float32)
         self._amplitudes /= math.sqrt(N_WAVES)

@@ -19,6 +19,7 @@ class Stream(IntEnum):
     BACKOFF = 13
     SENSING = 14
     REPORT_LOSS = 15
+    BUILDINGS = 16
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:

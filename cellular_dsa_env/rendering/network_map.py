@@ -28,8 +28,7 @@ class NetworkMap:
     def __init__(self, scenario: Scenario, network: Network, side: int) -> None:
         low_m, high_m = np.reshape(network.bounds_m, (2, 2))
         self._pixels_per_m = OVERSAMPLING * side / (high_m - low_m).max()
-        self._area = (high_m - low_m) * self._pixels_per_m
-        self._wraps = scenario.layout.wrap_around
+        self._area, self._land = (high_m - low_m) * self._pixels_per_m, network.area
         width, height = np.maximum(self._area / OVERSAMPLING, MIN_SIDE).round().astype(int).tolist()
         self._size = OVERSAMPLING * width, OVERSAMPLING * height
         centre_m, flip = (low_m + high_m) / 2, np.array([1, -1]) * self._pixels_per_m
@@ -113,9 +112,10 @@ class NetworkMap:
     def _lines(self, users: ArrayLike, stations: ArrayLike) -> Floats:
         """By end, link and coordinate. A link round the edge is drawn from both of its ends."""
         start, end = self._users.take(users, axis=0), self._stations.take(stations, axis=0)
-        if not self._wraps:
+        if not self._land.wraps:
             return np.hstack([start, end])[None]
-        lap = self._area * np.rint((end - start) / self._area)
+        flip = np.array([1, -1]) * self._pixels_per_m
+        lap = end - start - flip * np.column_stack(self._land.shortest(*((end - start) / flip).T))
         return np.stack([np.hstack([start, end - lap]), np.hstack([start + lap, end])])
 
     def _radius(self, count: int, share: float, largest: float) -> float:

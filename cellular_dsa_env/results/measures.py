@@ -96,6 +96,15 @@ _TABLE = (
         judges_files=False,
     ),
     Measure(
+        "reassignment",
+        "Moves to another channel",
+        "moved",
+        events=("reassigned",),
+        trials=("accepted",),
+        only_with="radio.reassign",
+        judges_files=False,
+    ),
+    Measure(
         "retransmission",
         "Retransmission probability",
         "retransmission",

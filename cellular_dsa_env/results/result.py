@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cellular_dsa_env.agent import Agent
 from cellular_dsa_env.arrays import Floats, Floats32, Ints, Records
 from cellular_dsa_env.results.distribution import Distribution
-from cellular_dsa_env.results.measures import WORST_SERVED_SHARE, limits_of, measures_of
+from cellular_dsa_env.results.measures import MEASURES, WORST_SERVED_SHARE, limits_of, measures_of
 from cellular_dsa_env.results.tally import FileTally, Tally
 from cellular_dsa_env.results.throughput import THROUGHPUTS, mean_and_p5, user_throughputs_mbps
 from cellular_dsa_env.scenario import Scenario
@@ -119,6 +119,16 @@ class Result:
     def dropping(self) -> float:
         """DP: dropped over accepted."""
         return float(self._total.dropping)
+
+    @property
+    def reassigned(self) -> int:
+        """Moves of calls that had become too weak to another channel. They count as handovers."""
+        return int(self._total.reassigned)
+
+    @property
+    def reassignment(self) -> float:
+        """Reassigned over accepted."""
+        return float(MEASURES["reassignment"].share_in(self._total))
 
     @property
     def serviceable(self) -> bool:

@@ -2,6 +2,7 @@
 
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.generation.calls import CallBlock, CallSource
+from cellular_dsa_env.generation.coupling import link_levels
 from cellular_dsa_env.generation.layout import hotspot_centre_m, place_stations
 from cellular_dsa_env.generation.network import Network, StationGraph, draw_network
 from cellular_dsa_env.generation.power import controlled_snr
@@ -43,6 +44,7 @@ __all__ = [
     "controlled_snr",
     "draw_network",
     "hotspot_centre_m",
+    "link_levels",
     "load_scenario",
     "once_each",
     "parse_setting",

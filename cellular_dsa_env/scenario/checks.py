@@ -4,6 +4,7 @@ import numpy as np
 
 from cellular_dsa_env import limits
 from cellular_dsa_env.errors import ScenarioError
+from cellular_dsa_env.generation.area import TieredArea
 from cellular_dsa_env.generation.layout import hotspot_sizes
 from cellular_dsa_env.generation.propagation import FREQUENCY_RANGE_GHZ
 from cellular_dsa_env.scenario.combining import IMPLIES, derived, without_effect
@@ -65,6 +66,11 @@ def _check_layout(scenario: ScenarioSettings) -> None:
         raise ScenarioError(
             "layout.sectors 'listed' needs a site list with azimuths, heights, gains or powers"
         )
+    tiered_sites = layout.sites if layout.wrap_shape == "hexagon" else None
+    if tiered_sites is not None and TieredArea.around(tiered_sites.xy_m, wraps=True) is None:
+        raise ScenarioError("layout.wrap_shape 'hexagon' needs 7, 19, 37, ... sites in whole tiers")
+    if layout.kind in ("grid", "hex", "tiers") and layout.min_distance_m > layout.spacing_m / 2:
+        raise ScenarioError("layout.min_distance_m must be at most half of layout.spacing_m")
     if layout.user_ring_m and layout.user_ring_m[0] > layout.user_ring_m[1]:
         raise ScenarioError("layout.user_ring_m is the inner radius and then the outer")
     if layout.users is None:

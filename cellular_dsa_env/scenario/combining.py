@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cellular_dsa_env.errors import ScenarioError
+from cellular_dsa_env.generation.area import TieredArea
 from cellular_dsa_env.generation.layout import place_stations
 from cellular_dsa_env.limits import MAX_USERS
 from cellular_dsa_env.scenario.keys import DEFAULTS, Flat, validated
@@ -18,8 +19,17 @@ USERS = "layout.users"
 PLACEMENT = "layout.user_placement"
 PER_STATION = "layout.users_per_station"
 SERIES = "traffic.load_series"
+LINK, WRAPS, WRAP_SHAPE = "radio.link", "layout.wrap_around", "layout.wrap_shape"
 AUTO_USERS_PER_STATION = 50
 AUTO_LINKS = 50_000_000  # a larger network gets fewer users for each station, to spare memory
+# Calls have no use for it, but it goes with the noise, so files inherit it from them.
+BANDWIDTH = "files.channel_khz"
+OF_ONE_LINK = ("radio.tx_power_dbm", "radio.p0_dbm", "radio.alpha")
+# TR 36.942's rates: up to 2 bit/s/Hz on the uplink, and 4.4 on the downlink
+RATES: dict[str, Flat] = {
+    "uplink": {"files.efficiency": 0.4, "files.max_sinr_db": 15.0},
+    "downlink": {"files.efficiency": 0.6, "files.max_sinr_db": 22.0},
+}
 
 WITH_HEIGHTS = ("winner-d1", "uma", "umi")
 FORMULAS = ("papers", "winner-b3", "function", *WITH_HEIGHTS)
@@ -30,7 +40,8 @@ APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
         "layout.rows": ("grid", "hex"),
         "layout.columns": ("grid", "hex"),
         "layout.n_stations": ("random",),
-        "layout.spacing_m": ("grid", "hex", "random", "schematic"),
+        "layout.spacing_m": ("grid", "hex", "random", "tiers", "schematic"),
+        "layout.tiers": ("tiers",),
         "layout.sites": ("sites",),
         "layout.margin_m": ("sites",),
         "layout.rings": ("rings",),
@@ -40,6 +51,7 @@ APPLIES_TO: dict[str, dict[str, tuple[str, ...]]] = {
         "layout.wrap_around": FORMULAS,
         "radio.frequency_ghz": FORMULAS,
         "propagation.line_of_sight": WITH_HEIGHTS,
+        "propagation.indoor_share": ("uma", "umi"),
         "layout.sectors": FORMULAS,
         "antenna.gain_dbi": FORMULAS,
         "sharing.incumbents": FORMULAS,
@@ -53,6 +65,7 @@ IMPLIES = {
     "layout.n_stations": ("layout.kind", "random"),
     "layout.sites": ("layout.kind", "sites"),
     "layout.rings": ("layout.kind", "rings"),
+    "layout.tiers": ("layout.kind", "tiers"),
     "propagation.function": ("propagation.model", "function"),
     MATRIX: ("propagation.model", "matrix"),
 }
@@ -64,7 +77,10 @@ def merge(inherited: Flat, changes: Flat, defaults: Flat | None = None) -> Flat:
     `defaults` take the place of what the changes would imply.
     """
     implied = _implied(inherited, changes)
-    implied |= _implied_users(inherited, implied | changes) | (defaults or {})
+    implied |= _implied_users(inherited, implied | changes)
+    implied |= _implied_by_link(DEFAULTS | inherited, changes)
+    implied |= _implied_wrap({**DEFAULTS, **inherited, **implied, **changes}, changes)
+    implied |= defaults or {}
     merged = {**DEFAULTS, **inherited, **implied, **changes}
     if PHASES not in changes:
         _refuse_phases_of_another_grid(DEFAULTS | inherited, merged)
@@ -121,7 +137,8 @@ def without_effect(values: Flat) -> dict[str, str]:
     lists_users = values[USERS] is not None
     if lists_users or values["propagation.model"] == "matrix":
         reason = "when a list of positions or a loss matrix gives the users"
-        unused |= dict.fromkeys(["n_users", PLACEMENT, PER_STATION], reason)
+        drawing = ["n_users", PLACEMENT, PER_STATION, "layout.min_distance_m"]
+        unused |= dict.fromkeys(drawing, reason)
     elif values[PER_STATION] is not None:
         unused["n_users"] = f"beside {PER_STATION}"
     if lists_users or values[PLACEMENT] != "uniform":
@@ -130,6 +147,8 @@ def without_effect(values: Flat) -> dict[str, str]:
         unused["traffic.daily_profile"] = f"beside {SERIES}"
     if lists_users and not values["layout.wrap_around"]:
         unused["layout.margin_m"] = "when the users' positions are given"
+    if values[WRAP_SHAPE] == "hexagon" and values[WRAPS]:
+        unused["layout.margin_m"] = f"when {WRAP_SHAPE} is 'hexagon'"
     if not _has_shadowing(values):
         unused["propagation.shadowing_correlation_m"] = "without propagation.shadowing_db"
     if values[TRACE] is not None:
@@ -156,7 +175,15 @@ def _radio_without_effect(values: Flat) -> dict[str, str]:
     if not values["sharing.incumbents"] or values["propagation.model"] == "matrix":
         unused |= dict.fromkeys(["sharing.vacate", "service.max_harm"], "without incumbents")
     if values["layout.kind"] == "rings":
-        unused["layout.wrap_around"] = "when layout.kind is 'rings'"
+        unused[WRAPS] = "when layout.kind is 'rings'"
+    if values["layout.kind"] != "sites" or not values[WRAPS]:
+        unused[WRAP_SHAPE] = "unless a site list wraps around"
+    if values["antenna.n_elements"]:
+        unused.setdefault("antenna.vertical_beamwidth_deg", "beside antenna.n_elements")
+    if not values["propagation.indoor_share"] or values["propagation.model"] not in ("uma", "umi"):
+        unused["propagation.high_loss_share"] = "without propagation.indoor_share"
+    if not values["radio.reassign"] or values["offered_mbps"] is not None:
+        unused["service.max_reassignment"] = "unless there are calls, with radio.reassign"
     return unused
 
 
@@ -193,12 +220,33 @@ def _implied_users(inherited: Flat, changes: Flat) -> Flat:
     return implied
 
 
+def _implied_by_link(before: Flat, changes: Flat) -> Flat:
+    """Return the defaults that replace what was set for the other link's transmitters."""
+    link = (before | changes)[LINK]
+    if link != before[LINK]:
+        return {key: DEFAULTS[key] for key in OF_ONE_LINK} | RATES[link]
+    return RATES[link] if before["offered_mbps"] is None else {}
+
+
+def _implied_wrap(merged: Flat, changes: Flat) -> Flat:
+    """Listed sites that stand in whole tiers wrap as their hexagons do, with users all over."""
+    sites = merged["layout.sites"]
+    if sites is None or not (changes.keys() & {"layout.sites", WRAPS}):
+        return {}
+    has_margin = merged["layout.margin_m"] is not None
+    if merged[WRAPS] and not has_margin and TieredArea.around(sites.xy_m, wraps=True):
+        is_uniform = "layout.sites" in changes and not isinstance(merged[PER_STATION], tuple)
+        return {WRAP_SHAPE: "hexagon"} | ({PLACEMENT: "uniform"} if is_uniform else {})
+    return {WRAP_SHAPE: "rectangle"}
+
+
 def _traffic_without_effect(values: Flat) -> dict[str, str]:
     if values["offered_mbps"] is not None and values[TRACE] is None:
         of_calls = ["load_erlangs", "traffic.mean_holding_s", "traffic.holding"]
         of_calls += ["traffic.holding_cv", "service.max_blocking", "service.max_dropping"]
         return dict.fromkeys(of_calls, "while offered_mbps makes the traffic files")
     of_files = ["service.max_retransmission", *(key for key in values if key.startswith("files."))]
+    of_files.remove(BANDWIDTH)
     unused = dict.fromkeys(of_files, "without offered_mbps")
     return unused | (
         {"offered_mbps": "when traffic.trace gives the calls"} if values[TRACE] else {}

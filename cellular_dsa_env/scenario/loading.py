@@ -16,7 +16,7 @@ from cellular_dsa_env.scenario.model import Scenario
 
 PRESETS = (
     *("grid4", "grid9", "grid9-dynamic", "grid49", "hex-city", "daily-cycle", "stadium"),
-    *("macro", "shared-band", "arena"),
+    *("macro", "shared-band", "arena", "urban", "urban-downlink"),
 )
 DATA_ENDINGS = (".csv", *WORKBOOKS, *MAPS, *COMPRESSED, *ZIPPED)
 PRESET_FOLDER = Path(__file__).parent / "presets"

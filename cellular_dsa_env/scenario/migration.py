@@ -6,7 +6,16 @@ from typing import Any
 from cellular_dsa_env.errors import ScenarioError
 from cellular_dsa_env.importers.data import Data
 from cellular_dsa_env.importers.source import is_options
-from cellular_dsa_env.scenario.combining import MATRIX, PER_STATION, PLACEMENT
+from cellular_dsa_env.scenario.combining import (
+    BANDWIDTH,
+    LINK,
+    MATRIX,
+    OF_ONE_LINK,
+    PER_STATION,
+    PLACEMENT,
+    RATES,
+    WRAP_SHAPE,
+)
 from cellular_dsa_env.scenario.keys import DEFAULTS, Flat
 
 FORMAT_VERSION = 3
@@ -53,4 +62,8 @@ def former_defaults(version: int, inherited: Flat, changes: Flat) -> Flat:
         former[PLACEMENT] = "near-stations"
     if isinstance(changes.get(PER_STATION), tuple) and version < 3:
         former[PLACEMENT] = "near-stations"
+    if version < 3:  # nothing followed from the link, or from the pattern of the sites
+        former |= {key: before[key] for key in (*OF_ONE_LINK, *RATES[before[LINK]], WRAP_SHAPE)}
+        if changes.get("offered_mbps") is not None and before["offered_mbps"] is None:
+            former[BANDWIDTH] = DEFAULTS[BANDWIDTH]
     return former

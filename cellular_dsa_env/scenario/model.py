@@ -12,7 +12,7 @@ from pydantic import model_validator
 from cellular_dsa_env.generation.cells import cells_of
 from cellular_dsa_env.importers.data import Data, digest_of
 from cellular_dsa_env.scenario import checks
-from cellular_dsa_env.scenario.combining import merge, without_effect
+from cellular_dsa_env.scenario.combining import BANDWIDTH, merge, without_effect
 from cellular_dsa_env.scenario.keys import (
     DEFAULTS,
     Flat,
@@ -49,7 +49,7 @@ class Scenario(ScenarioSettings):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """A short report on each data file: its rows, and what each column was taken for."""
+        """A short report on each data file, and a warning of a noise that is too low to be real."""
         return tuple(reports_of(self))
 
     @property
@@ -97,6 +97,8 @@ class Scenario(ScenarioSettings):
             for key, value in self._effective_values().items()
             if _is_hashed(key, value, DEFAULTS[key])
         }
+        if not self.has_files:
+            values.pop(BANDWIDTH, None)
         if self.layout.sites is not None and self.listed_cells is not None:
             values["cells"] = self.layout.sites.cells_digest
         if (function := self.propagation.function) is not None:

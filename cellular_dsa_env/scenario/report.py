@@ -13,6 +13,8 @@ from cellular_dsa_env.scenario.combining import WITH_HEIGHTS
 from cellular_dsa_env.scenario.keys import values_of
 from cellular_dsa_env.settings import ScenarioSettings
 
+THERMAL_NOISE_DBM_HZ = -174
+
 
 def reports_of(scenario: ScenarioSettings) -> Iterator[str]:
     """Yield the report on each of a scenario's data settings that has anything to say."""
@@ -25,6 +27,9 @@ def reports_of(scenario: ScenarioSettings) -> Iterator[str]:
             lines += series.notes_on(scenario.series_columns, scenario.load_key)
         if lines:
             yield "\n  ".join(lines)
+    floor_dbm = THERMAL_NOISE_DBM_HZ + 10 * np.log10(1000 * scenario.files.channel_khz)
+    if scenario.has_files and scenario.radio.noise_dbm < floor_dbm:
+        yield f"noise_dbm is under the thermal floor of channel_khz, which is {floor_dbm:.1f} dBm."
 
 
 def _on_unused_columns(scenario: ScenarioSettings, sites: Sites) -> Iterator[str]:

@@ -6,14 +6,22 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from by_hand import from_snr
 from cellular_dsa_agents import RandomChoice, Sensing, WoLFQ
 from cellular_dsa_env import Agent, load_scenario, simulate
 from naive import Event, NaiveSimulator, Request
 from strategies import radio_scenarios, scenarios
 
+# Shrinking a failure of these would take many minutes.
+SEEDED = settings(
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate],
+)
 HANDOVERS = {"handed_over", "reassigned", "handover_failed"}
 DECISIONS = {"accepted", "low_sinr", "busy", "refused"} | HANDOVERS
 EVERY_EVENT = DECISIONS - {"reassigned"} | {"no_station", "dropped", "finished"}
@@ -25,7 +33,7 @@ EVERY_RULE = {
 EVERY_RADIO_RULE = {
     *("vacating: handed over", "vacating: handover failed", "incumbent: dropped", "harm"),
     *("resumed", "gave up", "flag", "no flag"),
-    *("reassigned", "reassignment failed", "displaced in turn", "displaced twice"),
+    *("reassigned", "reassignment failed"),
     *("left out of a report", "stale message", "uplink clearance", "downlink clearance"),
 }
 
@@ -104,7 +112,8 @@ def check_agreement(scenario, agent, seed, hours):
     check_measures(result, naive)
     if isinstance(agent, Witness | FullWitness):
         for witness, station_views in zip(result.agents, views, strict=True):
-            np.testing.assert_allclose(witness.seen, station_views, atol=2e-3)
+            # A headroom far under the noise is the difference of two powers in float32.
+            np.testing.assert_allclose(witness.seen, station_views, atol=2e-3, rtol=3e-4)
     if in_full:
         flags = [view[-scenario.n_channels :] for each in views for view in each]
         naive.rules_applied.update({"flag": np.any(flags), "no flag": not np.all(flags)})
@@ -160,9 +169,7 @@ def test_generated_scenarios_agree_call_for_call():
     cases_with = Counter()
     agents = st.sampled_from([Witness, RandomChoice, WoLFQ, Sensing])
 
-    @settings(
-        max_examples=250, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
-    )
+    @settings(SEEDED, max_examples=250)
     @given(scenarios(), agents, st.integers(0, 1000))
     def check(scenario, agent, seed):
         naive = check_agreement(scenario, agent(), seed, scenario.episode_hours)
@@ -176,9 +183,7 @@ def test_every_mix_of_radio_incumbents_and_files_agrees_call_for_call():
     cases_with = Counter()
     agents = st.sampled_from([FullWitness, FullWitness, WoLFQ, Sensing])
 
-    @settings(
-        max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
-    )
+    @settings(SEEDED, max_examples=200)
     @given(radio_scenarios(), agents, st.integers(0, 1000))
     def check(scenario, agent, seed):
         naive = check_agreement(scenario, agent(), seed, scenario.episode_hours)
@@ -204,3 +209,33 @@ def test_every_mix_of_radio_incumbents_and_files_agrees_call_for_call():
 def test_long_runs_agree_call_for_call(preset, changes, hours):
     naive = check_agreement(load_scenario(preset, **changes), WoLFQ(), 0, hours)
     assert naive.rules_applied["admission: dropped"] + naive.rules_applied["harm"] > 0
+
+
+@pytest.mark.parametrize("preset", ["urban", "urban-downlink"])
+def test_the_urban_presets_agree_call_for_call(preset):
+    crowded = {"tiers": 1, "n_users": 200, "n_channels": 6, "load_erlangs": 150}
+    scenario = load_scenario(preset, admission_sinr_db=2, **crowded)
+    assert check_agreement(scenario, Sensing(margin_db=-9), 0, 0.2).rules_applied[
+        "displaced in turn"
+    ]
+    assert check_agreement(scenario, FullWitness(), 0, 0.02).rules_applied["stale message"]
+
+
+def test_a_call_that_is_displaced_twice_at_one_instant_agrees():
+    class Scripted(FullWitness):
+        """The first two calls share channel 0 only because the second lowers its power."""
+
+        def choose(self, call, rng):
+            super().choose(call, rng)
+            self.actions[-1] = 1 if call.handover else 2 * (39 < call.snr_db < 41)
+            return self.actions[-1]
+
+    links_db = [[20, -50, -50], [30, 40, -50], [50, 50, 60]]
+    calls = [(0, 0, 9), (1, 1, 9), (2, 2, 9)]
+    scenario = from_snr(links_db, calls, n_channels=2, reassign=True, power_levels_db=[0, -20])
+    events = check_agreement(scenario, Scripted(), 0, 1).events
+    assert [(each.call, each.event, each.channel) for each in events[3:6]] == [
+        (0, "reassigned", 1),
+        (1, "reassigned", 1),
+        (0, "dropped", 1),
+    ]

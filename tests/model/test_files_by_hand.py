@@ -18,6 +18,7 @@ CROWDED = dsa.load_scenario(
 
 
 def with_snr(snr_db, **settings):
+    settings |= {"efficiency": 0.6, "max_sinr_db": 22}
     return dsa.load_scenario("grid4", loss_matrix_db=123 - np.array(snr_db, float), **settings)
 
 

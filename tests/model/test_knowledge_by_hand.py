@@ -27,10 +27,6 @@ class Sensor(dsa.Agent):
         return int(call.busy.argmin()) if self.accepts else call.refuse
 
 
-def events_of(result):
-    return list(result.events[["call", "event", "channel"]].itertuples(index=False, name=None))
-
-
 def test_a_weak_call_asks_for_another_channel_with_its_own_shown_busy():
     env = dsa.SingleAgentEnv(from_snr(DROWNING_DB, TWO_CALLS, n_channels=2, reassign=True))
     env.reset(seed=0)
@@ -50,28 +46,10 @@ def test_a_weak_call_asks_for_another_channel_with_its_own_shown_busy():
 def test_a_call_that_finds_no_other_channel_drops_and_frees_its_own():
     scenario = from_snr(DROWNING_DB, [*TWO_CALLS, (200, 0, 1)], n_channels=1, reassign=True)
     result = dsa.simulate(scenario, FirstFree(), log_calls=True)
-    assert [event for call, event, _ in events_of(result) if call == 0] == [
-        *("accepted", "handover_failed", "dropped")
-    ]
+    events = result.events.query("call == 0")["event"].tolist()
+    assert events == ["accepted", "handover_failed", "dropped"]
     assert result.calls["outcome"][2] == "accepted"
-    assert result.by_station.reassigned.sum() == 0
-
-
-def test_calls_ask_oldest_first_and_drop_if_pushed_out_twice_at_one_instant():
-    # On channel 0 the first two calls get along, until the third drowns both.
-    # Both go to channel 1, where the first then hears the second at full power.
-    class Scripted(dsa.Agent):
-        sets_power = True
-
-        def choose(self, call, rng):
-            is_second = 39 < call.snr_db < 41
-            return 1 if call.handover else 2 * is_second
-
-    links_db = [[20, -50, -50], [30, 40, -50], [50, 50, 60]]
-    calls = [(0, 0, 9), (1, 1, 9), (2, 2, 9)]
-    scenario = from_snr(links_db, calls, n_channels=2, reassign=True, power_levels_db=[0, -20])
-    events = events_of(dsa.simulate(scenario, Scripted(), log_calls=True))
-    assert events[3:6] == [(0, "reassigned", 1), (1, "reassigned", 1), (0, "dropped", 1)]
+    assert result.reassignment == 0
 
 
 def clearances_db(**settings):

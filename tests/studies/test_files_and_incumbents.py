@@ -9,7 +9,7 @@ from cellular_dsa_agents import RandomChoice
 from cellular_dsa_baselines import StudyError, compare, load_study, rerun, usable_load
 from cellular_dsa_env import Agent, load_scenario, simulate
 
-FILES = load_scenario("grid4", offered_mbps=20)
+FILES = load_scenario("grid4", offered_mbps=20, efficiency=0.6, max_sinr_db=22)
 RADAR = {"position_m": [1000, 1000], "channels": [0, 1]}
 QUICK = {"hours": 0.1, "seeds": 3, "workers": 1}
 RATES = ["retransmission", "throughput_mbps", "throughput_p5_mbps", "carried_mbps"]
