@@ -29,7 +29,7 @@ from cellular_dsa_env.results.measures import (
 )
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.results.tally import FileTally, Tally
-from cellular_dsa_env.running.sharing import needs_of
+from cellular_dsa_env.running.agent_copies import needs_of
 from cellular_dsa_env.scenario import PRESETS, Scenario, ScenarioError, load_scenario
 from cellular_dsa_env.simulation import simulate, simulate_many
 

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.aliasing import keep_aliases, restore_aliases
+from cellular_dsa_env.digests import digest
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.errors import AgentError, suggestion
-from cellular_dsa_env.jit.digests import digest
 from cellular_dsa_env.observation import BLOCKS, Call
 from cellular_dsa_env.parameters import (
     bound_arguments,
@@ -28,6 +28,7 @@ from cellular_dsa_env.scenario import Scenario
 # In the order in which results list them
 _FIRST_NEEDS = "sensing", "station_id", "topology", "would_drop", "drops_caused", "site_plan"
 NEEDS = (*dict.fromkeys(_FIRST_NEEDS + BLOCKS), "shared_memory", "global_state")
+METHODS = ("choose", "learn", "on_drop", "on_complete")
 BOOKKEEPING = ("_arguments", "_as_made", "_checked", "_started_with", "_past", "_peers")
 
 
@@ -81,12 +82,12 @@ class Station:
 
 
 def names_in(names: str | Sequence[str]) -> tuple[str, ...]:
-    """`("sensing")` lacks its comma, but its meaning is plain."""
+    """Return the names as a tuple, also where `("sensing")` lacks its comma."""
     return (names,) if isinstance(names, str) else tuple(names)
 
 
 def declared_needs(agent: "Agent | type[Agent]") -> tuple[str, ...]:
-    """The needs that an agent or its class declares, if they all exist."""
+    """Return the needs that an agent or its class declares, if they all exist."""
     for need in set(names_in(agent.needs)) - set(NEEDS):
         hint = suggestion(need, NEEDS) or f"; an agent may need {', '.join(NEEDS)}"
         raise AgentError(f"{agent.name} needs {need!r}, which is unknown{hint}")
@@ -163,7 +164,7 @@ class Agent(metaclass=_AgentClass):
         """Set up this station's state. Always plain Python, and run once."""
 
     def choose(self, call: Call, rng: np.random.Generator) -> int:
-        """A channel for the call, or `call.refuse`. Take all randomness from `rng`."""
+        """Return a channel for the call, or `call.refuse`. Take all randomness from `rng`."""
         raise AgentError(f"{type(self).__name__} has no method choose(self, call, rng)")
 
     if TYPE_CHECKING:  # absent at run time, so that an agent without them is never called
@@ -184,7 +185,7 @@ class Agent(metaclass=_AgentClass):
         return bound_arguments(self, with_defaults=True) | declared
 
     def with_parameters(self, **changes: Any) -> Self:
-        """A copy with some parameters changed. It keeps what it was given or has learned."""
+        """Return a copy with some parameters changed, and all that it was given or has learned."""
         for name in changes.keys() - self.parameters.keys():
             raise unknown_parameter(type(self), name, self.parameters)
         assigned = {
@@ -219,17 +220,24 @@ class Agent(metaclass=_AgentClass):
 class CompiledAgent(Agent):
     """An agent whose `choose`, `learn` and `on_drop` numba compiles into the event loop.
 
-    In those methods `self` holds the agent's numbers and numpy arrays, and nothing else.
-    `class Mine(CompiledAgent, cache=True)` keeps the machine code on disk for later processes.
+    In those methods `self` holds the agent's numbers and numpy arrays, and nothing else. They
+    follow numba's rules, with checked indices. A class takes two options, as in
+    `class Mine(CompiledAgent, cache=True)`.
+
+    Args:
+        cache: Keep the machine code on disk for later processes.
+        check: Compare its first calls with its Python form. Subclasses inherit this.
     """
 
     _cache_on_disk: ClassVar[bool] = False
+    _checks_forms: ClassVar[bool] = True
 
-    def __init_subclass__(cls, cache: bool = False) -> None:
+    def __init_subclass__(cls, cache: bool = False, check: bool | None = None) -> None:
         super().__init_subclass__()
+        cls._checks_forms = cls._checks_forms if check is None else check
         cls._cache_on_disk = cache
 
 
 def state_of(agent: Agent) -> dict[str, Any]:
-    """The attributes that the agent's own code has set."""
+    """Return the attributes that the agent's own code has set."""
     return {name: value for name, value in vars(agent).items() if name not in BOOKKEEPING}

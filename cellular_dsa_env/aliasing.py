@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.jit.digests import ATOMS
+from cellular_dsa_env.digests import ATOMS
 
 _NOT_STATE = (*ATOMS, type, types.ModuleType, types.FunctionType, types.MethodType)
 _KEY = "_aliases"
 
 
 def contents(holder: Any, seen: set[int] | None = None) -> Iterator[tuple[Any, Any, Any]]:
-    """The holder, key and value of all within a collection or an object, but for plain values."""
+    """Yield the holder, key and value of each array or container within a container."""
     seen = set() if seen is None else seen
     if isinstance(holder, list | tuple | collections.deque):
         items: Any = enumerate(holder)
@@ -32,7 +32,7 @@ def contents(holder: Any, seen: set[int] | None = None) -> Iterator[tuple[Any, A
 
 
 def owner_of(array: Any) -> Any:
-    """The array that holds the memory which this one shows."""
+    """Return the array that holds the memory which this one shows."""
     owner = array
     while (array := getattr(array, "base", None)) is not None:
         owner = array if isinstance(array, np.ndarray) else owner
@@ -40,27 +40,33 @@ def owner_of(array: Any) -> Any:
 
 
 def offset_of(array: Any) -> int:
-    """Where an array starts within its owner, in bytes."""
+    """Return where an array starts within its owner, in bytes."""
     return int(array.ctypes.data - owner_of(array).ctypes.data)
 
 
+def view_of(array: Any) -> tuple[Any, ...] | None:
+    """Return the arguments with which `np.ndarray` makes this view again, if it is one."""
+    owner = owner_of(array)
+    if owner is array or owner.dtype.hasobject or not owner.flags.forc:
+        return None
+    return array.shape, array.dtype, owner, offset_of(array), array.strides
+
+
 def keep_aliases(state: dict[str, Any]) -> dict[str, Any]:
-    """The state, with notes from which `restore_aliases` can mend a copy of it."""
+    """Return the state, with notes from which `restore_aliases` can mend a copy of it."""
     arrays = [place for place in contents(state) if type(place[2]) is np.ndarray]
     n_arrays = collections.Counter(id(owner_of(array)) for _, _, array in arrays)
     notes = []
     for holder, key, array in arrays:
-        owner, view = owner_of(array), None
-        matters = n_arrays[id(owner)] > 1 or not array.flags.forc
-        if matters and owner is not array and owner.flags.forc and not owner.dtype.hasobject:
-            view = array.shape, array.dtype, owner, offset_of(array), array.strides
+        matters = n_arrays[id(owner_of(array))] > 1 or not array.flags.forc
+        view = view_of(array) if matters else None
         if view or not array.flags.writeable:
             notes.append((None if holder is state else holder, key, view, array.flags.writeable))
     return state | {_KEY: _with_tuples(notes, state)} if notes else state
 
 
 def restore_aliases(state: dict[str, Any]) -> dict[str, Any]:
-    """The state that `keep_aliases` was given, or its like in a copy."""
+    """Return the state that `keep_aliases` was given, or its like in a copy."""
     mended: dict[int, list[Any]] = {}  # the items of each tuple, until its holder takes them up
     for holder, key, view, writeable in state.pop(_KEY, ()):
         holder = state if holder is None else holder
@@ -78,7 +84,7 @@ def restore_aliases(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_tuples(notes: list[Any], state: dict[str, Any]) -> list[Any]:
-    """A tuple cannot be mended, so its holder needs a note too."""
+    """Add a note for the holder of each tuple, since a tuple cannot be mended in place."""
     for inner, *_ in notes:
         if isinstance(inner, tuple):
             places = [(holder, key) for holder, key, value in contents(state) if value is inner]

@@ -16,10 +16,6 @@ class AgentIndexError(AgentError, IndexError):
     """A compiled agent has indexed outside an array."""
 
 
-class AgentZeroDivisionError(AgentError, ZeroDivisionError):
-    """A compiled agent has divided by zero where Python would raise."""
-
-
 def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """The end of a message that proposes the choice nearest to a mistyped word, if any is near."""
     nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)

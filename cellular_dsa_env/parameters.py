@@ -34,7 +34,7 @@ def _parameter_types(cls: type) -> dict[str, Any]:
 
 
 def scalar_parameters(agent: Any) -> dict[str, Any]:
-    """The values of the parameters whose default is a number, a bool or a string."""
+    """Return the values of the parameters whose default is a number, a bool or a string."""
     cls = type(agent)
     names = [
         name for name in parameter_types(cls) if isinstance(getattr(cls, name), int | float | str)
@@ -43,7 +43,7 @@ def scalar_parameters(agent: Any) -> dict[str, Any]:
 
 
 def bound_arguments(agent: Any, with_defaults: bool) -> dict[str, Any]:
-    """The arguments of the agent's constructor, by name."""
+    """Return the arguments of the agent's constructor, by name."""
     args, kwargs = agent._arguments
     signature = inspect.signature(type(agent).__init__)
     bound = signature.bind_partial(agent, *args)
@@ -55,7 +55,7 @@ def bound_arguments(agent: Any, with_defaults: bool) -> dict[str, Any]:
 
 
 def validated(cls: Any, name: str, value: Any) -> Any:
-    """The value in the parameter's type, if it is within the parameter's range."""
+    """Return the value in the parameter's type, if it is within the parameter's range."""
     if name not in parameter_types(cls):
         raise unknown_parameter(cls, name, parameter_types(cls))
     try:
@@ -66,7 +66,7 @@ def validated(cls: Any, name: str, value: Any) -> Any:
 
 
 def unknown_parameter(cls: Any, name: str, known: Iterable[str]) -> AgentError:
-    """The error for a name that is not among the `known` parameters."""
+    """Return the error for a name that is not among the `known` parameters."""
     hint = suggestion(name, known) or f"; it has {', '.join(known) or 'none'}"
     return AgentError(f"{cls.name} has no parameter {name!r}{hint}")
 
@@ -78,7 +78,7 @@ def _adapter(cls: type, name: str) -> TypeAdapter[Any]:
     return TypeAdapter(one_value, config=config)
 
 
-parameter_types: Callable[[type], dict[str, Any]] = functools.cache(_parameter_types)
+parameter_types: Callable[[type], dict[str, Any]] = functools.lru_cache(1024)(_parameter_types)
 """The type of each parameter that a class of agent declares."""
-_cached_hints: Callable[[type], dict[str, Any]] = functools.cache(_hints)
-_cached_adapter: Callable[[type, str], TypeAdapter[Any]] = functools.cache(_adapter)
+_cached_hints: Callable[[type], dict[str, Any]] = functools.lru_cache(1024)(_hints)
+_cached_adapter: Callable[[type, str], TypeAdapter[Any]] = functools.lru_cache(1024)(_adapter)

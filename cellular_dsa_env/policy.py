@@ -1,5 +1,6 @@
 """`Policy`: a function of a batch of observations, as an agent."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +12,14 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.agent import NEEDS, Agent
 from cellular_dsa_env.arrays import Floats, Floats32, Ints
+from cellular_dsa_env.engine.draws import fill_uniform
 from cellular_dsa_env.errors import AgentError, suggestion
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.parameters import unknown_parameter
 from cellular_dsa_env.scenario import StationGraph
 
 MIN_STEP_S, MAX_STEP_S = 1e-3, 1e9
+TORCH_MIN_ROWS = 8  # with fewer, its matrix products round otherwise
 
 
 @dataclass(eq=False)
@@ -38,9 +41,10 @@ class Batch:
     runs: Ints
     layout: ObservationLayout
     memory: Any
-    _draw: Callable[[tuple[int, ...]], Floats]
+    _keys: Callable[[], Ints]  # for each row: its run's key, its decision's number, its station
     _state: Callable[[], Floats32] | None
     _graphs: Callable[[], dict[int, StationGraph]] | None
+    _n_draws: int = 0
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -60,11 +64,18 @@ class Batch:
         return self._graphs()
 
     def random(self, *shape: int) -> Floats:
-        """For each row, uniform numbers from 0 to 1 that follow from its own run's seed."""
-        return self._draw(shape)
+        """Return uniform numbers from 0 to 1 for each row.
+
+        They follow from its run's seed, its decision's number and the count of this batch's earlier
+        draws, so that other rows make no difference.
+        """
+        numbers = np.empty((len(self), math.prod(shape)))
+        fill_uniform(self._row_keys, self._n_draws, numbers)
+        self._n_draws += 1
+        return numbers.reshape(len(self), *shape)
 
     def sample(self, logits: Any) -> Ints:
-        """For each row, an allowed action, drawn with `random` from the softmax of the logits."""
+        """Draw an allowed action for each row, with `random`, from the softmax of the logits."""
         logits = as_array(logits)
         if logits.shape != self.masks.shape:
             raise AgentError(f"logits must have the shape {self.masks.shape}, not {logits.shape}")
@@ -75,6 +86,24 @@ class Batch:
         cumulative = np.exp(allowed - highest).cumsum(axis=1, dtype=np.float64)
         return np.asarray(
             (cumulative > (self.random() * cumulative[:, -1])[:, None]).argmax(axis=1)
+        )
+
+    @cached_property
+    def _row_keys(self) -> Ints:
+        return self._keys()
+
+    def _take(self, rows: slice | Ints) -> "Batch":
+        """Return a batch of copies of some rows, which stays valid while the runs go on."""
+        return Batch(
+            observations=self.observations[rows].copy(),
+            masks=self.masks[rows].copy(),
+            stations=self.stations[rows].copy(),
+            runs=self.runs[rows].copy(),
+            layout=self.layout,
+            memory=None if self.memory is None else self.memory[rows].copy(),
+            _keys=self._row_keys[rows].copy,
+            _state=self._state and self.state[rows].copy,
+            _graphs=self._graphs and self.graphs.copy,
         )
 
 
@@ -92,6 +121,7 @@ class Policy(Agent):
         step_seconds: Act in timed steps of this length, as in an env with this argument.
         min_rows: Fill a smaller batch with copies of its last row, because matrix libraries
             round otherwise for very few rows. By default 8 if `act` uses torch, and else 1.
+            A timed batch is never filled.
     """
 
     def __init__(
@@ -134,7 +164,7 @@ class Policy(Agent):
         return {name: getattr(self, name) for name in names}
 
     def with_parameters(self, **changes: Any) -> Self:
-        """The same function, called otherwise."""
+        """Return a policy of the same function, with some arguments changed."""
         for name in changes.keys() - self.parameters.keys():
             raise unknown_parameter(type(self), name, self.parameters)
         policy = object.__new__(type(self))
@@ -161,7 +191,7 @@ def check_step_seconds(step_seconds: Any, observe: Collection[str]) -> None:
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    """An array from a list, an array, or a torch tensor on any device and with any gradient."""
+    """Make an array of a list, an array, or a torch tensor on any device and with any gradient."""
     return np.asarray(values.numpy(force=True) if hasattr(values, "detach") else values)
 
 

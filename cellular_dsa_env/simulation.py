@@ -7,10 +7,10 @@ from typing import Any
 
 from cellular_dsa_env.errors import suggestion
 from cellular_dsa_env.results.result import Result
-from cellular_dsa_env.running.run import Run
+from cellular_dsa_env.running.batched_runs import finish_all
+from cellular_dsa_env.running.run import Simulation
 from cellular_dsa_env.running.station_agents import Agents
-from cellular_dsa_env.running.together import finish_all
-from cellular_dsa_env.scenario import Scenario
+from cellular_dsa_env.scenario import Scenario, load_scenario
 
 Source = Scenario | str | Path
 
@@ -33,8 +33,8 @@ def simulate(
 
     Args:
         scenario: A scenario, a preset's name or a TOML file.
-        agent: One agent or policy for every station, or a list with one for each. They are left
-            as they are. Pass an earlier `result.agents` to go on from what those have learned.
+        agent: One agent or policy for every station, or a list with one for each. Stations copy an
+            agent, and call a policy itself. To go on learning, pass an earlier `result.agents`.
         hours: How long to run, warm-up included. By default the scenario's `episode_hours`,
             or no limit if `max_cycles` is given.
         warmup_hours: Calls that arrive before this time are left out of the result.
@@ -47,7 +47,19 @@ def simulate(
         record_every_hours: The time between those snapshots.
         progress: Called now and then with the share of the run that is done.
     """
-    return Run(locals()).alone()
+    return Simulation(
+        load_scenario(scenario),
+        agent,
+        seed,
+        record,
+        record_every_hours,
+        progress,
+        hours=hours,
+        warmup_hours=warmup_hours,
+        max_cycles=max_cycles,
+        bin_hours=bin_hours,
+        log_calls=log_calls,
+    ).alone()
 
 
 def simulate_many(
@@ -57,7 +69,10 @@ def simulate_many(
     on_done: Callable[[int, Result | Exception], None] | None = None,
     **options: Any,
 ) -> list[Result | Exception]:
-    """For each run, what `simulate` would return or raise. A `Policy` is called once for many.
+    """Return, for each run, what `simulate` would return or raise for the agent as it is now.
+
+    A `Policy` is called once for many runs. If it turns out to keep state of its own, each run
+    gets a fresh copy of it instead.
 
     Args:
         runs: Each is a scenario and a seed and, if it has any, a dict of its own options.
@@ -65,10 +80,9 @@ def simulate_many(
         on_done: Called with a run's place in `runs` and its result or error, when it finishes.
         **options: Those of `simulate`, for every run.
     """
-    defaults = simulate.__kwdefaults__ or {}
-    known = defaults.keys() - {"seed"}
+    known = (simulate.__kwdefaults__ or {}).keys() - {"seed"}
     outcomes: dict[int, Result | Exception] = {}
-    valid: dict[int, Run] = {}
+    valid: dict[int, Simulation] = {}
 
     def finish(number: int, outcome: Result | Exception) -> None:
         outcomes[number] = outcome
@@ -83,9 +97,10 @@ def simulate_many(
         own_options = run[2] if len(run) == 3 else {}
         for name in {*options, *own_options} - known:
             raise TypeError(f"simulate_many has no option {name!r}{suggestion(name, known)}")
-        given = {"scenario": run[0], "agent": agent, "seed": run[1], **options, **own_options}
         try:
-            valid[number] = Run(defaults | given)
+            valid[number] = Simulation(
+                load_scenario(run[0]), agent, run[1], **{**options, **own_options}
+            )
         except ValueError as error:
             finish(number, error)
     with contextlib.closing(finish_all(valid)) as finished:

@@ -1,9 +1,11 @@
 """Agents by the names that the command line uses."""
 
 import importlib
+import importlib.util
 import inspect
 import re
 import sys
+import types
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,10 @@ from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.training import load_model
 from cellular_dsa_baselines.training.learners import LEARNERS
 from cellular_dsa_env import Agent, AgentError, suggestion
+from cellular_dsa_env.digests import is_users_module
 from cellular_dsa_env.scenario import once_each, parse_setting
+
+_sources: dict[str, bytes] = {}  # of users' modules, by file
 
 
 def load_agent(spec: str | Path | Agent, trust: bool = False) -> Agent:
@@ -99,6 +104,20 @@ def _load_sb3_model(path: str, parameters: dict[str, Any], trust: bool) -> Agent
     return sb3_policy(path, **parameters)
 
 
+def _up_to_date(module: types.ModuleType) -> types.ModuleType:
+    """Run a user's module anew if its file has been edited since it last gave an agent."""
+    if not (is_users_module(module.__name__) and module.__spec__ and module.__file__):
+        return module
+    source = Path(module.__file__).read_bytes()
+    if _sources.setdefault(module.__file__, source) != source:
+        edited = importlib.util.module_from_spec(module.__spec__)
+        sys.modules[module.__name__] = edited
+        # Python's own cache would miss an edit of the same length within a second.
+        exec(compile(source, module.__file__, "exec"), vars(edited))
+        _sources[module.__file__] = source
+    return sys.modules[module.__name__]
+
+
 def _import(name: str) -> Agent | type[Agent]:
     place, _, attribute = name.rpartition(":")
     path = Path(place)
@@ -106,7 +125,7 @@ def _import(name: str) -> Agent | type[Agent]:
     if str(folder.resolve()) not in sys.path:
         sys.path.insert(0, str(folder.resolve()))
     try:
-        module = importlib.import_module(module_name)
+        module = _up_to_date(importlib.import_module(module_name))
     except (ImportError, SyntaxError) as error:
         raise AgentError(f"cannot import {place}: {error}") from error
     if path.suffix == ".py" and Path(module.__file__ or "").resolve() != path.resolve():

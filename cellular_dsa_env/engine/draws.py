@@ -4,8 +4,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from cellular_dsa_env.arrays import Floats32
-from cellular_dsa_env.jit.compiling import inlined
+from cellular_dsa_env.arrays import Floats, Floats32, Ints
+from cellular_dsa_env.jit.compiling import entry_point, inlined
 
 QUANTILE_BITS = 12
 NORMALS_PER_KEY = 64 // QUANTILE_BITS
@@ -28,6 +28,17 @@ def subkey(key: int, place: int) -> int:
 def uniform(key: int, place: int) -> float:
     """Return a draw from 0 up to 1."""
     return float(np.uint64(subkey(key, place)) >> np.uint64(11)) * 2.0**-53
+
+
+@entry_point
+def fill_uniform(keys: Ints, draw: int, numbers: Floats) -> None:
+    """Fill each row with draws from 0 up to 1, which follow from its keys and `draw` alone."""
+    for row in range(len(keys)):
+        key = subkey(0, draw + 1)
+        for part in keys[row]:
+            key = subkey(key, part + 1)
+        for place in range(numbers.shape[1]):
+            numbers[row, place] = uniform(key, place + 1)
 
 
 @inlined

@@ -101,6 +101,7 @@ def _carry_out(world: World, action: int) -> None:
     world.drops_caused, world.harm_caused = victims_to_come(world, channel, outcome)
     conclude(world, channel, outcome)
     world.steps += 1
+    world.n_decided += 1
 
 
 @inlined
@@ -188,6 +189,7 @@ def _serve(world: World, decider: Decider) -> None:
         invoke(decider.learn, (decider.memory, call, action, outcome))
     conclude(world, channel, outcome)
     world.steps += world.every_request_is_a_step
+    world.n_decided += 1
 
 
 @inlined

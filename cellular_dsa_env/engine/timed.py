@@ -25,12 +25,12 @@ def run_timed_steps(
     batch: Worlds,
     start: int,
     stop: int,
+    scores: Floats32 | Floats,
     timing: Timing,
-    scores: Floats32,
     rows: Floats32,
     totals: Records,
 ) -> int:
-    """Returns how many worlds need a chore before their step's end. Run those again after it."""
+    """Return how many worlds need a chore before their step's end. Run those again after it."""
     n_interrupted = 0
     for index in range(start, stop):
         world, status = batch.worlds[index], WAITING
@@ -43,8 +43,10 @@ def run_timed_steps(
 
 
 @inlined
-def _run_step(batch: Worlds, index: int, timing: Timing, scores: Floats32, totals: Records) -> int:
-    """The status is WAITING once the step is over."""
+def _run_step(
+    batch: Worlds, index: int, timing: Timing, scores: Floats32 | Floats, totals: Records
+) -> int:
+    """Run a world on, and return its status, which is WAITING once the step is over."""
     world, pause_s = batch.worlds[index], batch.worlds[index].pause_s
     ends_first = timing.end_s[index] * (1 + ROUNDING) < pause_s
     if ends_first:
@@ -61,8 +63,8 @@ def _run_step(batch: Worlds, index: int, timing: Timing, scores: Floats32, total
 
 
 @inlined
-def _best_action(world: World, scores: Floats32, mask: Masks) -> int:
-    """The first allowed action with the highest positive score, or else the refusal."""
+def _best_action(world: World, scores: Floats32 | Floats, mask: Masks) -> int:
+    """Return the first allowed action with the highest positive score, or else the refusal."""
     write_mask(world, world.waiting_station, mask)
     best, highest = scores.size, 0.0
     for action in range(scores.size):

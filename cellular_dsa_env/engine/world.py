@@ -124,6 +124,7 @@ class World(Struct):
     pause_s: float = 0.0  # the loop returns to Python at this time
     steps: int = 0
     step_limit: int = 0
+    n_decided: int = 0  # requests, whoever decided them
     every_request_is_a_step: bool = False  # otherwise only those at external deciders are
 
     # The request that awaits a decision

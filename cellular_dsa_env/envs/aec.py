@@ -8,7 +8,7 @@ import pettingzoo
 
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.stations import StationsEnv
-from cellular_dsa_env.running.player import OUTCOMES, checked_action
+from cellular_dsa_env.running.agent_caller import OUTCOMES, checked_action
 from cellular_dsa_env.running.stepper import Stepper, interface_of
 
 

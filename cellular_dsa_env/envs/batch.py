@@ -1,5 +1,6 @@
 """Many episodes stepped in one compiled call: the core of both vector envs."""
 
+import weakref
 from collections import Counter
 from collections.abc import Mapping
 from numbers import Integral
@@ -17,17 +18,27 @@ from cellular_dsa_env.envs.seeds import Seeds
 from cellular_dsa_env.envs.setup import Setup
 from cellular_dsa_env.envs.transitions import OpenTransitions
 from cellular_dsa_env.errors import AgentError
+from cellular_dsa_env.jit.structs import arrays_in
 from cellular_dsa_env.policy import Policy, as_array
 from cellular_dsa_env.rendering import Renderer
 from cellular_dsa_env.results.result import Result
-from cellular_dsa_env.running.actors import Actors
+from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.lockstep import Lockstep, Step, in_lockstep
 from cellular_dsa_env.running.plan import is_within
+from cellular_dsa_env.running.policy_caller import PolicyCallers, PolicyMemory
 from cellular_dsa_env.scenario import StationGraph
 
 MAX_ENVS = 16_384
 MAX_THREADS = 256
+MAX_BYTES = 16_000_000_000
 MAX_LINKS = 1_000_000_000  # users x stations, over all the layouts: 4 GB
+
+
+class _Memories(weakref.WeakKeyDictionary[Policy, PolicyMemory]):
+    """Each lasts as long as its policy. In a deep copy it belongs to the same policy."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Memories, (dict(self),)
 
 
 class EnvBatch:
@@ -55,7 +66,8 @@ class EnvBatch:
         self._renderers = [Renderer() for _ in range(self.num_envs)]
         self._lockstep: Lockstep | None = None
         self._has_checked_state = False
-        self._actors: dict[Policy, Actors] = {}
+        self._callers: PolicyCallers | None = None  # of the policy that acted last
+        self._memories = _Memories()
 
     @property
     def lockstep(self) -> Lockstep:
@@ -112,22 +124,27 @@ class EnvBatch:
     def act(self, policy: Policy) -> NDArray[Any]:
         """The policy's action for each env. Those that rest get zeros, which are ignored."""
         lockstep, setup = self.lockstep, self.setup
-        if policy not in self._actors:
+        if self._callers is None or self._callers.callers[0].policy is not policy:
             if not isinstance(policy, Policy):
                 raise AgentError(f"act takes a Policy, not {policy!r:.60}")
             check_needs(policy, setup)
-            agents = [None if other else policy for other in setup.others]
+            agents = [policy if other is None else None for other in setup.others]
             everyone = range(self.num_envs)
-            self._actors = {other: kept for other, kept in self._actors.items() if other.memory}
-            self._actors[policy] = Actors(agents, lockstep.episodes, setup.layout, everyone)
+            self._callers = PolicyCallers(agents, lockstep.episodes, setup.layout, everyone)
+            if (caller := self._callers.callers[0]).memory:
+                caller.memory = self._memories.setdefault(policy, caller.memory)
         rows, masks = lockstep.observe_all()
         live = np.flatnonzero([not episode.ended for episode in lockstep.episodes])
         shape = (*rows.shape[:2], setup.layout.refuse) if setup.step_seconds else len(rows)
-        actions = np.zeros(shape, np.float32 if setup.step_seconds else np.int64)
-        if len(live):
-            shown = rows[live], masks[live], lockstep.callers[live], live
-            actions[live] = self._actors[policy].act_or_raise(*shown)
+        if not len(live):
+            return np.zeros(shape, np.float32 if setup.step_seconds else np.int64)
+        chosen = self._callers.act_or_raise(rows[live], masks[live], lockstep.callers[live], live)
+        actions = np.zeros(shape, chosen.dtype)
+        actions[live] = chosen
         return actions
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_callers": None}
 
     def state(self) -> Floats32:
         """Each env's global state."""
@@ -157,7 +174,11 @@ class EnvBatch:
     def _begin(self, seeds: dict[int, int | None]) -> None:
         # All begin before any is replaced, so that a bad seed leaves the episodes as they were.
         setup = self.setup
-        begun = {i: setup.begin(self._seeds[i].next(seed), i) for i, seed in seeds.items()}
+        begun: dict[int, Episode] = {}
+        for index, seed in seeds.items():
+            begun[index] = setup.begin(self._seeds[index].next(seed), index)
+            if self._lockstep is None and len(begun) == 1:
+                _check_memory(begun[index], self.num_envs)
         if self._lockstep is None:
             episodes = list(begun.values())
             self._lockstep = in_lockstep(
@@ -170,8 +191,8 @@ class EnvBatch:
         self._masks = masks
         if envs and self.transitions:
             self.transitions.begin(self.lockstep, envs, rows, masks)
-        for actors in self._actors.values() if envs else ():
-            actors.forget(envs)
+        for memory in self._memories.values() if envs else ():
+            memory.clear(envs)
 
     def _checked(self, given: Any) -> Ints:
         """Whole numbers, one for each env. The engine checks their range."""
@@ -220,6 +241,18 @@ class HasBatch(HasSetup):
     def results(self) -> list[Result]:
         """Each env's current episode so far, as `simulate` would report it."""
         return [episode.result() for episode in self._batch.lockstep.episodes]
+
+
+def _check_memory(episode: Episode, n_envs: int) -> None:
+    """Refuse so many episodes like this one if they would be too large, their links apart."""
+    world, plan, scenario = episode.world, episode.plan, episode.scenario
+    n_bytes = sum(array.nbytes for array in arrays_in(world)) - world.gains.nbytes
+    n_bytes += 2 * plan.logged_calls(scenario) * world.log.itemsize  # a start and an end for each
+    if n_envs * n_bytes > MAX_BYTES:
+        raise ValueError(
+            f"{n_envs:,} envs would take about {n_envs * n_bytes / 1e9:,.0f} GB, but the limit is "
+            f"{MAX_BYTES / 1e9:.0f}: use fewer" + ", or leave out log_calls" * plan.log_calls
+        )
 
 
 def _check_links(setup: Setup) -> None:

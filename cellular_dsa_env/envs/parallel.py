@@ -9,7 +9,7 @@ import pettingzoo
 from cellular_dsa_env.engine.stepping import Summary
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.stations import ByAgent, StationsEnv
-from cellular_dsa_env.running.player import OUTCOMES, checked_action
+from cellular_dsa_env.running.agent_caller import OUTCOMES, checked_action
 
 
 class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
@@ -44,7 +44,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
     def _step_by_time(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
         names = self.possible_agents
         try:
-            scores = np.array([actions[name] for name in names], np.float32)
+            scores = np.array([actions[name] for name in names], np.float64)
         except (KeyError, TypeError, IndexError, ValueError):
             scores = None
         if scores is None or scores.shape[1:] != (self.layout.refuse,):

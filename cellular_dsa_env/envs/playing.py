@@ -1,12 +1,11 @@
 """`play`: agents that go through `env.step`, as any outside learner does."""
 
-import dataclasses
 import secrets
 from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.agent import NEEDS, Agent, declared_needs
+from cellular_dsa_env.agent import Agent, declared_needs
 from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.envs.parallel import ParallelEnv
 from cellular_dsa_env.envs.setup import Setup
@@ -15,10 +14,18 @@ from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import BLOCKS
 from cellular_dsa_env.policy import Policy
 from cellular_dsa_env.results.result import Result
-from cellular_dsa_env.running.actors import FIRST_RUN, Actors, policies_in, without_policies
+from cellular_dsa_env.running.agent_caller import AgentCaller
+from cellular_dsa_env.running.agent_copies import needs_of
+from cellular_dsa_env.running.form_check import check_forms
 from cellular_dsa_env.running.isolation import isolated
-from cellular_dsa_env.running.player import Player
-from cellular_dsa_env.running.sharing import needs_of
+from cellular_dsa_env.running.policy_caller import (
+    FIRST_RUN,
+    PolicyCallers,
+    policies_in,
+    without_policies,
+)
+from cellular_dsa_env.running.probing import Probe
+from cellular_dsa_env.running.run import completed
 from cellular_dsa_env.running.station_agents import (
     Agents,
     StationAgents,
@@ -41,40 +48,39 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
         raise ValueError(f"play takes a parallel_env, not {type(core).__name__}")
     setup = core.setup
     everyone = one_per_station(agent, setup.scenario.n_stations)
-    agents = [None if other else own for own, other in zip(everyone, setup.others, strict=True)]
+    agents = [own if other is None else None for own, other in zip(everyone, setup.others)]
     for station in setup.stations:
         if (own := agents[station]) is None:
             raise AgentError(f"station {station} has no agent")
         check_needs(own, setup)
 
-    with isolated(secrets.randbits(32) if seed is None else seed, [*agents, *setup.others]):
+    seed_of_draws = secrets.randbits(32) if seed is None else seed
+    with isolated(seed_of_draws, [*agents, *setup.others]):
         observations, _ = env.reset(seed=seed)
-        episode = core.episode
+        episode, policies = core.episode, policies_in(agents)
         check_fit(agents, episode.scenario, episode.seed)
+        check_forms(agents, episode.scenario, episode.plan, episode.seed)
         n_patterns = len(episode.timetable.patterns)
         copies = StationAgents(
             without_policies(agents), episode.scenario, episode.network, n_patterns
         )
-        actors = Actors(agents, [episode], setup.layout, [0])
+        probe = Probe(policies)
+        callers = PolicyCallers(agents, [episode], setup.layout, [0], probe)
         if setup.step_seconds:
-            _play_by_time(env, observations, actors)
+            _play_by_time(env, observations, callers)
         else:
-            _play_by_call(env, observations, actors, copies)
-        result = core.result()
-        needs = {*copies.needs, *result.needs, *needs_of(policies_in(agents))}
-    by_station = zip(copies.agents, agents, result.agents, strict=True)
-    return dataclasses.replace(
-        result,
-        agents=tuple(copy or own or other for copy, own, other in by_station),
-        needs=tuple(need for need in NEEDS if need in needs),
-    )
+            _play_by_call(env, observations, callers, copies)
+        needs = {*copies.needs, *needs_of(policies), *probe.needs(len(callers.stations))}
+        return completed(completed(core.result(), copies.agents, needs), agents, ())
 
 
-def _play_by_call(env: Any, observations: ByAgent, actors: Actors, copies: StationAgents) -> None:
+def _play_by_call(
+    env: Any, observations: ByAgent, callers: PolicyCallers, copies: StationAgents
+) -> None:
     core, agents = env.unwrapped, copies.agents
-    setup, at_policies = core.setup, set(actors.stations.tolist())
+    setup, at_policies = core.setup, set(callers.stations.tolist())
     stations = {f"bs_{station}": station for station in setup.stations}
-    player = Player(copies, setup.layout, core.episode.world.rng)
+    agent_caller = AgentCaller(copies, core.episode, setup.layout)
     listeners = [name for name, station in stations.items() if hasattr(agents[station], "on_drop")]
     viewer = Stepper(core.episode, setup.interface)
     while env.agents:
@@ -83,25 +89,25 @@ def _play_by_call(env: Any, observations: ByAgent, actors: Actors, copies: Stati
             row = observations[caller]
             row = _checked_row(row[setup.row_key] if setup.row_key else row, core)
             if (station := stations[caller]) in at_policies:
-                actions[caller] = actors.choose(station, row, viewer.observe_caller()[1])
+                actions[caller] = callers.choose(station, row, viewer.observe_caller()[1])
             else:
-                actions[caller] = player.choose(station, row)
+                actions[caller] = agent_caller.choose(station, row)
         observations, _, _, _, infos = env.step(actions)
         if caller is not None and station not in at_policies:
-            player.learn(infos[caller]["outcome"], infos[caller].get("drops_caused", 0))
+            agent_caller.learn(infos[caller]["outcome"], infos[caller].get("drops_caused", 0))
         for name in listeners:
             for channel in setup.infos.dropped_channels(infos[name]):
-                player.on_drop(stations[name], channel)
+                agent_caller.call(stations[name], "on_drop", channel)
         if setup.infos.has_files:
-            player.tell_of_deliveries(viewer.deliveries())
+            agent_caller.tell_of_deliveries(viewer.deliveries())
 
 
-def _play_by_time(env: Any, observations: ByAgent, actors: Actors) -> None:
+def _play_by_time(env: Any, observations: ByAgent, callers: PolicyCallers) -> None:
     core = env.unwrapped
     names, no_masks = core.possible_agents, np.empty((1, 0), np.int8)
     while env.agents:
         rows = np.array([[_checked_row(observations[name], core) for name in names]])
-        [scores] = actors.act_or_raise(rows, no_masks, FIRST_RUN, FIRST_RUN)
+        [scores] = callers.act_or_raise(rows, no_masks, FIRST_RUN, FIRST_RUN)
         observations = env.step(dict(zip(names, scores, strict=True)))[0]
 
 
@@ -116,7 +122,7 @@ def check_needs(agent: Agent, setup: Setup) -> None:
 
 
 def _checked_row(row: Any, env: ParallelEnv) -> Floats32:
-    """Compiled code is about to read it, and a wrapper may have changed it."""
+    """Return the row in the shape and type that compiled code reads, whatever a wrapper did."""
     if row.shape != (env.layout.size,):
         raise ValueError(f"a wrapper has changed the shape of the observations to {row.shape}")
     return np.ascontiguousarray(row, np.float32)

@@ -13,8 +13,8 @@ from cellular_dsa_env.envs.scenarios import Scenarios
 from cellular_dsa_env.envs.setup import Blocks, RewardFunction
 from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
+from cellular_dsa_env.running.agent_caller import OUTCOMES
 from cellular_dsa_env.running.lockstep import Step
-from cellular_dsa_env.running.player import OUTCOMES
 from cellular_dsa_env.running.station_agents import Agents
 
 with needs_extra("sb3"):

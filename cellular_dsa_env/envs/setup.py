@@ -19,7 +19,9 @@ from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.policy import as_array, check_step_seconds
 from cellular_dsa_env.rendering.modes import RENDER_MODES
 from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.running.form_check import check_forms
 from cellular_dsa_env.running.plan import Plan, is_within
+from cellular_dsa_env.running.policy_caller import as_scores
 from cellular_dsa_env.running.stepper import interface_of, state_layout
 from cellular_dsa_env.scenario import Scenario
 
@@ -167,6 +169,7 @@ class Setup:
             source.scenario, source.network = scenario, None
         plan = self.plan.in_timed_steps(self.step_seconds, scenario)
         others = self.others if self._counts_stations else [None] * scenario.n_stations
+        check_forms(others, scenario, plan, seed)
         episode = Episode(scenario, plan, seed, others, self.needs, network=source.network)
         if scenario.layout_seed is not None:
             source.network = episode.network
@@ -182,7 +185,7 @@ class Setup:
             raise ValueError(
                 f"a timed step takes scores in the shape {shape}, not {scores.dtype} {scores.shape}"
             )
-        scores = np.require(scores, np.float32, ["C", "W"]).reshape(-1, *shape[-2:])
+        scores = as_scores(scores).reshape(-1, *shape[-2:])
         if np.isnan(scores.min()):
             station = self.stations[np.argwhere(np.isnan(scores))[0, 1]]
             raise ValueError(f"station {station} gave a score that is NaN")

@@ -11,7 +11,7 @@ from cellular_dsa_env.engine.stepping import ALL_AS_ONE
 from cellular_dsa_env.envs.base import BaseEnv, ResetNeededError
 from cellular_dsa_env.envs.infos import Info
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
-from cellular_dsa_env.running.player import OUTCOMES, checked_action
+from cellular_dsa_env.running.agent_caller import OUTCOMES, checked_action
 
 
 class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):

@@ -11,8 +11,8 @@ from cellular_dsa_env.engine.rewards import FEEDBACK, TOTALS
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.engine.worlds import collect_earnings, feedback_by_station
 from cellular_dsa_env.envs.setup import Setup
-from cellular_dsa_env.running.actors import with_stations
 from cellular_dsa_env.running.lockstep import Lockstep, Step
+from cellular_dsa_env.running.policy_caller import with_stations
 from cellular_dsa_env.running.stepper import Stepper, interface_of
 
 

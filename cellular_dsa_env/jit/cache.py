@@ -14,7 +14,7 @@ import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
 
-from cellular_dsa_env.jit.digests import digest
+from cellular_dsa_env.digests import code_digest, digest
 
 # This package shapes all machine code. It is read now, since it may be edited before a first run.
 _COMPILER = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
@@ -52,7 +52,7 @@ class DiskCache(caching.NullCache):
 
     def _path(self, signature: Any, context: Any) -> Path:
         root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("cellular-dsa-env")
-        key = digest((_COMPILER, self._function, str(signature), numba.config.BOUNDSCHECK))
+        key = code_digest((_COMPILER, self._function, str(signature), numba.config.BOUNDSCHECK))
         return Path(root, _platform(context.codegen()), f"{self._function.__name__}-{key}.nbc")
 
 

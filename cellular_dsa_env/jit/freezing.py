@@ -11,28 +11,23 @@ import numpy as np
 from numba.core import dispatcher
 from numba.core.compiler import Compiler
 
-from cellular_dsa_env.jit.compiling import AGENT, Dispatcher
-from cellular_dsa_env.jit.digests import (
+from cellular_dsa_env.digests import (
     attributes_of,
-    digest,
+    code_digest,
     globals_of,
-    outside_libraries,
+    is_compiled_from_source,
+    is_ours,
     overloads_of,
 )
-from cellular_dsa_env.jit.guarding import NumbaRules, PythonRules
+from cellular_dsa_env.jit.compiling import AGENT, Dispatcher
+from cellular_dsa_env.jit.guarding import GuardingCompiler
 
-_OUR_PACKAGES = ("cellular_dsa_env", "cellular_dsa_agents", "cellular_dsa_baselines")
 _helpers: dict[str, Any] = {}  # by digest
 
 
-def is_ours(module: str | None) -> bool:
-    """Whether a module is this project's, whose tests vouch for its arithmetic and its indices."""
-    return (module or "").partition(".")[0] in _OUR_PACKAGES
-
-
 def frozen_copy(original: Any, is_helper: bool = False) -> Any:
-    """A dispatcher for a function, or for a dispatcher of the user's own."""
-    key = digest(original)
+    """Return a new dispatcher for a function, or for a dispatcher of the user's own."""
+    key = code_digest(original)
     if is_helper and key in _helpers:
         return _helpers[key]
     function = getattr(original, "py_func", original)
@@ -42,12 +37,12 @@ def frozen_copy(original: Any, is_helper: bool = False) -> Any:
     copy.__kwdefaults__ = function.__kwdefaults__
     copy.__qualname__ = f"{function.__qualname__}_{key}"  # the linker knows code by name alone
 
-    options, rules = AGENT | {"forceinline": is_helper}, PythonRules
-    if function is not original:  # Python agents run it by numba's rules too
-        options, rules = dict(original.targetoptions), NumbaRules
+    options = AGENT | {"forceinline": is_helper}
+    if function is not original:
+        options = dict(original.targetoptions)
         if not is_ours(function.__module__):
             options = {"error_model": "python", **options, "boundscheck": True, "parallel": False}
-    pipeline = Compiler if is_ours(function.__module__) else rules
+    pipeline = Compiler if is_ours(function.__module__) else GuardingCompiler
     options["no_cpython_wrapper"] = True
     result = Dispatcher(copy, getattr(original, "locals", {}), options, pipeline)
     if is_helper:
@@ -71,13 +66,13 @@ def _frozen(value: Any, reader: Any, within: tuple[Any, ...] = ()) -> Any:
         return value.copy("K")
     if type(value) is tuple:
         return tuple(_frozen(each, reader) for each in value)
-    if isinstance(value, types.ModuleType) and outside_libraries(value.__name__):
+    if isinstance(value, types.ModuleType) and is_compiled_from_source(value.__name__):
         module = types.ModuleType(value.__name__)
         for name, each in attributes_of(value, reader).items() if value not in within else ():
             setattr(module, name, _frozen(each, reader, (*within, value)))
         return module
     is_plain = isinstance(value, types.FunctionType) and not overloads_of(value)
-    if (is_plain or isinstance(value, dispatcher.Dispatcher)) and outside_libraries(
+    if (is_plain or isinstance(value, dispatcher.Dispatcher)) and is_compiled_from_source(
         value.__module__
     ):
         return frozen_copy(value, is_helper=True)

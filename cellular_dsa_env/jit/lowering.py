@@ -43,11 +43,11 @@ class NarrowFieldError(TypeError):
 
 
 class CellType(types.Type):
-    """A field that points to its number. `is_numpy` says what Python would see there."""
+    """A field that points to its number."""
 
-    def __init__(self, number: Any, is_numpy: bool) -> None:
-        self.number, self.is_numpy = number, is_numpy
-        super().__init__(f"cell({number}, {is_numpy})")
+    def __init__(self, number: Any) -> None:
+        self.number = number
+        super().__init__(f"cell({number})")
 
 
 class StructType(types.Type):
@@ -64,11 +64,6 @@ class StructType(types.Type):
         self.n_words = offset
         layout = repr([(name, str(kind)) for name, kind in fields])
         super().__init__(f"{label}_{hashlib.sha256(layout.encode()).hexdigest()[:12]}")
-
-    def holds_numpy(self, name: str) -> bool:
-        """Whether Python would see an array or one of numpy's numbers in a field."""
-        kind = self.fields[name][0]
-        return kind.is_numpy if isinstance(kind, CellType) else isinstance(kind, types.Array)
 
 
 class _StructModel(models.PrimitiveModel):
@@ -119,7 +114,7 @@ def _get_array(context: Any, builder: Any, kind: Any, struct: Any, offset: int) 
 
 
 def array_at(context: Any, builder: Any, kind: Any, data: Any, words: list[Any]) -> Any:
-    """An array that owns nothing. `words` are its shape, then its strides unless in C order."""
+    """Make an array that owns nothing. `words` are its shape and, unless in C order, strides."""
     shape, strides = words[: kind.ndim], words[kind.ndim :]
     item_size = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
     if shape and not strides:
@@ -152,14 +147,17 @@ def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name:
 
 
 class _RefuseTruncation(rewrites.Rewrite):
-    """numba would store 0.5 in a field that began as 0 by cutting it to 0, without a word."""
+    """Raises where numba would cut 0.5 to 0, to store it in a field that began as 0."""
 
     def match(self, function: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
         for store in block.find_insts(SetAttr):
             target, value = typemap[store.target.name], types.unliteral(typemap[store.value.name])
             field: Any = target.fields[store.attr][0] if isinstance(target, StructType) else None
-            field = field.number if isinstance(field, CellType) else field
             value = value.dtype if isinstance(value, types.IntEnumMember) else value
+            if isinstance(field, CellType):
+                field = field.number
+                if isinstance(field, types.Integer) and isinstance(value, types.Integer):
+                    continue  # it wraps round, as numpy's integers do
             numbers = all(isinstance(each, types.Number | types.Boolean) for each in (field, value))
             if numbers and not np.can_cast(as_dtype(value), as_dtype(field)):
                 kind = {types.int64: int, types.float64: float}.get(value, as_dtype(value).type)

@@ -7,18 +7,13 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
+from cellular_dsa_env.digests import code_digest
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.jit.cache import DiskCache
-from cellular_dsa_env.jit.digests import digest
 from cellular_dsa_env.jit.freezing import frozen_copy
 from cellular_dsa_env.jit.lowering import NarrowFieldError
-from cellular_dsa_env.jit.structs import Struct
 
 _compiled: dict[tuple[Any, ...], Any] = {}  # keeps the machine code alive
-
-
-class Memory(Struct):
-    """What `self` is in a compiled method: the agent's numbers and arrays."""
 
 
 class Signature(NamedTuple):
@@ -38,7 +33,7 @@ class Method:
         function = getattr(owner, signature.name, None)
         self.address = 0
         if function is not None:
-            key = digest(function), signature, memory_type
+            key = code_digest(function), signature, memory_type
             if key not in _compiled:
                 _compiled[key] = _compile(function, signature, memory_type, cache)
             if isinstance(code := _compiled[key], NarrowFieldError):
@@ -85,7 +80,7 @@ def _compile(function: Any, signature: Signature, memory_type: Any, cache: bool)
 
 
 def _cause(error: Exception, hints: dict[str, str]) -> str:
-    """The gist of one of numba's long messages, and the line that it points to."""
+    """Return the gist of one of numba's long messages, and the line that it points to."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     unknown = re.search(r"(?:Unknown attribute '(\w+)' of type|setattr: \()\s*(\w+?)_", text)
     if unknown and unknown[2] != "Memory" and unknown[1] in hints:
@@ -104,7 +99,7 @@ def _cause(error: Exception, hints: dict[str, str]) -> str:
 
 
 def _place(error: Exception) -> str:
-    """The line that numba was typing, if it failed without a message of its own."""
+    """Return the line that numba was typing, if it failed without a message of its own."""
     frames = traceback.walk_tb(error.__traceback__)
     places = [getattr(frame.f_locals.get("constraint"), "loc", None) for frame, _ in frames]
     return next((f" ({at.filename}, line {at.line})" for at in reversed(places) if at), "")

@@ -126,8 +126,15 @@ class Cell:
 
 
 def fields_of(struct: Struct) -> dict[str, Any]:
-    """The current value of every field."""
+    """Return the current value of every field."""
     return {name: getattr(struct, name) for name in struct._numba_type_.fields}
+
+
+def arrays_in(struct: Struct) -> list[Any]:
+    """Return the arrays in a struct and in the structs within it."""
+    values = fields_of(struct).values()
+    inner = [array for each in values if isinstance(each, Struct) for array in arrays_in(each)]
+    return [each for each in values if isinstance(each, np.ndarray)] + inner
 
 
 def _rebuild(cls: type[Struct], fields: dict[str, Any]) -> Struct:
@@ -151,14 +158,14 @@ def _meet(demand: Any, value: Any) -> Any:
 
 
 def _encode(value: Any) -> tuple[Any, list[int], object]:
-    """A value's numba type, its 64-bit words, and the object that those words point into."""
+    """Return a value's numba type, its 64-bit words, and the object that those words point into."""
     if isinstance(value, np.ndarray):
         flags, words = value.flags, [value.ctypes.data, *value.shape]
         layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
         kind = _array_type(value.dtype, value.ndim, layout, flags.writeable, flags.aligned)
         return kind, words if layout == "C" else [*words, *value.strides], value
     if isinstance(value, Cell):
-        kind = CellType(from_dtype(value.array.dtype), value.is_numpy)
+        kind = CellType(from_dtype(value.array.dtype))
         return kind, [value.array.ctypes.data], value
     if isinstance(value, Struct):
         return value._numba_type_, [value._address_], value

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_env.engine.world import Decider
-from cellular_dsa_env.jit.methods import NO_METHOD, Memory
-from cellular_dsa_env.jit.structs import Opaque
+from cellular_dsa_env.jit.methods import NO_METHOD
+from cellular_dsa_env.jit.structs import Opaque, Struct
 from cellular_dsa_env.observation import FIELD_NEEDS, ObservationLayout
 from cellular_dsa_env.running.signatures import signatures
 from cellular_dsa_env.running.station_agents import StationAgents
 
 
 def deciders_of(agents: StationAgents, layout: ObservationLayout) -> tuple[Decider, ...]:
-    """One for each station. `layout` has every block that any of the agents needs."""
+    """Return a decider for each station. `layout` has every block that any of the agents needs."""
     everyone: list[Any] = agents.agents
     deciders, offsets = (
         [_outside()] * len(everyone),
@@ -36,5 +36,5 @@ def deciders_of(agents: StationAgents, layout: ObservationLayout) -> tuple[Decid
 @functools.cache
 def _outside() -> Decider:
     methods: dict[str, Any] = {each.name: NO_METHOD for each in signatures(frozenset())}
-    unused: dict[str, Any] = {"memory": Opaque(Memory()), "offsets": np.zeros(0, np.int64)}
+    unused: dict[str, Any] = {"memory": Opaque(Struct()), "offsets": np.zeros(0, np.int64)}
     return Decider(external=True, needs_more=False, **unused, **methods)

@@ -13,10 +13,11 @@ from cellular_dsa_env.engine import loop
 from cellular_dsa_env.engine.building import build_world, lengthen_log, make_room
 from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.errors import AgentIndexError
-from cellular_dsa_env.generation.streams import check_seed
+from cellular_dsa_env.generation.streams import Stream, check_seed, random_stream
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running import measures
+from cellular_dsa_env.running.agent_copies import distinct
 from cellular_dsa_env.running.deciders import deciders_of
 from cellular_dsa_env.running.plan import HOUR_S, MAX_LOGGED_CALLS, MAX_STEPS, Plan
 from cellular_dsa_env.running.recorder import Recorder
@@ -90,6 +91,11 @@ class Episode:
         return tuple(filter((self._observed | self.station_agents.needs).__contains__, NEEDS))
 
     @cached_property
+    def policy_key(self) -> int:
+        """The number from which the draws of `Batch.random` follow."""
+        return int(random_stream(self.seed, Stream.AGENTS).spawn(2)[1].integers(2**62))
+
+    @cached_property
     def station_graph(self) -> StationGraph:
         """Each station's `n_neighbours` neighbours."""
         return self.network.station_graph(self.scenario.reports.n_neighbours)
@@ -98,7 +104,7 @@ class Episode:
         """Go on from a return of `loop.advance` until a request waits outside, or to the end."""
         world, steps, chores = self.world, self.world.steps, 0
         while status != loop.WAITING:
-            self.do_chore(status)
+            self.handle_status(status)
             if self.ended:
                 return
             if self.on_progress is not None:
@@ -112,7 +118,7 @@ class Episode:
             status = self._advance()
 
     def result(self) -> Result:
-        """The counts so far. Later steps do not change it."""
+        """Return the counts so far. Later steps do not change it."""
         world = self.world
         in_progress = (world.connections["station"] != NONE) & world.connections["counted"]
         edges_hours, by_time, throughputs_by_time = self._timeline.read()
@@ -152,10 +158,10 @@ class Episode:
         try:
             return loop.advance(self.world)
         except IndexError as error:  # compiled code leaves no traceback to say whose it is
-            names = dict.fromkeys(agent.name for agent in self.station_agents.agents if agent)
+            names = dict.fromkeys(agent.name for agent in distinct(self.station_agents.agents))
             raise AgentIndexError(f"in the compiled agent {' or '.join(names)}: {error}") from None
 
-    def do_chore(self, status: int) -> None:
+    def handle_status(self, status: int) -> None:
         """Do what the loop has returned for."""
         match status:
             case loop.OUT_OF_STEPS:
@@ -214,7 +220,7 @@ class Episode:
             self.ended = self.end_s == math.inf
 
     def _lengthen_log(self) -> None:
-        """By what the rest of the run should need, so that the log is seldom copied."""
+        """Lengthen the log by what the rest of the run should need, so it is seldom copied."""
         world = self.world
         if world.n_logged >= MAX_LOGGED_EVENTS:
             raise ValueError(f"the log has passed its limit of {MAX_LOGGED_EVENTS:,} events")

@@ -50,7 +50,7 @@ class Lockstep:
         self._mask_shape = size, episodes[0].layout.n_actions
         edges = np.linspace(0, size, min(threads, size) + 1).astype(int).tolist()
         self._shares = list(itertools.pairwise(edges))
-        self._bound: Callable[..., int] | None = None
+        self._bound: dict[Any, Callable[..., int]] = {}  # by the type of the actions
 
     def replace(self, episodes: Mapping[int, Episode]) -> None:
         """Put new episodes in some places."""
@@ -90,7 +90,7 @@ class Lockstep:
         return Step(rows, masks, feedback, ended)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_bound": None}
+        return vars(self) | {"_bound": {}}
 
     def _blanks(self) -> tuple[Floats32, Masks]:
         return np.empty(self._row_shape, np.float32), np.empty(self._mask_shape, np.int8)
@@ -99,14 +99,16 @@ class Lockstep:
         indices = np.flatnonzero(self.worlds.status)
         return list(zip(indices.tolist(), self.worlds.status[indices].tolist(), strict=True))
 
-    def _run(self, function: Any, *arguments: Any) -> int:
-        """Each thread runs the function on its share of the worlds."""
-        run = self._bound = self._bound or bind(function, (self.worlds,), (0, 0, *arguments))
+    def _run(self, function: Any, actions: Any, *others: Any) -> int:
+        """Let each thread run the function on its share of the worlds."""
+        arguments = actions, *others
+        if (run := self._bound.get(actions.dtype)) is None:
+            run = self._bound[actions.dtype] = bind(function, (self.worlds,), (0, 0, *arguments))
         if len(self._shares) == 1:
             return run(0, len(self.episodes), *arguments)
-        own, *others = self._shares
-        pool = _thread_pool(len(others), os.getpid())
-        futures = [pool.submit(run, *share, *arguments) for share in others]
+        own, *shares = self._shares
+        pool = _thread_pool(len(shares), os.getpid())
+        futures = [pool.submit(run, *share, *arguments) for share in shares]
         try:
             count = run(*own, *arguments)
         finally:  # no world may be running once Python has control
@@ -148,12 +150,12 @@ class TimedLockstep(Lockstep):
         rows[indices] = self.observe_stations(self.interface, indices)
 
     def step(self, actions: Any) -> Step:
-        """Takes writable, contiguous float32 scores, by episode, station and action."""
+        """Takes writable, contiguous float32 or float64 scores, by episode, station and action."""
         self._n_steps += 1
         np.multiply(self._n_steps, self._step_s, out=self._timing.end_s)
         rows, masks = self._blanks()
         totals, ended = self._nothing_earned.view(np.uint8).copy().view(TOTALS), []
-        arguments = self._timing, actions, rows, totals
+        arguments = actions, self._timing, rows, totals
         if self._run(run_timed_steps, *arguments):
             for index, status in self._interrupted():
                 self._finish_step(index, status, arguments)
@@ -169,7 +171,7 @@ class TimedLockstep(Lockstep):
         episode, end_s = self.episodes[index], self._timing.end_s[index]
         world = episode.world
         while status != loop.WAITING:
-            episode.do_chore(status)
+            episode.handle_status(status)
             if episode.ended or (status == loop.OUT_OF_TIME and world.now_s >= end_s):
                 return
             if episode.on_progress is not None:

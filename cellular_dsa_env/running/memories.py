@@ -5,21 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.agent import Agent, CompiledAgent, state_of
+from cellular_dsa_env.agent import METHODS, Agent, CompiledAgent, state_of
 from cellular_dsa_env.errors import AgentError
-from cellular_dsa_env.jit import methods
 from cellular_dsa_env.jit.lowering import NarrowFieldError
 from cellular_dsa_env.jit.methods import Method
-from cellular_dsa_env.jit.number_kinds import PYTHON_KINDS
-from cellular_dsa_env.jit.structs import Cell, fields_of
-from cellular_dsa_env.running.sharing import class_attributes
+from cellular_dsa_env.jit.structs import Cell, Struct, fields_of
+from cellular_dsa_env.running.agent_copies import class_attributes
 from cellular_dsa_env.running.signatures import signatures
 
+PYTHON_KINDS = (bool, int, float)
 _DTYPES = {np.dtype(code) for code in "?bBhHiIlLqQfdFD"}
 
 
-class Memory(methods.Memory):
-    """An agent's numbers, and its very arrays, which a copy takes from the agent's copy."""
+class Memory(Struct):
+    """What `self` is in a compiled method: the agent's numbers, and its very arrays."""
 
     def __init__(self, agent: Agent, numbers: dict[str, Any], arrays: dict[str, Any]) -> None:
         super().__init__(**numbers, **arrays)
@@ -46,7 +45,7 @@ class Memory(methods.Memory):
 
 
 def compile_agents(agents: Sequence[Agent | None]) -> tuple[dict[int, Memory], dict[int, Any]]:
-    """Each compiled agent's memory, and its methods by name, both by station."""
+    """Return each compiled agent's memory, and its methods by name, both by station."""
     own = {index: each for index, each in enumerate(agents) if isinstance(each, CompiledAgent)}
     defaults = {cls: class_attributes(cls) for cls in set(map(type, own.values()))}
     while True:
@@ -73,9 +72,9 @@ def compile_agents(agents: Sequence[Agent | None]) -> tuple[dict[int, Memory], d
 
 
 def _memory(agent: Agent, defaults: dict[str, Any], cells: dict[int, Cell]) -> Memory:
-    """What compiled code cannot hold is left out, so that only a method that uses it fails."""
+    """Gather what compiled code can hold. Only a method that uses anything else fails."""
     numbers, arrays = {}, {}
-    for name in vars(agent).keys() & {"choose", "learn", "on_drop", "on_complete"}:
+    for name in vars(agent).keys() & METHODS:
         raise AgentError(f"{agent.name} is compiled, so {name} must be a method of its class")
     for name, value in (defaults | state_of(agent)).items():
         if type(value) in (np.ndarray, np.memmap) and value.dtype in _DTYPES:
@@ -111,7 +110,7 @@ def _rebuild(agent: Agent, numbers: dict[str, Any], arrays: Sequence[str], kind:
 
 
 def _widen(agent: Agent, memory: Memory, name: str, given: type) -> None:
-    """Python lets a number that began as False count, and one that began as 0 take 0.5."""
+    """Give a number a wider type, so that False can count and 0 can take 0.5."""
     old = getattr(memory, name)
     old = old.number if isinstance(old, Cell) else old
     dtype = np.promote_types(type(old), given)

@@ -12,6 +12,7 @@ HOUR_S = 3600.0
 MAX_HOURS = 1e9
 MAX_STEPS = 2**63 - 1
 MAX_LOGGED_CALLS = 10_000_000
+MAX_PHASES_IN_A_RUN = 10_000_000  # some minutes of work
 MAX_TIMELINE_BINS = 1_000_000
 
 
@@ -36,19 +37,19 @@ class Plan:
             raise ValueError(f"max_cycles must be a whole number above 0, not {steps!r}")
 
     def end_hours(self, scenario: Scenario) -> float:
-        """When the run ends at the latest."""
+        """Return when the run ends at the latest."""
         if self.hours is not None:
             return self.hours
         has_hours = self.max_cycles is None or self.keeps_episode_hours
         return scenario.episode_hours if has_hours else math.inf
 
     def cut_short(self, steps: int) -> "Plan":
-        """The same run, but ending after `steps` at the latest."""
+        """Return the same plan, but ending after `steps` at the latest."""
         steps = min(steps, self.max_cycles or steps)
         return replace(self, max_cycles=steps, keeps_episode_hours=self.max_cycles is None)
 
     def in_timed_steps(self, step_seconds: float | None, scenario: Scenario) -> "Plan":
-        """With timed steps, `max_cycles` counts those, and so it is a length of time."""
+        """Return the plan with `max_cycles` as a length of time, if it counts timed steps."""
         if step_seconds is None or self.max_cycles is None:
             return self
         hours = min(self.end_hours(scenario), self.max_cycles * step_seconds / HOUR_S, MAX_HOURS)
@@ -61,19 +62,29 @@ class Plan:
             raise ValueError(
                 f"the warm-up ({self.warmup_hours:g} h) must be shorter than the run ({hours:g} h)"
             )
+        if _expected_phases(scenario, hours, self.max_cycles) > MAX_PHASES_IN_A_RUN:
+            raise ValueError(
+                f"the run would have more than {MAX_PHASES_IN_A_RUN:,} phases: lengthen the "
+                "schedule's phases, which are in hours, or shorten the run"
+            )
         counted_hours = hours - self.warmup_hours
         if self.bin_hours and MAX_TIMELINE_BINS < counted_hours / self.bin_hours < math.inf:
             raise ValueError(
                 f"bin_hours={self.bin_hours:g} would give the timeline more than "
                 f"{MAX_TIMELINE_BINS:,} rows"
             )
-        if self.log_calls:
-            calls = min(_expected_calls(scenario, counted_hours), self.max_cycles or math.inf)
-            if calls > MAX_LOGGED_CALLS:
-                raise ValueError(
-                    f"the log would hold about {calls:,.0f} calls, but its limit is "
-                    f"{MAX_LOGGED_CALLS:,}: shorten the run or lengthen the warm-up"
-                )
+        if (calls := self.logged_calls(scenario)) > MAX_LOGGED_CALLS:
+            raise ValueError(
+                f"the log would hold about {calls:,.0f} calls, but its limit is "
+                f"{MAX_LOGGED_CALLS:,}: shorten the run or lengthen the warm-up"
+            )
+
+    def logged_calls(self, scenario: Scenario) -> int:
+        """Return about how many calls the log will hold."""
+        if not self.log_calls:
+            return 0
+        calls = _expected_calls(scenario, self.end_hours(scenario) - self.warmup_hours)
+        return round(min(calls, self.max_cycles or math.inf))
 
 
 def check_hours(name: str, hours: object, may_be_zero: bool = False) -> None:
@@ -90,7 +101,17 @@ def is_within(value: Any, kind: type, lowest: float, highest: float) -> bool:
     return is_number and bool(lowest <= value <= highest)
 
 
+def _expected_phases(scenario: Scenario, hours: float, max_steps: int | None) -> float:
+    phases = scenario.schedule.phases
+    if not (scenario.schedule.repeat and len(phases) > 1):
+        return len(phases)
+    if max_steps and (calls_an_hour := _expected_calls(scenario, 1)):
+        hours = min(hours, max_steps / calls_an_hour)
+    return hours * len(phases) / sum(phase.hours for phase in phases) if hours < math.inf else 0
+
+
 def _expected_calls(scenario: Scenario, hours: float) -> float:
+    """Return about how many calls arrive in so many hours."""
     traffic = scenario.traffic
     if traffic.trace is not None:
         return len(traffic.trace.time_s)

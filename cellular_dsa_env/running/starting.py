@@ -8,13 +8,13 @@ import numpy as np
 
 from cellular_dsa_env.agent import Agent, Station, state_of
 from cellular_dsa_env.aliasing import offset_of, owner_of
+from cellular_dsa_env.digests import digest
 from cellular_dsa_env.errors import AgentError
-from cellular_dsa_env.jit.digests import digest
 from cellular_dsa_env.parameters import scalar_parameters
 from cellular_dsa_env.running.isolation import isolated
 
 
-class Past(NamedTuple):
+class LastRun(NamedTuple):
     """Where an agent last ran. `team` is the first station that had a copy of its original."""
 
     station: Station
@@ -22,7 +22,7 @@ class Past(NamedTuple):
     team: int
 
 
-def start(agent: Agent, now: Past) -> None:
+def start(agent: Agent, now: LastRun) -> None:
     """Call `start`, unless the agent has learned something, which it then keeps."""
     if type(agent).choose is Agent.choose:
         raise AgentError(f"{agent.name} has no method choose(self, call, rng)")
@@ -46,7 +46,7 @@ def start(agent: Agent, now: Past) -> None:
 
 
 def _renew_facts(agent: Agent, old: Station, new: Station) -> None:
-    """A fact is an attribute that `start` would now set otherwise than it did."""
+    """Update each attribute that `start` would now set otherwise than it did."""
     causes = [
         f"station.{field.name}"
         for field in dataclasses.fields(Station)
@@ -91,6 +91,6 @@ def _restarted(agent: Agent, station: Station, parameters: Any) -> dict[str, Any
 
 
 def _mark(value: Any) -> tuple[str, int]:
-    """Equal rows of a table that can change are not the same fact."""
+    """Return a digest of the value, with its offset if it is writable."""
     can_change = isinstance(value, np.ndarray) and value.flags.writeable
     return digest(value), offset_of(value) if can_change else 0

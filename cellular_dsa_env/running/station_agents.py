@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from cellular_dsa_env.agent import Agent, SitePlan, Station
+from cellular_dsa_env.digests import digest
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.generation.separation import station_separation
 from cellular_dsa_env.generation.survey import interference_matrix, station_loads_erlangs
-from cellular_dsa_env.jit.digests import digest
 from cellular_dsa_env.parameters import scalar_parameters
-from cellular_dsa_env.running import sharing
+from cellular_dsa_env.running import agent_copies
 from cellular_dsa_env.running.memories import compile_agents
-from cellular_dsa_env.running.starting import Past, start
+from cellular_dsa_env.running.starting import LastRun, start
 from cellular_dsa_env.scenario import Network, Scenario, Timetable
 
 Agents = Agent | Sequence[Agent | None]
 
 
 def one_per_station(agents: Agents | None, n_stations: int) -> list[Agent | None]:
-    """The agent that each station is to copy, or None where there is none."""
+    """Return the agent that each station is to copy, or None where there is none."""
     if isinstance(agents, str) or not isinstance(agents, Sequence):
         agents = [agents] * n_stations
     for agent in agents:
@@ -37,12 +37,12 @@ def one_per_station(agents: Agents | None, n_stations: int) -> list[Agent | None
 
 def check_fit(agents: Sequence[Agent | None], scenario: Scenario, seed: int) -> None:
     """Let each distinct agent refuse the network, on a copy so that it learns nothing from it."""
-    for agent in sharing.distinct(agents):
+    for agent in agent_copies.distinct(agents):
         copy.copy(agent).check_fit(scenario, seed)
 
 
 class StationAgents:
-    """The originals are never changed. One that has run before goes on from what it learned."""
+    """A started copy for each station. An agent that has run goes on from what it learned."""
 
     def __init__(
         self,
@@ -51,14 +51,14 @@ class StationAgents:
         network: Network,
         n_patterns: int,
     ) -> None:
-        self._needs = frozenset(sharing.needs_of(originals))
+        self._needs = frozenset(agent_copies.needs_of(originals))
         plan = _site_plan(scenario, network) if "site_plan" in self._needs else None
         patterns = digest(Timetable(scenario).patterns) if "topology" in self._needs else None
         radio = scenario.radio
         facts = len(originals), scenario.n_channels, n_patterns, radio.admission_sinr_db
         more = radio.drop_sinr_db, radio.link, radio.power_levels_db, scenario.has_files
-        self._agents, self._peers = sharing.station_copies(originals)
-        sharing.link(self._peers)
+        self._agents, self._peers = agent_copies.station_copies(originals)
+        agent_copies.link(self._peers)
         teams: dict[Any, int] = {}
         for index, agent in enumerate(self._agents):
             if agent is not None:
@@ -68,19 +68,22 @@ class StationAgents:
                 team = teams.setdefault(
                     agent._past.team if agent._past else id(originals[index]), index
                 )
-                start(agent, Past(station, patterns if "topology" in agent.needs else None, team))
-        self._needs |= set(
-            sharing.needs_of([each for each in self._agents if each and "needs" in vars(each)])
-        )
-        if sharing.hold_in_common(self._agents):
-            self._needs |= {"shared_memory"}
-        self._outside = sharing.outside_state(self._agents)
+                start(
+                    agent, LastRun(station, patterns if "topology" in agent.needs else None, team)
+                )
+        with_own_needs = [each for each in self._agents if "needs" in getattr(each, "__dict__", ())]
+        self._needs |= set(agent_copies.needs_of(with_own_needs))
+        self.watch_classes()
         self.memories, self.methods = compile_agents(self._agents)
+
+    def watch_classes(self) -> None:
+        """From now on, take a change to the agents' classes or globals for shared memory."""
+        self._class_digest = agent_copies.class_digest(self._agents)
 
     @property
     def needs(self) -> frozenset[str]:
-        """Also `shared_memory` once the agents have changed their class or a global."""
-        changed = self._outside != sharing.outside_state(self._agents)
+        """Those that are declared, and `shared_memory` once a class or a global has changed."""
+        changed = self._class_digest != agent_copies.class_digest(self._agents)
         return self._needs | {"shared_memory"} if changed else self._needs
 
     @property
@@ -88,13 +91,13 @@ class StationAgents:
         """The live agents, with the numbers that compiled code has changed brought up to date."""
         for memory in self.memories.values():
             memory.update_agent()
-        for agent in filter(None, self._agents):
+        for agent in agent_copies.distinct(self._agents):
             agent._checked = scalar_parameters(agent)
         return self._agents
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        sharing.link(self._peers)
+        agent_copies.link(self._peers)
 
 
 def _site_plan(scenario: Scenario, network: Network) -> SitePlan:

@@ -249,6 +249,15 @@ def test_a_compiled_agent_may_allocate():
     )
 
 
+def test_best_free_channel_takes_a_value_for_each_level_of_power():
+    rng, busy = np.random.default_rng(0), np.array([0, 1, 0], np.float32)
+    values = np.array([0.0, 9, 1, 2, 9, 1])
+    assert dsa.best_free_channel(values, busy, rng) == 3
+    assert dsa.best_free_channel(values, busy, rng, at_least=3) == 6
+    with pytest.raises(IndexError, match="for each action"):
+        dsa.best_free_channel(values[:4], busy, rng)
+
+
 def test_best_free_channel_agrees_with_numpy_and_breaks_ties_evenly():
     rng = np.random.default_rng(0)
     for _ in range(300):

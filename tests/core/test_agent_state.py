@@ -4,6 +4,7 @@ import collections
 import copy
 import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -64,6 +65,9 @@ def test_stations_that_share_what_they_can_write_are_reported():
     class Aliases(Table):
         def start(self, station):
             self.weights = board[:]
+
+        def learn(self, call, channel, outcome):
+            self.weights[0] += 1
 
     class Scribbles(Table):
         def learn(self, call, channel, outcome):
@@ -142,6 +146,31 @@ def test_views_within_collections_survive_a_copy(clone):
     twin = clone(agent)
     twin.table[1, 1] = 5
     assert (twin.parts["rows"][1][1], twin.parts["column"][0][1], agent.table[1, 1]) == (5, 5, 0)
+
+
+def test_an_agent_of_length_zero_is_still_copied():
+    class Replay(Table):
+        def __len__(self):
+            return 0
+
+        def learn(self, call, channel, outcome):
+            self.margin = -1.0
+
+    agent = Replay()
+    played = dsa.play(dsa.parallel_env(SMALL, max_cycles=400), agent)
+    assert [each.margin for each in (agent, *run(agent).agents, *played.agents)] == [0] + [-1] * 8
+
+
+def test_a_run_in_another_thread_leaves_the_global_generators_alone():
+    states = []
+
+    class Looks(Table):
+        def start(self, station):
+            states.append(random.getstate())
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(run, Looks()).result()
+    assert states == [random.getstate()] * 4
 
 
 def test_global_generators_are_seeded_for_a_run_and_restored():

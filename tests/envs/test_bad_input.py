@@ -181,3 +181,16 @@ def test_play_says_what_its_env_lacks():
         dsa.play(dsa.parallel_env(CROWDED), Sensing())
     with pytest.raises(ValueError, match="takes a parallel_env"):
         dsa.play(dsa.env(CROWDED), WoLFQ())
+
+
+def test_a_vector_env_that_would_fill_the_memory_is_refused_after_its_first_episode():
+    with pytest.raises(ValueError, match=r"4,096 envs would take about \d+ GB.*log_calls"):
+        dsa.VectorEnv("grid49", 4096, log_calls=True).reset(seed=0)
+    with pytest.raises(ValueError, match="16,384 envs would take about"):
+        dsa.VectorEnv("grid9", 16_384, n_channels=4096).reset(seed=0)
+
+
+def test_phases_too_short_ever_to_finish_are_refused():
+    phases = [{"hours": 1e-9}, {"hours": 1e-9, "off": [0]}]
+    with pytest.raises(ValueError, match="more than 10,000,000 phases"):
+        dsa.parallel_env("grid9", phases=phases, repeat=True, max_cycles=100)

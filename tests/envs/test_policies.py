@@ -1,5 +1,10 @@
 """A policy gives the same counts wherever it runs, and a fault ends only its own run."""
 
+import copy
+import gc
+import pickle
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -216,6 +221,46 @@ def test_a_policy_keeps_its_memory_while_another_acts():
     for expected in 1, 2, 3:
         assert envs.act(POLICIES["recurrent"]).tolist() == [expected]
         envs.act(dsa.Policy(first_free))
+
+
+def test_a_copied_env_keeps_a_policys_memory_and_a_discarded_policy_leaves_none():
+    envs, policy = dsa.VectorEnv(CROWDED), POLICIES["recurrent"]
+    envs.reset(seed=0)
+    envs.act(policy)
+    assert copy.deepcopy(envs).act(policy).tolist() == [2]
+    twin, own = pickle.loads(pickle.dumps((envs, policy)))
+    assert twin.act(own).tolist() == envs.act(policy).tolist() == [2]
+    discarded = dsa.Policy(in_turn, memory=1)
+    envs.act(discarded), envs.act(policy)
+    reference = weakref.ref(discarded)
+    del discarded
+    gc.collect()
+    assert reference() is None
+
+
+def test_a_timed_batch_has_a_row_for_each_station_and_tiny_scores_keep_their_order():
+    sizes = set()
+
+    def act(batch):
+        sizes.add(len(batch))
+        return torch.tensor([[1e-60, 1e-61, 1e-62, 1e-63]] * len(batch), dtype=torch.float64)
+
+    small = CROWDED.with_changes(rows=2)
+    result = dsa.simulate(small, dsa.Policy(act, step_seconds=60))
+    assert (sizes, counts(result)) == ({6}, counts(dsa.simulate(small, FirstFree())))
+
+
+def test_a_rows_draws_are_uniform_and_new_for_each_decision_place_and_draw():
+    draws = []
+
+    def act(batch):
+        draws.append([*batch.random(2)[0], batch.random()[0]])
+        return first_free(batch)
+
+    dsa.simulate(CROWDED, dsa.Policy(act), max_cycles=2000)
+    assert len(np.unique(draws)) == 6000
+    assert np.histogram(draws, 4, (0, 1))[0] == pytest.approx([1500] * 4, abs=120)
+    assert np.corrcoef(np.c_[draws[1:], draws[:-1]].T) == pytest.approx(np.eye(6), abs=0.08)
 
 
 def test_an_env_that_does_not_suit_the_policy_is_refused():

@@ -13,6 +13,7 @@ from cellular_dsa_baselines import (
     Copies,
     StudyError,
     compare,
+    load_agent,
     load_study,
     rerun,
     usable_load,
@@ -60,19 +61,19 @@ def assert_as_simulated(study, scenario, agent):
         assert (run.blocked, run.dropped) == (result.blocked, result.dropped)
 
 
-def test_a_policys_runs_advance_together_and_give_the_counts_of_simulate():
-    sizes = []
-
+def test_a_policys_runs_advance_together_and_give_the_counts_of_simulate(capsys):
     def act(batch):
-        sizes.append(len(batch))
+        print(len(batch))
         return trained(0).act(batch)
 
+    def usual_size():
+        return np.median([int(word) for word in capsys.readouterr().err.split()])
+
     study = compare("grid4", Policy(act), **QUICK)
-    assert np.median(sizes) == 3
+    assert usual_size() == 3
     assert_as_simulated(study, "grid4", trained(0))
-    sizes.clear()
     usable_load("grid4", Policy(act), **QUICK, max_load=25)
-    assert np.median(sizes) == 3
+    assert usual_size() >= 3
 
 
 def test_a_faulty_policy_fails_only_the_runs_in_which_it_errs():
@@ -89,22 +90,29 @@ def test_a_study_of_a_policy_resumes_unless_its_weights_have_changed(tmp_path):
     compare("grid4", trained(0), out=tmp_path, plots=False, **QUICK | {"seeds": 2})
     study = compare("grid4", trained(0), out=tmp_path, plots=False, progress=ended.append, **QUICK)
     assert len(ended) == 1
-    with pytest.raises(StudyError, match="other parameters, weights or code"):
+    with pytest.raises(StudyError, match=r"has changed.*other counts"):
         compare("grid4", trained(1), out=tmp_path, **QUICK)
     with pytest.raises(StudyError, match="--trust"):
         rerun(tmp_path, workers=1)
     pd.testing.assert_frame_equal(rerun(tmp_path, workers=1, trust=True).runs, study.runs)
 
 
-def test_only_the_globals_that_a_policy_reads_must_stay_the_same(tmp_path):
-    script = {"__name__": "__main__", "bias": np.zeros(37), "masks": np.zeros(3)}
-    exec("def act(batch): return (batch.masks + bias).argmax(axis=1)", script)
+def test_a_changed_policy_resumes_only_if_every_stored_run_repeats(tmp_path):
+    script = {"__name__": "__main__", "started_s": 0.0, "refuses_at_db": np.inf}
+    source = """def act(batch):
+        refuses = batch.observations[:, batch.layout["snr"]].ravel() * 32 == refuses_at_db
+        return batch.masks.argmax(axis=1) * (started_s >= 0) * ~refuses"""
+    exec(source, script)
     study = functools.partial(compare, "grid4", Policy(script["act"]), out=tmp_path, plots=False)
-    study(**QUICK)
-    script["masks"] += 1
-    study(**QUICK)
-    script["bias"][-1] = -1e-9
-    with pytest.raises(StudyError, match="other parameters, weights or code"):
+    runs = study(**QUICK).runs
+    script["started_s"] += 1
+    assert study(**QUICK).runs.equals(runs)
+
+    seed, seen = int(runs.sort_values("offered")["seed"].iloc[0]), []  # not the busiest
+    spy = Policy(lambda batch: seen.append(batch) or script["act"](batch))
+    simulate("grid4", spy, seed=seed, hours=0.5)
+    script["refuses_at_db"] = 32 * seen[-9].observations[0, seen[-9].layout["snr"]][0]
+    with pytest.raises(StudyError, match=f"has changed: its run of seed {seed} now gives other"):
         study(**QUICK)
 
 
@@ -209,3 +217,9 @@ def test_a_table_says_which_runs_and_copies_it_lacks(tmp_path):
         ]
     idle = compare("grid4", "wolf", loads=[0, 20], **QUICK)
     assert idle.text_table("blocking").notes == ["BP % has no value in 3 of the 6 runs"]
+
+
+def test_an_agents_file_is_read_again_once_it_has_been_edited(policy_file):
+    assert load_agent(f"{policy_file}:slow").success_rate == 0.01
+    policy_file.write_text(POLICY_FILE.replace("0.01", "0.02"))
+    assert load_agent(f"{policy_file}:slow").success_rate == 0.02

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_env import Agent, AgentError, needs_of
+from cellular_dsa_env.digests import digest
 from cellular_dsa_env.scenario import MAX_STATIONS
 
 Spec = Agent | str | Path
@@ -83,6 +84,17 @@ Lineup = Agent | ByStation
 def members_of(lineup: Any) -> list[Any]:
     """The distinct agents in one network."""
     return lineup.members if isinstance(lineup, ByStation) else [lineup]
+
+
+def agent_fingerprint(lineup: Lineup) -> str:
+    """Return a digest of the agents' classes, parameters and attributes, however they were made."""
+    agents = [(type(each), each.parameters, _attributes(each)) for each in members_of(lineup)]
+    return digest((agents, sorted(lineup.places.items()) if isinstance(lineup, ByStation) else ()))
+
+
+def _attributes(agent: Agent) -> list[tuple[str, Any]]:
+    names = vars(agent).keys() - agent.parameters.keys() - vars(Agent).keys() - {"_arguments"}
+    return [(name, vars(agent)[name]) for name in sorted(names)] + [("needs", agent.needs)]
 
 
 def _one_by_one(at: Mapping[Any, Spec]) -> dict[int, Spec]:

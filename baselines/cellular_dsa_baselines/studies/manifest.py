@@ -20,13 +20,13 @@ from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.folders import replacing
 from cellular_dsa_baselines.lookup import load_agent, model_folder, names_an_object, split_spec
 from cellular_dsa_baselines.studies.design import Design, point_key
-from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
-from cellular_dsa_baselines.studies.lineups import ByStation, Lineup
+from cellular_dsa_baselines.studies.lineups import ByStation, Lineup, agent_fingerprint
 from cellular_dsa_baselines.studies.migration import FORMAT_VERSION
-from cellular_dsa_baselines.studies.pickling import PackingError, is_users_module, pack
+from cellular_dsa_baselines.studies.pickling import PackingError, pack
 from cellular_dsa_baselines.studies.runs import Record
 from cellular_dsa_baselines.studies.store import Key, Manifest
 from cellular_dsa_env import Agent, AgentError, Policy, Scenario
+from cellular_dsa_env.digests import is_users_module
 from cellular_dsa_env.scenario import ScoringWindow
 
 LIBRARIES = ("cellular-dsa-env", "numpy", "numba", "scipy", "pandas")
@@ -88,8 +88,6 @@ def conflicts(old: Manifest, new: Manifest, agents_with_runs: Collection[str]) -
             for key, was in agent["parameters"].items():
                 if (value := now["parameters"].get(key, was)) != was:
                     yield f"its agent {label} had other parameters: {key}={was}, not {value}"
-            if old["format_version"] > 1 and agent["fingerprint"] != now["fingerprint"]:
-                yield f"its agent {label} had other parameters, weights or code"
     if missing := set(old["seeds"]) - set(new["seeds"]):
         yield f"it has seed {min(missing)}"
     for point in old["points"]:

@@ -113,6 +113,17 @@ class StudyRunner:
                     yield f"its {name} is {getattr(record.window, name):g}, not {now:g}"
         for label, how in self.differences(checks_of(self.records)).items():
             yield f"its agent {label}, or the simulator, has changed or is not seeded: {how}"
+        for label, agent in old["agents"].items():
+            if agent["fingerprint"] not in (new["agents"][label]["fingerprint"], None):
+                yield from self._conflicts_of_changed_agent(label)
+
+    def _conflicts_of_changed_agent(self, label: str) -> Iterator[str]:
+        """Repeat all its runs, since only a timer or a comment in it may have changed."""
+        stored = {self.design.run(k): each for k, each in self.records.items() if k.agent == label}
+        with contextlib.closing(self._outcomes(Waiting(self.design.workload, stored))) as outcomes:
+            for run, outcome in outcomes:
+                if how := difference(outcome, stored[run].digest):
+                    yield f"its agent {label} has changed: its run of seed {run.seed} now {how}"
 
     def _save_manifest(self) -> None:
         if self._store is not None and self._manifest is not None:

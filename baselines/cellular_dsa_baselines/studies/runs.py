@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cellular_dsa_baselines.studies.lineups import ByStation, Lineup
 from cellular_dsa_env import FileTally, Result, Scenario, Tally, measures_of, simulate_many
 from cellular_dsa_env.scenario import ScoringWindow
+from cellular_dsa_env.snapshots import Snapshot
 
 
 class Run(NamedTuple):
@@ -136,9 +137,8 @@ def _simulate(runs: dict[Run, Scenario], agents: Any) -> list[Record | Failure]:
 
     try:
         with contextlib.redirect_stdout(sys.stderr):  # a user's agent may print
-            results = simulate_many(
-                [(each, r.seed, options(r)) for r, each in runs.items()], agents
-            )
+            fresh = Snapshot(agents).copy()  # with its own globals, which it may change
+            results = simulate_many([(each, r.seed, options(r)) for r, each in runs.items()], fresh)
     except (Exception, SystemExit) as error:
         return [Failure.of(error)] * len(runs)
     return [Record.of(each) if isinstance(each, Result) else Failure.of(each) for each in results]

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import sysconfig
 import tempfile
 import warnings
 from collections.abc import Iterable
@@ -17,8 +18,7 @@ from cellular_dsa_baselines.studies import store
 from cellular_dsa_baselines.studies.channels import FewestChannels, fewest_channels
 from cellular_dsa_baselines.studies.comparison import Comparison, compare
 from cellular_dsa_baselines.studies.design import Design, point_key
-from cellular_dsa_baselines.studies.fingerprints import agent_fingerprint
-from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup
+from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup, agent_fingerprint
 from cellular_dsa_baselines.studies.manifest import checks_of, fingerprints_of
 from cellular_dsa_baselines.studies.pickling import unpack
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
@@ -89,9 +89,10 @@ def rerun(
         fingerprints = fingerprints_of(stored)
         if not checks and (path.parent / store.DATABASE).exists():  # cut short, or of version 1
             checks = checks_of(store.read_folder(path.parent)[1])
+        is_same_python = stored["versions"]["python"].startswith(sysconfig.get_python_version())
         for label, agent in described.items():
-            # A shipped agent is all in its spec, and version 1 had fingerprints of another kind.
-            if "pickle" not in agent or stored["format_version"] == 1:
+            # A shipped agent is all in its spec, and another Python has other bytecode.
+            if "pickle" not in agent or stored["format_version"] < 3 or not is_same_python:
                 agent["fingerprint"] = None
                 if "pickle" in agent and label not in checks:
                     warnings.warn(f"{label} cannot be checked without its runs", stacklevel=2)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from cellular_dsa_baselines.studies.lineups import members_of
 from cellular_dsa_baselines.studies.runs import Group, Run, Workload
-from cellular_dsa_env import Policy
+from cellular_dsa_env import CompiledAgent, Policy
 
 MAX_GROUP = 64  # more are little faster, and a study that is killed loses the groups under way
 
@@ -16,7 +16,9 @@ class Waiting:
 
     def __init__(self, workload: Workload, runs: Iterable[Run] = ()) -> None:
         self._is_policy = [
-            any(isinstance(agent, Policy) for agent in members_of(each)) for each in workload.agents
+            any(isinstance(agent, Policy) for agent in members)
+            and all(isinstance(agent, Policy | CompiledAgent) for agent in members)
+            for members in map(members_of, workload.agents)
         ]
         self._by_agent: dict[int, deque[Run]] = {}
         self._n_of_policies = 0  # that wait or are under way

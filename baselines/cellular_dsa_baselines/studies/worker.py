@@ -11,6 +11,7 @@ from cellular_dsa_agents import RandomChoice
 from cellular_dsa_baselines.studies.pickling import unpack
 from cellular_dsa_baselines.studies.runs import Failure, Group, Record, Run, Workload, difference
 from cellular_dsa_env import simulate
+from cellular_dsa_env.running.isolation import this_thread
 
 Probe = tuple[Run, str]  # a run, and the digest of its counts
 
@@ -23,8 +24,6 @@ class Shipment(NamedTuple):
     probes: dict[int, Probe]
 
 
-# Unpacking a class anew would have numba compile it anew, so the last agents are kept.
-_unpack_agents = functools.lru_cache(maxsize=1)(unpack)
 _study: dict[str, tuple[Workload, dict[int, Probe]]] = {}
 _one_at_a_time = threading.Lock()  # a run holds the GIL, so a second thread would gain nothing
 
@@ -32,12 +31,13 @@ _one_at_a_time = threading.Lock()  # a run holds the GIL, so a second thread wou
 def work(group: Group, key: str, shipment: Shipment | None) -> list[Record | Failure] | None:
     """Do some runs. None asks for them again with the study's shipment, which is large."""
     with _one_at_a_time:
+        this_thread.owns_generators = True
         if key not in _study:
             if shipment is None:
                 return None
             _study.clear()
             try:
-                workload = Workload(unpack(shipment.scenarios), _unpack_agents(shipment.agents))
+                workload = Workload(unpack(shipment.scenarios), unpack(shipment.agents))
             except Exception as error:
                 return [Failure.of(error)] * len(group)
             _study[key] = workload, shipment.probes

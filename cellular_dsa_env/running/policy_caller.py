@@ -1,5 +1,6 @@
 """Calling policies: making their batches, keeping their memory, and checking what they return."""
 
+import dataclasses
 import functools
 import sys
 from collections.abc import Callable, Sequence
@@ -9,20 +10,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.agent import Agent
-from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks
+from cellular_dsa_env.arrays import Floats32, Ints, Masks
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
-from cellular_dsa_env.policy import Batch, Policy, as_array
+from cellular_dsa_env.policy import TORCH_MIN_ROWS, Batch, Policy, as_array
 from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.running.probing import Probe
 from cellular_dsa_env.running.stepper import Stepper, interface_of, state_layout
 from cellular_dsa_env.scenario import StationGraph
 
-TORCH_MIN_ROWS = 8
 FIRST_RUN = np.zeros(1, np.int64)
 
 
-class Actor:
-    """One policy in some runs. It is given rows of `layout`, which may have more blocks."""
+class PolicyMemory:
+    """What a policy keeps in `batch.memory`, by run and station."""
+
+    def __init__(self, policy: Policy, episodes: Sequence[Episode]) -> None:
+        self.is_by_station, self._episodes = policy.memory_per == "station", episodes
+        self.array = np.zeros((len(episodes), 1, *(policy.memory or ())), np.float32)
+        self.clear(range(len(episodes)))
+
+    def clear(self, runs: Sequence[int]) -> None:
+        """Clear the memory of these runs, and make room for their stations."""
+        self.array[runs] = 0
+        if self.is_by_station:
+            most = max(self._episodes[run].scenario.n_stations for run in runs)
+            self.array = with_stations(self.array, most)
+
+
+class PolicyCaller:
+    """Calls one policy for some runs. It is given rows of `layout`, which may have more blocks.
+
+    Attributes:
+        memory: None if the policy has none.
+    """
 
     def __init__(
         self,
@@ -30,6 +51,7 @@ class Actor:
         episodes: Sequence[Episode],
         layout: ObservationLayout,
         numbers: Sequence[int],
+        probe: Probe | None,
     ) -> None:
         self.policy, self.episodes, self._run_numbers = policy, episodes, np.array(numbers)
         scenario = episodes[0].scenario
@@ -37,55 +59,46 @@ class Actor:
         self._columns = None
         if self.layout.size != layout.size:
             self._columns = np.r_[tuple(layout[name] for name in self.layout.slices)]
-        self._min_rows = policy.min_rows
-        self._memory: Floats32 | None = None
-        if policy.memory is not None:
-            most = max(episode.scenario.n_stations for episode in episodes)
-            shape = len(episodes), most if policy.memory_per == "station" else 1, *policy.memory
-            self._memory = np.zeros(shape, np.float32)
+        self._min_rows, self._probe = 1 if policy.step_seconds else policy.min_rows, probe
+        self.memory = None if policy.memory is None else PolicyMemory(policy, episodes)
         self._state_layout = state_layout(scenario, self.layout)
         self._viewers: dict[int, Stepper] = {}
 
-    def forget(self, runs: Sequence[int]) -> None:
-        """These runs begin anew."""
-        if self._memory is not None:
-            self._memory[runs] = 0
-            most = max(self.episodes[run].scenario.n_stations for run in runs)
-            if self.policy.memory_per == "station":
-                self._memory = with_stations(self._memory, most)
-
     def act(self, rows: Floats32, masks: Masks, stations: Ints, runs: Ints) -> NDArray[Any]:
-        """Numbers of the right shape, as yet unchecked."""
-        policy, size = self.policy, len(rows)
+        """Return numbers of the right shape, as yet unchecked."""
+        policy, memory, size = self.policy, self.memory, len(rows)
         if self._columns is not None:
             rows = np.ascontiguousarray(rows[:, self._columns])
-        own_runs, repeated = runs, None
         if size < (self._min_rows or 1):
             repeated = np.minimum(np.arange(self._min_rows or 1), size - 1)
             rows, masks = rows[repeated], masks[repeated]
             stations, runs = stations[repeated], runs[repeated]
-        places = runs, stations if policy.memory_per == "station" else 0 * runs
+        slots = 0 * runs if memory and not memory.is_by_station else stations
         batch = Batch(
             rows,
             masks.view(np.bool_),
             stations.copy(),
             self._run_numbers[runs],
             self.layout,
-            None if self._memory is None else self._memory[places],
-            functools.partial(self._draw, own_runs, repeated),
+            memory and memory.array[runs, slots],
+            functools.partial(self._keys, runs, stations),
             functools.partial(self._state, runs) if policy.global_state else None,
             functools.partial(self._graphs, runs) if "neighbours" in policy.observe else None,
         )
         returned = policy.act(batch) if self._min_rows else self._first_call(batch)
-        if self._memory is not None:
-            kept = self._numbers(batch.memory, (len(rows), *self._memory.shape[2:]), "leave memory")
-            self._memory[places[0][:size], places[1][:size]] = kept[:size]
+        left = batch.memory
+        if self._probe is not None and self._probe.wants(policy, batch):
+            given = dataclasses.replace(batch, memory=memory and memory.array[runs, slots])
+            self._probe.note(policy, given, self._min_rows or 1)
+        if memory:
+            kept = self._numbers(left, (len(rows), *memory.array.shape[2:]), "leave memory")
+            memory.array[runs[:size], slots[:size]] = kept[:size]
         if policy.step_seconds:
-            return self._numbers(returned, masks.shape, "return each row's scores")[:size]
+            return self._numbers(returned, masks.shape, "return each row's scores")
         return self._numbers(returned, (len(rows),), "return one action for each row")[:size]
 
     def _first_call(self, batch: Batch) -> Any:
-        """Also find out whether the policy uses torch."""
+        """Call the policy, and find out whether it uses torch."""
         self._min_rows = 1
         if (torch := sys.modules.get("torch")) is None:
             returned = self.policy.act(batch)
@@ -114,10 +127,13 @@ class Actor:
             )
         return array
 
-    def _draw(self, runs: Ints, repeated: Ints | None, shape: tuple[int, ...]) -> Floats:
-        episodes, size = self.episodes, shape or None
-        draws = np.array([episodes[run].world.rng.random(size) for run in runs.tolist()])
-        return draws if repeated is None else draws[repeated]
+    def _keys(self, runs: Ints, stations: Ints) -> Ints:
+        by_run, step_s = {}, self.policy.step_seconds
+        for run in set(runs.tolist()):
+            episode = self.episodes[run]
+            number = round(episode.world.now_s / step_s) if step_s else episode.world.n_decided
+            by_run[run] = episode.policy_key, number
+        return np.column_stack([[by_run[run] for run in runs.tolist()], stations])
 
     def _graphs(self, runs: Ints) -> dict[int, StationGraph]:
         return {
@@ -136,13 +152,14 @@ class Actor:
         return np.array(states)[places]
 
 
-class Actors:
+class PolicyCallers:
     """The policies at the stations of some runs, each called once for all its rows.
 
     Args:
-        episodes: Those of the runs. The caller may replace one, and `forget` it.
+        episodes: Those of the runs. The caller may replace one.
         layout: Of the rows that will be given.
         numbers: By which the policies know the runs.
+        probe: Is shown the batches.
     """
 
     def __init__(
@@ -151,22 +168,18 @@ class Actors:
         episodes: Sequence[Episode],
         layout: ObservationLayout,
         numbers: Sequence[int],
+        probe: Probe | None = None,
     ) -> None:
         policies = policies_in(agents)
-        self._actors = [Actor(policy, episodes, layout, numbers) for policy in policies]
+        self.callers = [PolicyCaller(each, episodes, layout, numbers, probe) for each in policies]
         owners = [policies.index(agent) if isinstance(agent, Policy) else -1 for agent in agents]
         self._owners, self._refuse = np.array(owners), layout.refuse
         self.stations = np.flatnonzero(self._owners >= 0)
 
-    def forget(self, runs: Sequence[int]) -> None:
-        """These runs begin anew."""
-        for actor in self._actors:
-            actor.forget(runs)
-
     def act(
         self, rows: Floats32, masks: Masks, callers: Ints, runs: Ints
     ) -> tuple[NDArray[Any], dict[int, AgentError]]:
-        """From a `Lockstep`'s observations, its actions, and the errors by place in `runs`."""
+        """Return the actions for a `Lockstep`'s observations, and any errors by place in `runs`."""
         if rows.ndim == 3:
             return self._score(rows, runs)
         actions = self._ask(rows, masks, callers, runs)
@@ -178,37 +191,37 @@ class Actors:
         return np.where(is_valid, actions, self._refuse).astype(np.int64), faults
 
     def act_or_raise(self, rows: Floats32, masks: Masks, callers: Ints, runs: Ints) -> NDArray[Any]:
-        """As `act`, where no run can go on without the others."""
+        """Like `act`, but raise the first error."""
         actions, faults = self.act(rows, masks, callers, runs)
         for error in faults.values():
             raise error
         return actions
 
     def choose(self, station: int, row: Floats32, mask: Masks) -> int:
-        """The action for one call in the first run."""
+        """Return the action for one call in the first run."""
         return int(self.act_or_raise(row[None], mask[None], np.array([station]), FIRST_RUN)[0])
 
-    def _score(self, rows: Floats32, runs: Ints) -> tuple[Floats32, dict[int, AgentError]]:
+    def _score(self, rows: Floats32, runs: Ints) -> tuple[NDArray[Any], dict[int, AgentError]]:
         n_runs, n_stations, size = rows.shape
         stations = np.tile(self.stations, n_runs)
         masks = np.ones((len(stations), self._refuse), np.int8)
         scores = self._ask(rows.reshape(-1, size), masks, stations, runs.repeat(n_stations))
         bad_rows = _rows(np.isnan(scores).any(axis=1))[::-1] if np.isnan(scores.min()) else []
         faults = {row // n_stations: self._fault(stations[row], scores[row]) for row in bad_rows}
-        return np.array(scores, np.float32, order="C").reshape(n_runs, n_stations, -1), faults
+        return as_scores(scores).reshape(n_runs, n_stations, -1), faults
 
     def _ask(self, rows: Floats32, masks: Masks, stations: Ints, runs: Ints) -> NDArray[Any]:
-        if len(self._actors) == 1:
-            return self._actors[0].act(rows, masks, stations, runs)
-        is_timed = self._actors[0].policy.step_seconds
+        if len(self.callers) == 1:
+            return self.callers[0].act(rows, masks, stations, runs)
+        is_timed = self.callers[0].policy.step_seconds
         actions, owners = np.zeros(masks.shape if is_timed else len(rows)), self._owners[stations]
         for owner in np.unique(owners).tolist():
             own = owners == owner
-            actions[own] = self._actors[owner].act(rows[own], masks[own], stations[own], runs[own])
+            actions[own] = self.callers[owner].act(rows[own], masks[own], stations[own], runs[own])
         return actions
 
     def _fault(self, station: int, action: Any) -> AgentError:
-        name = self._actors[self._owners[station] if len(self._actors) > 1 else 0].policy.name
+        name = self.callers[self._owners[station] if len(self.callers) > 1 else 0].policy.name
         if action.ndim:
             return AgentError(f"{name} gave station {station} a score that is NaN")
         return AgentError(
@@ -218,17 +231,22 @@ class Actors:
 
 
 def policies_in(agents: Sequence[Agent | None]) -> list[Policy]:
-    """Each policy once."""
+    """Return each policy once."""
     return list(dict.fromkeys(agent for agent in agents if isinstance(agent, Policy)))
 
 
 def without_policies(agents: Sequence[Agent | None]) -> list[Agent | None]:
-    """The agents of which each station gets a copy."""
+    """Return the agents of which each station gets a copy."""
     return [None if isinstance(agent, Policy) else agent for agent in agents]
 
 
+def as_scores(values: NDArray[Any]) -> NDArray[Any]:
+    """Return scores in a type that the engine takes. Only float32 is kept so, as 1e-60 shows."""
+    return np.require(values, np.float32 if values.dtype == np.float32 else np.float64, ["C", "W"])
+
+
 def with_stations(array: NDArray[Any], n_stations: int) -> NDArray[Any]:
-    """An array by run and station, widened with zeros if it has too few stations."""
+    """Widen an array by run and station with zeros, if it has too few stations."""
     if (missing := n_stations - array.shape[1]) <= 0:
         return array
     more = np.zeros((len(array), missing, *array.shape[2:]), array.dtype)

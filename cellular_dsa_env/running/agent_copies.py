@@ -1,6 +1,5 @@
 """What stations' agents have to themselves, and what they have in common."""
 
-import collections
 import contextlib
 import copy
 import inspect
@@ -9,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.agent import NEEDS, Agent, CompiledAgent, declared_needs, names_in, state_of
+from cellular_dsa_env.agent import NEEDS, Agent, CompiledAgent, declared_needs, names_in
 from cellular_dsa_env.aliasing import contents, owner_of
+from cellular_dsa_env.digests import ATOMS, digest
 from cellular_dsa_env.errors import AgentError
-from cellular_dsa_env.jit.digests import ATOMS, digest
 from cellular_dsa_env.parameters import is_class_variable, scalar_parameters, validated
 
 Peers = list[tuple[str, list[Agent]]]  # each shared attribute, with the agents that hold it
-_COLLECTIONS = (list, dict, set, collections.deque, bytearray)
 
 
 def needs_of(agents: Agent | Sequence[Agent | None]) -> tuple[str, ...]:
-    """What an agent, or any in a list, has beyond the default observation.
+    """Return what an agent, or any in a list, has beyond the default observation.
 
     That is what it declares, and `shared_memory` if its stations share anything that they can
     write. A run can reveal sharing that was not declared, which `Result.needs` then adds.
@@ -34,12 +32,12 @@ def needs_of(agents: Agent | Sequence[Agent | None]) -> tuple[str, ...]:
 
 
 def distinct(agents: Iterable[Agent | None]) -> list[Agent]:
-    """Each agent once."""
+    """Return each agent once."""
     return list({id(agent): agent for agent in agents if agent is not None}.values())
 
 
 def station_copies(originals: Sequence[Agent | None]) -> tuple[list[Agent | None], Peers]:
-    """A copy of each agent, with nothing in common but what they declare as `shared`."""
+    """Copy each agent, with nothing in common but what they declare as `shared`."""
     templates = {id(agent): _template(agent) for agent in distinct(originals)}
     common: dict[int, Any] = {}  # by the id of the original value, as deepcopy's memo is
     for agent in templates.values():
@@ -49,7 +47,7 @@ def station_copies(originals: Sequence[Agent | None]) -> tuple[list[Agent | None
             copy.deepcopy([value, *map(owner_of, arrays)], common)
         for record in map(vars(agent).get, ("_arguments", "_as_made", "_checked", "_past")):
             common[id(record)] = record  # never changed in place
-    copies = [agent and copy.deepcopy(templates[id(agent)], dict(common)) for agent in originals]
+    copies = [copy.deepcopy(templates.get(id(agent)), dict(common)) for agent in originals]
     peers: dict[Any, tuple[str, list[Agent]]] = {}
     for original, own in zip(originals, copies, strict=True):
         if original is None or own is None:
@@ -63,46 +61,26 @@ def station_copies(originals: Sequence[Agent | None]) -> tuple[list[Agent | None
 
 
 def link(peers: Peers) -> None:
-    """From now on, to assign a shared attribute at one station is to assign it at them all."""
+    """Make an assignment to a shared attribute at one station reach all the others."""
     for name, agents in peers:
         for agent in agents:
             vars(agent).setdefault("_peers", {})[name] = agents
 
 
-def hold_in_common(agents: Sequence[Agent | None]) -> bool:
-    """Whether two of these started agents hold one array or collection that they can write."""
-    holders: dict[int, int] = {}
-    for agent in distinct(agents):
-        own = {name: value for name, value in state_of(agent).items() if name not in agent.shared}
-        for _, _, value in contents(own):
-            is_array = isinstance(value, np.ndarray)
-            can_change = value.flags.writeable if is_array else isinstance(value, _COLLECTIONS)
-            key = id(owner_of(value) if is_array else value)
-            if can_change and holders.setdefault(key, id(agent)) != id(agent):
-                return True
-    return False
-
-
-def outside_state(agents: Sequence[Agent | None]) -> dict[tuple[type, str], str]:
-    """A digest of each attribute of the Python agents' classes, with the globals that it names."""
-    classes = {type(each) for each in agents if each and not isinstance(each, CompiledAgent)}
-    modules = {base.__module__ for cls in classes for base in cls.__mro__} - {Agent.__module__}
-    return {
-        (cls, name): digest(getattr(value, "__func__", value), modules.__contains__)
-        for cls in classes
-        for name, value in class_attributes(cls).items()
-    }
+def class_digest(agents: Sequence[Agent | None]) -> str:
+    """Return a digest of what the agents' copies can all reach: their classes, and so globals."""
+    return digest(list(dict.fromkeys(map(type, agents))), with_generators=False)
 
 
 def class_attributes(cls: type) -> dict[str, Any]:
-    """What an agent's own classes define."""
+    """Return what an agent's own classes define."""
     bases = [base for base in reversed(cls.__mro__) if base not in CompiledAgent.__mro__]
     found = {name: value for base in bases for name, value in vars(base).items()}
     return {name: value for name, value in found.items() if not name.startswith(("__", "_abc_"))}
 
 
 def _template(agent: Agent) -> Agent:
-    """The agent with its parameters checked, and with the state that it left on its class."""
+    """Return the agent with its parameters checked, and with the state that is on its class."""
     cls, own = type(agent), copy.copy(agent)
     state = vars(own)
     for name, value in class_attributes(cls).items():
