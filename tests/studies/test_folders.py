@@ -144,21 +144,17 @@ class Options(pydantic.BaseModel):
     depth: int
 
 
-def test_other_options_are_another_agent(tmp_path):
-    first, second = Weighted(np.ones(2)), Weighted(np.ones(2))
-    first.options, second.options = Options(depth=1), Options(depth=2)
-    run(tmp_path, agents=first)
-    with pytest.raises(StudyError, match="other parameters, weights or code"):
-        run(tmp_path, agents=second)
+def test_the_fingerprint_follows_every_option_and_weight(tmp_path):
+    def fingerprint(weights, depth):
+        agent = Weighted(weights)
+        agent.options = Options(depth=depth)
+        return run(tmp_path, agents=agent)[0].manifest["agents"]["Weighted"]["fingerprint"]
 
-
-def test_other_weights_are_another_agent(tmp_path):
     weights = np.zeros(5000)
-    run(tmp_path, agents=Weighted(weights))
-    assert run(tmp_path, agents=Weighted(weights.copy()))[1] == 0
+    first = fingerprint(weights, 1)
+    assert fingerprint(weights.copy(), 1) == first != fingerprint(weights, 2)
     weights[2500] = -1e-9
-    with pytest.raises(StudyError, match="other parameters, weights or code"):
-        run(tmp_path, agents=Weighted(weights))
+    assert fingerprint(weights, 1) != first
 
 
 @pytest.mark.parametrize(
@@ -180,7 +176,7 @@ def test_other_code_is_another_agent_but_comments_are_not(agent_file, agent, fil
     assert run(folder, agents=spec)[1] == 0
     path.write_text(path.read_text().replace(old, new))
     reimport(agent_file)
-    with pytest.raises(StudyError, match=r"now gives other counts" if file_suffix else "or code"):
+    with pytest.raises(StudyError, match="now gives other counts"):
         run(folder, agents=spec)
 
 
