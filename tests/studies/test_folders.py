@@ -199,7 +199,7 @@ def test_rerun_notices_a_changed_helper_and_can_use_the_pickle(agent_file):
     first, _ = run(agent_file.parent / "study", agents=f"{agent_file}:Careless")
     manifest = shutil.copy(agent_file.parent / "study" / "manifest.json", agent_file.parent)
     sys.modules[f"{agent_file.stem}_helpers"].SPREAD = 0.1
-    with pytest.raises(StudyError, match=r"now gives other counts.*--trust"):
+    with pytest.raises(StudyError, match=r"no longer what the manifest recorded.*--trust"):
         rerun(manifest, workers=1)
     pd.testing.assert_frame_equal(rerun(manifest, trust=True, workers=1).runs, first.runs)
 
