@@ -85,9 +85,10 @@ def read_positions(table: Table, *, prefer_degrees: bool = False) -> Positions:
     limits = (180, 90) if in_degrees else (MAX_COORDINATE_M, MAX_COORDINATE_M)
     for axis, (column, limit) in enumerate(zip((x, y), limits, strict=True)):
         complaint = f"is not between {-limit:g} and {limit:g}"
-        if in_degrees and np.abs(values[:, axis]).max(initial=0) > 1000:
+        largest = np.abs(values[:, axis]).max(initial=0)
+        if in_degrees and 1000 < largest < np.inf:
             complaint += "; give a national grid's `crs`, and in a table name its x_m and y_m"
-        elif in_degrees and axis == 1:
+        elif in_degrees and largest <= 180:
             complaint += "; are latitude and longitude swapped?"
         halved.check(np.abs(values[:, axis]) <= limit, column, complaint)
         if column < len(table.headings):

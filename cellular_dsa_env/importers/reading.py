@@ -164,12 +164,15 @@ def _no_header(source: Source, header: Header, likeliest: Found | None) -> str:
         mend = f'a row is {cells}. Give the columns\' numbers, from 1, in place of each "..."'
     return (
         f"has no header line with {header.wanted}; {mend}, as in "
-        f"headings = {header.example}. {likeliest.sheet.remark}"
+        f"headings = {header.example}. {likeliest.sheet.hint}"
     ).strip()
 
 
 def _chunks_under(found: Found, path: Path, source: Source) -> Iterator[Table]:
     sheet, headings, width = found.sheet, found.headings, len(found.headings)
+    if found.start:
+        above = f"The table starts at {sheet.row_word} {found.start + 1}."
+        sheet = sheet._replace(remark=f"{above} {sheet.remark}".strip())
     table = Table(headings, np.empty((width, 0), object), np.empty(0, int), path, sheet)
     table = replace(table, filters={table.headed(name, "where") for name in source.where})
     roles = {role: table.headed(name, "headings") for role, name in source.headings.items() if name}

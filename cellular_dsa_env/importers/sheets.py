@@ -31,7 +31,8 @@ class Sheet(NamedTuple):
     rows: Callable[[int], Rows]  # those after so many lines
     row_word: str
     delimiter: str = ","
-    remark: str = ""
+    remark: str = ""  # for the report
+    hint: str = ""  # for the error, if it has no header
 
 
 def sheets_in(file: Path, source: Source) -> list[Sheet]:
@@ -69,7 +70,7 @@ def _encoding_of(file: Path) -> str:
 def _text_rows(file: Path, encoding: str, delimiter: str, start: int) -> Rows:
     # Not pandas, which joins the rows between two stray quotes, and does not number lines.
     with file.open(encoding=encoding, newline="") as stream:
-        lines = (normalize("NFC", line.lstrip("\ufeff")) for line in islice(stream, start, None))
+        lines = map(_tidied, islice(stream, start, None))
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         number = start + 1
         try:
@@ -84,8 +85,13 @@ def _listed_rows(rows: list[list[Any]], first_number: int, start: int) -> Rows:
     return enumerate((list(map(_as_text, row)) for row in rows[start:]), first_number + start)
 
 
+def _tidied(text: str) -> str:
+    """Return a text without what is invisible, but would make equal names compare unequal."""
+    return text if text.isascii() else normalize("NFC", text.lstrip("\ufeff").replace("\xa0", " "))
+
+
 def _as_text(value: Any) -> str:
-    text = "" if value is None else normalize("NFC", str(value).strip())
+    text = "" if value is None else _tidied(str(value)).strip()
     if isinstance(value, float):  # a column of whole numbers with gaps arrives as floats
         return "" if text == "nan" else text.removesuffix(".0")
     return text
@@ -119,8 +125,8 @@ def _map_sheets(file: Path, keeps_coordinates: bool) -> list[Sheet]:
             *([feature.get(key) for key in headings] for feature in features),
         ]
         has_points = {POINT_HEADINGS[0], "x_m", "x"} & set(headings)
-        remark = "" if has_points else "It has no points; export polygons as their centroids."
-        sheets.append(Sheet(name, partial(_listed_rows, rows, 0), "feature", remark=remark))
+        hint = "" if has_points else "It has no points; export polygons as their centroids."
+        sheets.append(Sheet(name, partial(_listed_rows, rows, 0), "feature", hint=hint))
     return sheets
 
 

@@ -170,11 +170,12 @@ class Table:
         for column, use in sorted(uses.items()):
             by_use.setdefault(use, []).append(labels[column])
         yield f"Read {', '.join(f'{listing(by_use[use], 4)} as {use}' for use in by_use)}."
-        ignored = [n for n in range(len(labels)) if n not in uses and self.filled(n).any()]
+        unread = [n for n in range(len(labels)) if n not in uses]
+        ignored = [n for n in unread if self.headings[n] or self.filled(n).any()]
         if ignored:
             yield f"Ignored {listing((labels[n] for n in ignored), MOST_REPORTED)}."
         yield from self._on_kinds_of_rows(ignored)
-        if self.sheet.remark and self.sheet.row_word == "line":
+        if self.sheet.remark:
             yield self.sheet.remark
 
     def _on_kinds_of_rows(self, ignored: list[int]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from cellular_dsa_env.importers.tables import Table, has_word
 
 Seconds = NDArray[np.float64]
 
-TIME_ROLES = ("time", "time_h", "time_min", "time_s")
+TIME_ROLES = ("time", "time_day", "time_h", "time_min", "time_s")
 DATE_WORDS = ("date", "datum", "fecha", "day", "weekday")
 TIME_WORDS = (
     *("time", "timestamp", "datetime", "ts", "hour", "hours", "thour", "minute", "period"),
@@ -114,8 +114,8 @@ def _from_numbers(table: Table, column: int) -> Seconds:
             return values * unit_s
     heading = table.headings[column]
     raise table.error(
-        f'{heading!r} has no unit; give headings = {{ time_h = "{heading}" }}, or time_min or '
-        f"time_s, or for dates {MEND}"
+        f'{heading!r} has no unit; give headings = {{ time_h = "{heading}" }}, or time_day, '
+        f"time_min or time_s, or for dates {MEND}"
     )
 
 

@@ -87,6 +87,7 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         frame = pd.DataFrame(TOWN, columns=["Name", "Lat", "Long"])
         frame.to_excel(book, sheet_name="Sites", startrow=2, startcol=1)
     assert_is_town(load(tmp_path / "sites.xlsx"))
+    assert note_on(load(tmp_path / "sites.xlsx"), "starts at row 3")
     with pytest.raises(ScenarioError, match="no sheet 'LTE', only 'Cover', 'Sites'"):
         load(tmp_path / "sites.xlsx", sheet="LTE")
 
@@ -176,6 +177,10 @@ def test_text_in_another_encoding(write, encoding, names):
 
 def test_an_accent_apart_from_its_letter(write):
     assert_is_town(load(write("sites.csv", CLEAN.replace("é", "e\u0301"))))
+
+
+def test_a_no_break_space_is_a_space(write):
+    assert load(write("sites.csv", "name,lat,lon\nOld\xa0Mill,47,8")).station_names == ("Old Mill",)
 
 
 def test_a_late_accent_and_a_given_encoding(write):
