@@ -127,7 +127,7 @@ def test_an_agent_that_serves_no_load_is_shown_so():
 def test_a_row_of_the_earlier_protocol_is_shown_whole_and_apart(leaderboard):
     keep(SAMPLE)
     assert leaderboard("page")[0] == 0
-    before, earlier = PAGE.read_text().split("## Rows of the earlier protocol")
+    before, earlier = PAGE.read_text().split("## Rows of another protocol")
     assert "`mine`" not in before
     assert "mine" not in set(pd.read_csv(CSV).name)
     # Loads of 100 to 105 passed and 102 to 107 failed: t x s / sqrt(6) = 2.571 x 1.871 / 2.449.
@@ -150,11 +150,17 @@ def test_run_scores_what_is_missing_and_keeps_an_earlier_row_of_that_name(leader
     assert "| `first-free` | 102.5" in PAGE.read_text()
 
 
+def test_a_row_of_other_hours_is_shown_without_a_rank(leaderboard):
+    keep(SHIPPED / "grid9/wolf.json", protocol={"hours": 1, "seeds": SEEDS, "tolerance": 0.025})
+    assert leaderboard("page")[0] == 0
+    assert "| grid9 | 0.5 to 1 | `mine` |" in PAGE.read_text().partition("another protocol")[2]
+    assert "mine" not in PAGE.with_suffix(".csv").read_text()
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"format_version": 3}, "mine.json is not a leaderboard row of this version"),
-        ({"protocol": {"hours": 1, "seeds": SEEDS, "tolerance": 0.025}}, "by another protocol"),
         ({"scores": []}, "one score for each seed"),
         (
             {"scenario": "grid49", "protocol": {"hours": 100, "seeds": SEEDS, "tolerance": 0.025}},

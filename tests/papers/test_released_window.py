@@ -1,11 +1,8 @@
 """Release 0.1.0 measured Q-CAC's BP over 500 calls. It made the study in `qcac-500`."""
 
-import shutil
 from pathlib import Path
 
-import pytest
-
-from cellular_dsa_baselines import StudyError, compare, load_study, rerun
+from cellular_dsa_baselines import compare, load_study, rerun
 
 STORED = Path(__file__).parent / "data" / "qcac-500"
 AGENTS = ["qcac", "case-based,admission_control=true"]
@@ -20,10 +17,3 @@ def test_a_stored_study_is_run_again_with_its_own_window():
     stored = blocked(load_study(STORED))
     assert blocked(rerun(STORED, workers=1)) == stored
     assert not set(blocked(compare("grid4", AGENTS, seeds=1, **SETTINGS))) & set(stored)
-
-
-def test_its_folder_resumes_only_with_that_window(tmp_path):
-    folder = shutil.copytree(STORED, tmp_path / "study")
-    with pytest.raises(StudyError, match=r"window_calls=500, not 1000.*by rerun"):
-        compare("grid4", AGENTS, seeds=2, out=folder, **SETTINGS)
-    assert blocked(rerun(folder, out=folder, workers=1)) == blocked(load_study(STORED))

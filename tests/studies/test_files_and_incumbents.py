@@ -88,9 +88,8 @@ class Tuned(Agent):
 
 
 @pytest.mark.parametrize("name", ["alpha", "sectors"])
-def test_a_setting_that_is_not_in_use_leaves_its_name_to_the_agent(name):
-    study = compare("grid4", Tuned(), sweep={name: [0, 5]}, **QUICK)
-    explicit = compare("grid4", Tuned(), sweep={f"agent.{name}": [0, 5]}, **QUICK)
-    assert study.runs["blocked"].equals(explicit.runs["blocked"])
-    with pytest.raises(StudyError, match=f"{name} is ambiguous"):
-        compare("macro", Tuned(), sweep={name: [1]}, **QUICK)
+def test_a_name_of_both_a_setting_and_a_parameter_must_say_which_it_is(name):
+    with pytest.raises(StudyError, match=f"{name} is ambiguous: write .* or agent.{name}"):
+        compare("grid4", Tuned(), sweep={name: [1]}, **QUICK)
+    study = compare("grid4", Tuned(), sweep={f"agent.{name}": [0, 36]}, **QUICK)
+    assert list(study.runs["accepted"] == 0) == [False] * 3 + [True] * 3  # 36 is the refusal

@@ -244,31 +244,6 @@ def test_agents_that_have_learned_are_run_again_as_they_were(tmp_path):
     pd.testing.assert_frame_equal(rerun(tmp_path, trust=True, workers=1).runs, first.runs)
 
 
-def test_a_study_of_format_1_opens_and_runs_again(tmp_path):
-    study = load_study(shutil.copytree(SAMPLE, tmp_path / "copy"))
-    written = pd.read_csv(SAMPLE / "runs.csv")
-
-    pd.testing.assert_frame_equal(study.runs[written.columns], written)
-    assert study.scenario == load_scenario("grid4")
-    assert rerun(SAMPLE, workers=1).runs["offered"].equals(written["offered"])
-
-
-def test_a_study_of_format_1_resumes_with_its_call_and_mixes_no_measures(tmp_path):
-    folder = shutil.copytree(SAMPLE, tmp_path / "copy")
-    call = {"agents": ["wolf", "sensing"], "loads": [20, 40], "hours": 2}
-    written = pd.read_csv(SAMPLE / "runs.csv")
-    with pytest.raises(StudyError, match="wolf had other parameters"):
-        run(folder, **call | {"agents": [WoLFQ(success_rate=0.1), "sensing"]})
-
-    assert [run(folder, **call, seeds=seeds)[1] for seeds in (2, 3, 4)] == [0, 4, 4]
-    study = load_study(folder)
-    old = study.runs.query("seed < 2")
-    assert list(old["worst_users_blocking_v1"]) == pytest.approx(written["worst_users_blocking"])
-    assert set(study.runs["warmup_hours"]) == {0}
-    seeds = study.summary.groupby("metric")["seeds"].max()
-    assert (seeds["blocking"], seeds["worst_users_blocking"]) == (4, 2)
-
-
 @pytest.mark.parametrize(
     ("edit", "message"),
     [

@@ -31,7 +31,6 @@ def measure(
         except FailedRunsWarning as failure:
             raise ValueError(f"no row is kept for {scenario}, since {failure}") from None
     return Row(
-        format_version=2,
         name=name,
         scenario=scenario,
         protocol=PROTOCOLS[scenario],

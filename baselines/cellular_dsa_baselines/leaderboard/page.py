@@ -10,7 +10,7 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from cellular_dsa_baselines.intervals import Estimate, load_interval, mean_interval
+from cellular_dsa_baselines.intervals import Estimate, load_interval, mean_interval, over_copies
 from cellular_dsa_baselines.leaderboard.entrants import shipped_entrants
 from cellular_dsa_baselines.leaderboard.protocol import (
     BASELINE,
@@ -20,7 +20,7 @@ from cellular_dsa_baselines.leaderboard.protocol import (
     TRACKS,
     TUNED_BASELINE,
 )
-from cellular_dsa_baselines.leaderboard.rows import EarlierRow, Training
+from cellular_dsa_baselines.leaderboard.rows import Row, Training
 from cellular_dsa_baselines.markdown import markdown_table
 
 TEMPLATE = Path(__file__).with_name("page.md")
@@ -34,11 +34,11 @@ Each is ranked within its scenario and track.
 {table}
 
 """
-EARLIER_SECTION = """## Rows of the earlier protocol
+EARLIER_SECTION = """## Rows of another protocol
 
-Release 0.1.0 scored these rows on seeds that a training could meet, and took as the worst users
-those with the highest BP. So they are not ranked with the others. The shares after the first are
-at the preset's load. To rank such an agent, add it again; its old row is kept.
+These rows were scored on other seeds or hours, so they are not ranked. On seeds from 0, the worst
+users are those with the highest BP. The shares after the first are at the preset's load. To rank
+such an agent, add it again; its old row is kept.
 
 {table}
 
@@ -46,7 +46,7 @@ at the preset's load. To rank such an agent, add it again; its old row is kept.
 Line = Mapping[Any, Any]  # of `ranked_table`
 
 
-def render_page(table: pd.DataFrame, earlier: Sequence[EarlierRow], stem: str) -> str:
+def render_page(table: pd.DataFrame, earlier: Sequence[Row], stem: str) -> str:
     """The page of a `ranked_table`, whose CSV file and plot are named `stem` and lie beside it."""
     lines = table.to_dict("records")
     shipped = {(scenario, name) for scenario in PROTOCOLS for name in shipped_entrants(scenario)}
@@ -127,9 +127,9 @@ def _own_section(lines: Sequence[Line]) -> str:
     return OWN_SECTION.format(table=table) if lines else ""
 
 
-def _earlier_section(rows: Sequence[EarlierRow]) -> str:
+def _earlier_section(rows: Sequence[Row]) -> str:
     header = (
-        *("Scenario", "Hours that count", "Agent", "Usable load, E", "Worst 5%: BP % there"),
+        *("Scenario", "Hours that count", "Agent", "Usable load", "Worst 5%: BP % there"),
         *("BP %", "DP %", "Serviceable stations %", "Worst 5%: BP %", "Also observes"),
         *("Training saw", "Decisions", "CPU seconds", "Made by"),
     )
@@ -137,16 +137,20 @@ def _earlier_section(rows: Sequence[EarlierRow]) -> str:
     return EARLIER_SECTION.format(table=table) if rows else ""
 
 
-def _earlier_cells(row: EarlierRow) -> tuple[str, ...]:
-    scores = pd.DataFrame(map(dict, row.scores), dtype=float)
-    passed, failed = scores["usable_erlangs"], scores["failing_erlangs"].fillna(np.inf)
-    decimals = {"worst_users_blocking_at_usable": 0, "blocking": 2, "dropping": 3}
-    decimals |= {"serviceable_share": 0, "worst_users_blocking": 1}
+def _earlier_cells(row: Row) -> tuple[str, ...]:
+    decimals = {
+        "at_usable.worst_users_blocking": 0,
+        "at_preset.blocking": 2,
+        "at_preset.dropping": 3,
+        "at_preset.serviceable_share": 0,
+        "at_preset.worst_users_blocking": 1,
+    }
+    shares = {path: mean_interval(*over_copies(row.values(path))) for path in decimals}
     training = row.training or Training(saw="nothing")
     return (
         *(_text(row.scenario), row.protocol.counted_hours, f"`{row.name}`"),
-        _cell(load_interval(passed.to_numpy(), failed.to_numpy()), 1),
-        *(_percent(mean_interval(scores[name]), places) for name, places in decimals.items()),
+        _cell(load_interval(*row.brackets), 1),
+        *(_percent(shares[path], places) for path, places in decimals.items()),
         *(_text(" ".join(row.needs)) or "-", _text(training.saw)),
         *(
             "-" if cost is None else f"{cost:.0f}"

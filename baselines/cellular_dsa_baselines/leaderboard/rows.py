@@ -1,9 +1,13 @@
-"""A row of the leaderboard, as it is stored: today's format, and the first release's."""
+"""A row of the leaderboard, as it is stored."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from operator import attrgetter
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
+from cellular_dsa_baselines.intervals import Floats
+from cellular_dsa_baselines.leaderboard.migration import FORMAT_VERSION
 from cellular_dsa_baselines.leaderboard.protocol import PROTOCOLS, Protocol, track_of
 from cellular_dsa_env import MEASURES
 
@@ -29,8 +33,8 @@ class Training(Stored):
 class Counts(Stored):
     """The calls of one run, and its files if it had any."""
 
-    offered: int
-    accepted: int
+    offered: int | None = None
+    accepted: int | None = None
     files: int | None = None
 
 
@@ -56,7 +60,7 @@ class Score(Stored):
 class Row(Stored):
     """One agent on one scenario. `scores` are by trained copy, and then by layout."""
 
-    format_version: Literal[2]
+    format_version: int = Field(FORMAT_VERSION, ge=FORMAT_VERSION, le=FORMAT_VERSION)
     name: Name
     scenario: str
     protocol: Protocol
@@ -70,44 +74,24 @@ class Row(Stored):
     def track(self) -> str:
         return track_of(self.needs)
 
+    @property
+    def is_current(self) -> bool:
+        """Whether it was scored by today's protocol, and so can be ranked."""
+        return self.protocol == PROTOCOLS.get(self.scenario)
+
+    def values(self, path: str) -> Floats:
+        """Gather one field of the scores, such as `at_usable.harm`, by copy and layout."""
+        part, value = attrgetter(path.partition(".")[0]), attrgetter(path)
+        return np.array([[part(s) and value(s) for s in copy] for copy in self.scores], float)
+
+    @property
+    def brackets(self) -> tuple[Floats, Floats]:
+        """By copy and layout, the loads that passed and those that failed, which may be inf."""
+        failed = self.values("failing_load")
+        return self.values("usable_load"), np.where(np.isnan(failed), np.inf, failed)
+
     @model_validator(mode="after")
-    def _check_protocol(self) -> Self:
-        if self.protocol != PROTOCOLS.get(self.scenario):
-            raise ValueError("it was scored by another protocol, so score it again")
+    def _check_scores(self) -> Self:
         if {len(scores) for scores in self.scores} != {len(self.protocol.seeds)}:
             raise ValueError("it needs one score for each seed")
         return self
-
-
-class EarlierProtocol(Protocol):
-    """Release 0.1.0's seeds, which a training could meet."""
-
-    seeds: tuple[int, ...] = (0, 1, 2, 3, 4, 5)
-    tolerance: float = 0.025
-
-
-class EarlierScore(Stored):
-    """From `offered` on, all is at the preset's load. The worst users have the highest BP."""
-
-    usable_erlangs: Amount
-    failing_erlangs: Amount | None
-    worst_users_blocking_at_usable: Share | None
-    offered: int
-    accepted: int
-    blocking: Share
-    dropping: Share | None
-    serviceable_share: Share
-    worst_users_blocking: Share
-
-
-class EarlierRow(Stored):
-    """A row of release 0.1.0, with a score for each layout. It is shown, but never ranked."""
-
-    format_version: Literal[1]
-    name: Name
-    scenario: str
-    protocol: EarlierProtocol
-    agent: str
-    needs: tuple[str, ...]
-    training: Training | None
-    scores: Annotated[tuple[EarlierScore, ...], Field(min_length=1)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -61,15 +60,15 @@ def _line(row: Row, baselines: dict[str, Row]) -> dict[str, Any]:
             f"{row.name} and {BASELINE} met different traffic on {row.scenario}: "
             "another version scored one of them, so score it again"
         )
-    estimates = {"usable_load": load_interval(*_bracket(row))}
+    estimates = {"usable_load": load_interval(*row.brackets)}
     for ratio, baseline in baselines.items():
-        estimates[ratio] = load_ratio_interval(*_bracket(row), *_bracket(baseline))
+        estimates[ratio] = load_ratio_interval(*row.brackets, *baseline.brackets)
         if baseline is row:
             estimates[ratio] = estimates[ratio]._replace(low=np.nan, high=np.nan)
     for load in LOADS:
         counts = _counts(row, load)
         for name, measure in MEASURES.items():
-            estimates[f"{name}_{load}"] = _estimate(_values(row, f"{load}.{name}"), measure, counts)
+            estimates[f"{name}_{load}"] = _estimate(row.values(f"{load}.{name}"), measure, counts)
     training = row.training or Training(saw="nothing")
     return {
         "scenario": row.scenario,
@@ -100,8 +99,8 @@ def _estimate(values: Floats, measure: Measure, counts: SimpleNamespace) -> Esti
 def _counts(row: Row, load: str) -> SimpleNamespace:
     """Work out the counts behind the shares, by copy and layout, from the few that a row keeps."""
     scenario = SCENARIOS[row.scenario]
-    offered, accepted = _values(row, f"{load}.offered"), _values(row, f"{load}.accepted")
-    dropped = accepted * np.nan_to_num(_values(row, f"{load}.dropping"))
+    offered, accepted = row.values(f"{load}.offered"), row.values(f"{load}.accepted")
+    dropped = accepted * np.nan_to_num(row.values(f"{load}.dropping"))
     return SimpleNamespace(
         offered=offered,
         accepted=accepted,
@@ -114,17 +113,6 @@ def _counts(row: Row, load: str) -> SimpleNamespace:
     )
 
 
-def _values(row: Row, path: str) -> Floats:
-    """One field of the scores, by copy and layout. NaN where there is none."""
-    part, value = attrgetter(path.partition(".")[0]), attrgetter(path)
-    return np.array([[part(each) and value(each) for each in copy] for copy in row.scores], float)
-
-
-def _bracket(row: Row) -> tuple[Floats, Floats]:
-    failed = _values(row, "failing_load")
-    return _values(row, "usable_load"), np.where(np.isnan(failed), np.inf, failed)
-
-
-def _arrivals(row: Row) -> list[int]:
+def _arrivals(row: Row) -> list[int | None]:
     """What no agent can change: each layout's calls or files at the preset's load."""
     return [score.at_preset.files or score.at_preset.offered for score in row.scores[0]]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from cellular_dsa_baselines.papers.claims import Claim
 from cellular_dsa_baselines.papers.curves import Curve
 from cellular_dsa_baselines.studies.comparison import Comparison, compare
-from cellular_dsa_baselines.studies.store import StudyError
+from cellular_dsa_baselines.studies.database import StudyError
 from cellular_dsa_env import load_scenario
 
 LIMITS = {"bp": 0.05, "dp": 0.005, "retransmission": 0.05}  # the most that is serviceable

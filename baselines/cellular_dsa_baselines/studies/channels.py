@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_baselines.intervals import Bounds
+from cellular_dsa_baselines.studies.database import StudyError
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, read_sweep
+from cellular_dsa_baselines.studies.ladders import MIN_CALLS, channel_ladder
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
-from cellular_dsa_baselines.studies.search import MIN_CALLS, channel_ladder
-from cellular_dsa_baselines.studies.searches import SearchStudy
-from cellular_dsa_baselines.studies.store import StudyError
+from cellular_dsa_baselines.studies.search_study import SearchStudy
 from cellular_dsa_env import Scenario, load_scenario
 from cellular_dsa_env.scenario import MAX_CHANNELS, MAX_STATION_CHANNELS
 

@@ -16,10 +16,10 @@ from cellular_dsa_baselines.intervals import (
     metric_interval,
     over_copies,
 )
+from cellular_dsa_baselines.studies.database import Key, StudyError
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, read_sweep
 from cellular_dsa_baselines.studies.manifest import fingerprints_of
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
-from cellular_dsa_baselines.studies.store import Key, StudyError
 from cellular_dsa_baselines.studies.study import VARYING_HOURS, Study
 from cellular_dsa_baselines.studies.tables import TextTable, estimate_cell
 from cellular_dsa_env import (
@@ -173,7 +173,7 @@ class Comparison(Study):
         for point in {key.point for key in self._records}:
             changes = {k: v for k, v in json.loads(point).items() if k in self._swept_settings}
             try:
-                scenario = self.scenario.with_changes(**changes)
+                scenario = self._scenario_with(**changes)
             except ScenarioError:
                 return {}
             has_file = any(isinstance(v, str) and Path(v).suffix for v in changes.values())
@@ -255,7 +255,14 @@ def compare(
     scenario = load_scenario(scenario)
     values = read_sweep(scenario.load_key, loads, sweep)
     design = Design("compare", scenario, agents, seeds, values, options)
-    runner = StudyRunner(design, workers, scheduler)
+    return run_comparison(StudyRunner(design, workers, scheduler), out, plots, progress)
+
+
+def run_comparison(
+    runner: StudyRunner, out: str | Path | None, plots: bool, progress: Progress | None
+) -> Comparison:
+    """Do every run of the runner's design that the folder lacks."""
+    design = runner.design
     keys = list(starmap(Key, product(design.entries, design.points, design.seeds)))
 
     def report(_: Key) -> None:

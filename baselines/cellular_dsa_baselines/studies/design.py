@@ -5,7 +5,8 @@ import json
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellular_dsa_baselines.lookup import load_agent, split_spec
+from cellular_dsa_baselines.studies.database import Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup, Spec
-from cellular_dsa_baselines.studies.runs import Run, Workload
-from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
+from cellular_dsa_baselines.studies.runs import RunSpec, Workload
 from cellular_dsa_baselines.studies.swept_keys import AGENT_PREFIX, agents_keys
 from cellular_dsa_baselines.windows import window_at_load
 from cellular_dsa_env import Agent, Scenario, load_scenario
@@ -47,6 +48,14 @@ class SweepPoint(NamedTuple):
     at_own_load: Scenario  # which sets the window, so that loads are judged alike
 
 
+class Origin(NamedTuple):
+    """What a repeat takes from a stored comparison, so that the sweep means what it meant."""
+
+    scenario: Manifest
+    scenario_with: Callable[..., Scenario]
+    swept_settings: list[str]
+
+
 class Design:
     """A study's runs. `options` are the other arguments of the function called `kind`."""
 
@@ -58,21 +67,27 @@ class Design:
         seeds: Seeds,
         sweep: dict[str, list[Any]],
         options: dict[str, Any],
+        origin: Origin | None = None,
     ) -> None:
-        if "offered_mbps" in sweep and not scenario.has_files:
+        if "offered_mbps" in sweep and scenario.offered_mbps is None and origin is None:
             scenario = scenario.with_changes(offered_mbps=sweep["offered_mbps"][0])
-        self.kind, self.scenario, self.sweep, self._given = kind, scenario, sweep, options
+        self.kind, self.scenario, self.sweep, self.origin = kind, scenario, sweep, origin
         self.entries, self.seeds = _read_agents(agents, scenario.n_stations), _read_seeds(seeds)
         _check_size(math.prod(map(len, (self.entries, self.seeds, *sweep.values()))))
         parameters = {name for entry in self.entries.values() for name in entry.agent.parameters}
-        for_agents = agents_keys(scenario, sweep, parameters)
+        if origin is None:
+            self.scenario_with: Callable[..., Scenario] = partial(load_scenario, scenario)
+            for_agents = agents_keys(scenario, sweep, parameters)
+        else:
+            self.scenario_with = origin.scenario_with
+            for_agents = [key for key in sweep if key not in origin.swept_settings]
         if any(entry.copy for entry in self.entries.values()):
             for key in {"copy", "copies"}.intersection(for_agents):
                 raise StudyError(
                     f"{key} is also a column of the results: write {AGENT_PREFIX}{key}"
                 )
         self.swept_settings = [key for key in sweep if key not in for_agents]
-        self.points, self.workload = _expand(scenario, self.entries, sweep, for_agents)
+        self.points, self.workload = _expand(self.scenario_with, self.entries, sweep, for_agents)
         for key in LENGTH_SETTINGS & sweep.keys() if options["hours"] is not None else ():
             raise StudyError(f"{key} is swept, so hours cannot be given too")
         width: Any = options.get("bin_hours")
@@ -80,22 +95,13 @@ class Design:
             raise StudyError(f"bin_hours must be a number above 0, not {width!r}")
         self._set_options(options)
 
-    def keep_first_releases_window(self, old: Manifest) -> None:
-        """That release had other defaults, and the call that began a study must resume it."""
-        then = {name: old["options"][name] for name in ScoringWindow._fields}
-        if self.scenario.scoring_hours != "auto" or LENGTH_SETTINGS & self.sweep.keys():
-            del then["hours"]  # the user has chosen them
-        elif then["hours"] is None:
-            then["hours"] = self.scenario.episode_hours
-        self._set_options(self._given | {k: v for k, v in then.items() if self._given[k] is None})
-
-    def run(self, key: Key) -> Run:
+    def run(self, key: Key) -> RunSpec:
         """A search has one point, and its other keys name values in place of that point's."""
         name = key.point if key.point in self.points else next(iter(self.points))
         point, timing = self.points[name], (self._windows[name], self.options.get("bin_hours"))
         values = {} if name == key.point else json.loads(key.point)
         changes = tuple(each for each in values.items() if each not in point.values.items())
-        return Run(point.scenario, point.agents[key.agent], key.seed, *timing, changes)
+        return RunSpec(point.scenario, point.agents[key.agent], key.seed, *timing, changes)
 
     def __contains__(self, key: Key) -> bool:
         return key.agent in self.entries and (key.point in self.points or self.kind != "compare")
@@ -188,13 +194,13 @@ def read_sweep(load_key: str, loads: Any, sweep: Mapping[str, Any] | None) -> di
 
 
 def _expand(
-    scenario: Scenario,
+    make_scenario: Callable[..., Scenario],
     entries: Mapping[str, Entry],
     sweep: Mapping[str, list[Any]],
     for_agents: list[str],
 ) -> tuple[dict[str, SweepPoint], Workload]:
     """Every combination of the swept values, and the distinct scenarios and agents in them."""
-    load_key = scenario.load_key
+    load_key = make_scenario().load_key
     names = [(key in for_agents, key.rpartition(".")[2]) for key in sweep]
     for _, name in (each for each in names if names.count(each) > 1):
         raise StudyError(f"{name} is swept twice")
@@ -204,7 +210,7 @@ def _expand(
 
     def scenario_with(changes: dict[str, Any]) -> tuple[int, Scenario]:
         if (name := point_key(changes)) not in scenarios:
-            scenarios[name] = len(scenarios), load_scenario(scenario, **changes)
+            scenarios[name] = len(scenarios), make_scenario(**changes)
         return scenarios[name]
 
     def place_of(label: str, swept: dict[str, Any]) -> int:

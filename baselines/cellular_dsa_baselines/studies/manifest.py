@@ -19,12 +19,12 @@ from pandas import json_normalize
 from cellular_dsa_agents import AGENTS
 from cellular_dsa_baselines.folders import replacing
 from cellular_dsa_baselines.lookup import load_agent, model_folder, names_an_object, split_spec
+from cellular_dsa_baselines.studies.database import Key, Manifest
 from cellular_dsa_baselines.studies.design import Design, point_key
 from cellular_dsa_baselines.studies.lineups import ByStation, Lineup, agent_fingerprint
 from cellular_dsa_baselines.studies.migration import FORMAT_VERSION
 from cellular_dsa_baselines.studies.pickling import PackingError, pack
 from cellular_dsa_baselines.studies.runs import Record
-from cellular_dsa_baselines.studies.store import Key, Manifest
 from cellular_dsa_env import Agent, AgentError, Policy, Scenario
 from cellular_dsa_env.digests import is_users_module
 from cellular_dsa_env.scenario import ScoringWindow
@@ -35,7 +35,7 @@ LIBRARIES = ("cellular-dsa-env", "numpy", "numba", "scipy", "pandas")
 def manifest_of(design: Design, folder: Path) -> Manifest:
     """Everything that decides the study's results, as JSON would give it back."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    scenarios = design.workload.scenarios
+    scenarios, origin = design.workload.scenarios, design.origin
     manifest = {
         "format_version": FORMAT_VERSION,
         "kind": design.kind,
@@ -48,7 +48,7 @@ def manifest_of(design: Design, folder: Path) -> Manifest:
             {"values": point.values, "fingerprint": scenarios[point.scenario].fingerprint()[:16]}
             for point in design.points.values()
         ],
-        "scenario": _describe_scenario(design.scenario, folder),
+        "scenario": origin.scenario if origin else _describe_scenario(design.scenario, folder),
         "agents": {
             name: {"label": entry.label, "copy": entry.copy}
             | _describe_agent(entry.agent, entry.spec)
@@ -96,14 +96,18 @@ def conflicts(old: Manifest, new: Manifest, agents_with_runs: Collection[str]) -
 
 
 def _scenario_conflict(old: Manifest, new: Manifest, values: dict[str, Any]) -> str:
-    settings = [each["scenario"]["settings"] for each in (old, new)]
-    was, now = (json_normalize(each).to_dict("records")[0] for each in settings)
-    for key in was | (now if old["format_version"] == FORMAT_VERSION else {}):
-        if was.get(key) != now.get(key):
+    defaults = _flat(tomllib.loads(Scenario().to_toml()))  # for settings that came later
+    was, now = (defaults | _flat(each["scenario"]["settings"]) for each in (old, new))
+    for key in was | now:
+        if was.get(key) != now.get(key) and key != "format_version":
             return f"its {key} is {was.get(key)!r:.60}, not {now.get(key)!r:.60}"
     if any(values == point["values"] for point in new["points"]):
         return "a file or a function that its scenario names has changed"
     return "it has runs at " + ", ".join(f"{key}={value}" for key, value in values.items())
+
+
+def _flat(settings: Manifest) -> dict[Any, Any]:
+    return json_normalize(settings).to_dict("records")[0]
 
 
 def save_matrix(scenario: Scenario, folder: Path) -> None:

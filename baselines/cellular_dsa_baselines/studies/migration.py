@@ -5,10 +5,32 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_env import MEASURES, FileTally, Tally
+from cellular_dsa_env.scenario import SETTING_KEYS
 
 FORMAT_VERSION = 3
 
 Fields = dict[str, Any]
+
+
+def upgraded_manifest(manifest: Fields) -> Fields:
+    """Upgrade a manifest. An agent whose fingerprint is None is checked by a repeated run."""
+    version, agents = manifest["format_version"], manifest["agents"]
+    if version < 3:  # fingerprints were of another kind
+        agents = {name: agent | {"fingerprint": None} for name, agent in agents.items()}
+    if version < 2:
+        agents = {name: {"label": name, "copy": 0} | agent for name, agent in agents.items()}
+        parameters = {name for agent in agents.values() for name in agent["parameters"]}
+        settings = [key for key in manifest["sweep"] if key in SETTING_KEYS.keys() - parameters]
+        manifest = manifest | {"swept_settings": settings, "options": _with_hours(manifest)}
+    return manifest | {"format_version": FORMAT_VERSION, "agents": agents}
+
+
+def _with_hours(manifest: Fields) -> Fields:
+    """Fill in the hours of version 1, which by default were an episode's."""
+    options: Fields = manifest["options"]
+    if options["hours"] is not None or "episode_hours" in manifest["sweep"]:
+        return options
+    return options | {"hours": manifest["scenario"]["settings"]["episode_hours"]}
 
 
 def upgraded_records(records: list[Fields]) -> list[Fields]:
@@ -21,8 +43,9 @@ def upgraded_records(records: list[Fields]) -> list[Fields]:
             )
         if version < 3:
             record["measures"] = _gathered_measures(record)
+        # Version 1 took the users with the highest BP. The two must never meet in a mean.
+        record["is_outdated"] = version == 1
         if version == 1 and max(versions) > 1:
-            # Version 1 took the users with the highest BP. The two must never meet in a mean.
             measures = record["measures"]
             measures["worst_users_blocking_v1"] = measures.pop("worst_users_blocking")
     return records
@@ -36,8 +59,8 @@ def _gathered_measures(record: Fields) -> dict[str, float]:
     for name in ("serviceable_share", "worst_users_blocking", "harm"):
         if (value := record.pop(name, None)) is not None:
             measures[name] = value
+    names = "throughput_mbps", "throughput_p5_mbps", "carried_mbps"
     if (rates := record.pop("rates", None)) is not None:
-        names = "throughput_mbps", "throughput_p5_mbps", "carried_mbps"
         measures |= zip(names, rates, strict=True)
     for place in ("station", "time"):
         if (rates := record.pop(f"{place}_rates", None)) is not None:

@@ -19,7 +19,14 @@ from joblib.externals import loky
 from cellular_dsa_baselines.studies import worker
 from cellular_dsa_baselines.studies.lineups import ByStation
 from cellular_dsa_baselines.studies.pickling import pack
-from cellular_dsa_baselines.studies.runs import Failure, Group, Record, Run, Workload, difference
+from cellular_dsa_baselines.studies.runs import (
+    Failure,
+    Group,
+    Record,
+    RunSpec,
+    Workload,
+    difference,
+)
 from cellular_dsa_baselines.studies.waiting import Waiting
 from cellular_dsa_env import CompiledAgent, Policy, needs_extra
 
@@ -28,7 +35,7 @@ CONNECT_S = 10
 PROBE_STEPS = 20_000  # and ten times as many for a compiled agent
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-Outcomes = Generator[tuple[Run, Record | Failure], None, None]
+Outcomes = Generator[tuple[RunSpec, Record | Failure], None, None]
 
 
 def check_workers(workers: int | None, scheduler: object) -> None:
@@ -54,7 +61,7 @@ def outcomes(workload: Workload, workers: int | None, scheduler: Any, waiting: W
         yield from _share(waiting, worker.Shipment(*packed, probes), pool)
 
 
-def _probes(workload: Workload, runs: Iterable[Run]) -> dict[int, worker.Probe]:
+def _probes(workload: Workload, runs: Iterable[RunSpec]) -> dict[int, worker.Probe]:
     """A short run of each class of agent, done here, which a cluster's workers must repeat."""
     by_class = {}
     # The class of a policy, or of agents by station, says nothing of what it runs.
@@ -75,7 +82,7 @@ def _share(waiting: Waiting, shipment: worker.Shipment, pool: "_Cores | _Cluster
     key = uuid.uuid4().hex
     ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
     # A worker that dies takes other runs with it. Trying each of them alone shows the culprit.
-    suspects: deque[Run] = deque()
+    suspects: deque[RunSpec] = deque()
     alone = False
 
     def send(group: Group, with_shipment: bool) -> None:

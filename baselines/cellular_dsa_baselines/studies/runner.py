@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_baselines.studies import pool
+from cellular_dsa_baselines.studies.database import Key, Manifest, Store, StudyError, writing
 from cellular_dsa_baselines.studies.design import Design
 from cellular_dsa_baselines.studies.manifest import checks_of, conflicts, manifest_of, save_matrix
-from cellular_dsa_baselines.studies.runs import Failure, Record, Run, difference
-from cellular_dsa_baselines.studies.store import Key, Manifest, Store, StudyError, writing
+from cellular_dsa_baselines.studies.runs import Failure, Record, RunSpec, difference
 from cellular_dsa_baselines.studies.study import Member, in_order
 from cellular_dsa_baselines.studies.waiting import Waiting
-from cellular_dsa_env import load_scenario
 from cellular_dsa_env.scenario import ScoringWindow
 
 Progress = Callable[[float], None]
@@ -31,7 +30,7 @@ class StudyRunner:
         self._manifest: Manifest | None = None
         self._store: Store | None = None
         self._waiting = Waiting(design.workload)
-        self._keys: dict[Run, list[Key]] = {}  # an agent without a swept parameter runs once
+        self._keys: dict[RunSpec, list[Key]] = {}  # an agent without a swept parameter runs once
 
     @contextlib.contextmanager
     def keeping(self, out: str | Path | None) -> Iterator[Path | None]:
@@ -40,12 +39,9 @@ class StudyRunner:
             yield None
             return
         folder = Path(out).expanduser()
-        manifest = manifest_of(self.design, folder)
+        self._manifest = manifest_of(self.design, folder)
         with writing(folder) as self._store:
             old, self.records = self._store.contents()
-            if old and any(record.sinr_db is None for record in self.records.values()):
-                self.design.keep_first_releases_window(old)
-            self._manifest = manifest | {"options": self.design.options}
             for reason in self._conflicts(old, self._manifest) if old else ():
                 advice = "choose a new folder"
                 if "had other parameters:" in reason:  # perhaps the defaults of another release
@@ -101,11 +97,13 @@ class StudyRunner:
             },
             "_records": in_order(self.records, keys),
             "_failures": in_order(self.failures, keys),
-            "_scenario": partial(load_scenario, design.scenario),
+            "_scenario_with": design.scenario_with,
             "_swept_settings": design.swept_settings,
         }
 
     def _conflicts(self, old: Manifest, new: Manifest) -> Iterator[str]:
+        if any(record.is_outdated for record in self.records.values()):
+            yield "an earlier release measured its runs otherwise, so it takes no more"
         yield from conflicts(old, new, {key.agent for key in self.records})
         for key, record in self.records.items():
             for name, now in self.design.run(key).window._asdict().items():

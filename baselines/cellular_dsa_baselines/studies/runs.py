@@ -17,7 +17,7 @@ from cellular_dsa_env.scenario import ScoringWindow
 from cellular_dsa_env.snapshots import Snapshot
 
 
-class Run(NamedTuple):
+class RunSpec(NamedTuple):
     """`scenario` and `agent` are places in the study's lists. `changes` are a search's."""
 
     scenario: int
@@ -29,7 +29,7 @@ class Run(NamedTuple):
     max_cycles: int | None = None
 
 
-Group = tuple[Run, ...]  # runs of one agent that a worker takes together
+Group = tuple[RunSpec, ...]  # runs of one agent that a worker takes together
 
 
 class Failure(NamedTuple):
@@ -50,7 +50,8 @@ class Record:
 
     The `counts` are those of a `Tally`, and the `sums` of a `FileTally`. A distribution is its
     levels above their counts. `measures` has all the scenario's, and `station_measures` and
-    `time_measures` those that do not follow from the counts.
+    `time_measures` those that do not follow from the counts. A record is outdated if a measure
+    has since changed its meaning.
     """
 
     station_counts: NDArray[np.int64]
@@ -67,6 +68,7 @@ class Record:
     time_sums: NDArray[np.float64] | None = None
     station_measures: dict[str, Any] = field(default_factory=dict)
     time_measures: dict[str, Any] = field(default_factory=dict)
+    is_outdated: bool = False
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -115,8 +117,8 @@ class Workload(NamedTuple):
 
     def perform(self, group: Group) -> list[Record | Failure]:
         """Simulate. Whatever an agent raises is the failure of the runs in which it does so."""
-        outcomes: dict[Run, Record | Failure] = {}
-        by_size: dict[int, dict[Run, Scenario]] = {}
+        outcomes: dict[RunSpec, Record | Failure] = {}
+        by_size: dict[int, dict[RunSpec, Scenario]] = {}
         for run in group:
             scenario = self.scenarios[run.scenario]
             try:
@@ -131,8 +133,8 @@ class Workload(NamedTuple):
         return [outcomes[run] for run in group]
 
 
-def _simulate(runs: dict[Run, Scenario], agents: Any) -> list[Record | Failure]:
-    def options(run: Run) -> dict[str, Any]:
+def _simulate(runs: dict[RunSpec, Scenario], agents: Any) -> list[Record | Failure]:
+    def options(run: RunSpec) -> dict[str, Any]:
         return {"bin_hours": run.bin_hours, "max_cycles": run.max_cycles, **run.window._asdict()}
 
     try:

@@ -14,8 +14,8 @@ import pandas as pd
 
 from cellular_dsa_baselines.folders import write_tables, write_text
 from cellular_dsa_baselines.markdown import needs_sentences
+from cellular_dsa_baselines.studies.database import Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.runs import Failure, Record, tally_of
-from cellular_dsa_baselines.studies.store import Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.tables import TextTable
 from cellular_dsa_env import MEASURES, Scenario, ScenarioError, suggestion
 
@@ -46,7 +46,7 @@ class Study:
     _members: dict[str, Member]
     _records: dict[Key, Record]
     _failures: dict[Key, Failure]
-    _scenario: Callable[[], Scenario]
+    _scenario_with: Callable[..., Scenario]
     _swept_settings: list[str]
 
     @property
@@ -72,7 +72,7 @@ class Study:
     @cached_property
     def scenario(self) -> Scenario:
         """The scenario, before any load or swept value is applied."""
-        return self._scenario()
+        return self._scenario_with()
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -98,7 +98,7 @@ class Study:
         frames = []
         for metric in ("sinr_db", "power_dbm"):
             kept = {key: getattr(record, metric) for key, record in self._records.items()}
-            kept = {key: each for key, each in kept.items() if each is not None}  # version 1
+            kept = {key: each for key, each in kept.items() if each is not None}
             levels, counts = np.concatenate([np.empty((2, 0)), *kept.values()], axis=1)
             bins = pd.DataFrame({"metric": metric, "level": levels, "count": counts.astype(int)})
             frames.append(self._frame(kept, [each.shape[1] for each in kept.values()]).join(bins))
@@ -186,7 +186,7 @@ class Study:
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"runs": self.runs}
 
-    def _conclude(self, folder: Path | None, stacklevel: int = 3) -> None:
+    def _conclude(self, folder: Path | None) -> None:
         """Write the tables, and see to it that no failure goes unnoticed."""
         if folder is not None:
             (folder / "failures.csv").unlink(missing_ok=True)
@@ -206,7 +206,7 @@ class Study:
             error.add_note(failure.traceback)
             raise error
         count = f"{len(self._failures)} of {len(self._failures) + len(self._records)} runs failed"
-        warnings.warn(f"{count}, first {first}", FailedRunsWarning, stacklevel=stacklevel)
+        warnings.warn(f"{count}, first {first}", FailedRunsWarning, stacklevel=4)
 
 
 class FailedRunsWarning(RuntimeWarning):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_baselines.intervals import Bounds
+from cellular_dsa_baselines.studies.database import StudyError
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds
+from cellular_dsa_baselines.studies.ladders import MIN_CALLS, load_ladder
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
-from cellular_dsa_baselines.studies.search import MIN_CALLS, load_ladder
-from cellular_dsa_baselines.studies.searches import SearchStudy
-from cellular_dsa_baselines.studies.store import StudyError
+from cellular_dsa_baselines.studies.search_study import SearchStudy
 from cellular_dsa_env import Scenario, load_scenario
 from cellular_dsa_env.scenario import MAX_LOAD_ERLANGS, TRAFFIC_KINDS
 

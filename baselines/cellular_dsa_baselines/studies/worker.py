@@ -9,11 +9,18 @@ from typing import NamedTuple
 
 from cellular_dsa_agents import RandomChoice
 from cellular_dsa_baselines.studies.pickling import unpack
-from cellular_dsa_baselines.studies.runs import Failure, Group, Record, Run, Workload, difference
+from cellular_dsa_baselines.studies.runs import (
+    Failure,
+    Group,
+    Record,
+    RunSpec,
+    Workload,
+    difference,
+)
 from cellular_dsa_env import simulate
 from cellular_dsa_env.running.isolation import this_thread
 
-Probe = tuple[Run, str]  # a run, and the digest of its counts
+Probe = tuple[RunSpec, str]  # a run, and the digest of its counts
 
 
 class Shipment(NamedTuple):

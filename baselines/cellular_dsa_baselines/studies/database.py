@@ -13,7 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellular_dsa_baselines.folders import locked, write_text
-from cellular_dsa_baselines.studies.migration import FORMAT_VERSION, upgraded_records
+from cellular_dsa_baselines.studies.migration import (
+    FORMAT_VERSION,
+    upgraded_manifest,
+    upgraded_records,
+)
 from cellular_dsa_baselines.studies.runs import Record
 
 DATABASE = "runs.sqlite"
@@ -51,7 +55,7 @@ class Store(NamedTuple):
     def contents(self) -> tuple[Manifest | None, dict[Key, Record]]:
         """What the stored runs were made with, and the runs."""
         row = self.database.execute("SELECT json FROM manifest").fetchone()
-        manifest = None if row is None else checked_version(json.loads(row[0]))
+        manifest = None if row is None else read_manifest(row[0])
         rows = self.database.execute("SELECT agent, point, seed, record FROM runs").fetchall()
         records = upgraded_records([json.loads(zlib.decompress(row[3])) for row in rows])
         return manifest, {
@@ -100,8 +104,9 @@ def read_folder(folder: Path) -> tuple[Manifest | None, dict[Key, Record]]:
                     return store.contents()
 
 
-def checked_version(manifest: Any) -> Manifest:
-    """The manifest, if this release can read it."""
+def read_manifest(text: str | bytes) -> Manifest:
+    """Parse a manifest of this release or an earlier one."""
+    manifest = json.loads(text)
     if not isinstance(manifest, dict) or "format_version" not in manifest:
         raise StudyError("this is not a study's manifest: it has no format_version")
     if (version := manifest["format_version"]) not in range(1, FORMAT_VERSION + 1):
@@ -109,7 +114,7 @@ def checked_version(manifest: Any) -> Manifest:
             f"the study's format_version is {version!r}, but this release reads up to version "
             f"{FORMAT_VERSION}; a newer study needs a newer cellular-dsa-env"
         )
-    return manifest
+    return upgraded_manifest(manifest)
 
 
 @contextlib.contextmanager

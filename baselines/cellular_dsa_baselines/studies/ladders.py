@@ -11,9 +11,9 @@ import math
 from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from cellular_dsa_baselines.studies.database import Key
 from cellular_dsa_baselines.studies.design import point_key
 from cellular_dsa_baselines.studies.runs import Record
-from cellular_dsa_baselines.studies.store import Key
 from cellular_dsa_env import FileTally
 
 RUNG = math.sqrt(2)

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from cellular_dsa_baselines.intervals import Bounds, Estimate, bounded_interval, bounded_ratio
+from cellular_dsa_baselines.studies.database import Key
+from cellular_dsa_baselines.studies.ladders import Bracket, Ladder, Search
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
-from cellular_dsa_baselines.studies.search import Bracket, Ladder, Search
-from cellular_dsa_baselines.studies.store import Key
 from cellular_dsa_baselines.studies.study import Study
 from cellular_dsa_baselines.studies.tables import TextTable, estimate_cell
 
@@ -121,7 +121,7 @@ class SearchStudy(Study):
                 go_on(search.keys[0])
             runner.work(go_on)
             study = cls(**runner.results(keys_of(searches)), _searches=searches)
-            study._conclude(folder, stacklevel=4)
+            study._conclude(folder)
             if folder is not None and plots:
                 from cellular_dsa_baselines.plots.overview import save_search
 

@@ -1,0 +1,62 @@
+"""Studies that earlier releases stored, with the tables that those releases wrote for them."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cellular_dsa_baselines import StudyError, compare, load_study, rerun
+from cellular_dsa_env import load_scenario
+
+DATA = Path(__file__).parent / "data"
+CALL = {"loads": [20, 40], "hours": 2, "warmup_hours": 0, "workers": 1, "plots": False}
+
+
+def assert_holds(table, written_path):
+    written = pd.read_csv(written_path)
+    if "metric" in written:
+        table, written = (t.sort_values(["sites", "metric"]) for t in (table, written))
+    for name in written.columns.difference(["name", "needs"]):
+        assert list(table[name]) == pytest.approx(list(written[name]), nan_ok=True), name
+
+
+@pytest.mark.parametrize(
+    "written", sorted(DATA.glob("*/*.csv")), ids=lambda p: p.parent.name + p.stem
+)
+def test_a_stored_study_opens_with_every_figure_that_it_had(written):
+    assert_holds(getattr(load_study(written.parent), written.stem), written)
+
+
+def test_a_study_of_format_1_runs_again():
+    assert load_study(DATA / "study-v1").scenario == load_scenario("grid4")
+    written = pd.read_csv(DATA / "study-v1" / "runs.csv")
+    assert rerun(DATA / "study-v1", workers=1).runs["offered"].equals(written["offered"])
+
+
+def test_swept_sites_of_format_2_mean_what_they_meant_even_in_a_repeat_of_the_repeat(tmp_path):
+    rerun(DATA / "study-v2", out=tmp_path, workers=1)
+    assert_holds(rerun(tmp_path, workers=1).runs, DATA / "study-v2" / "runs.csv")
+
+
+def test_a_study_of_format_2_takes_more_runs(tmp_path):
+    folder = shutil.copytree(DATA / "study-v2", tmp_path / "copy")
+    manifest = folder / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"seeds": [', '"seeds": [2,'))
+    rerun(folder, out=folder, workers=1)
+    runs = load_study(folder).runs
+    assert len(runs) == 6
+    assert_holds(runs.query("seed < 2"), DATA / "study-v2" / "runs.csv")
+
+
+@pytest.mark.parametrize("name", ["study-v1", "study-v1-and-v2"])
+def test_runs_of_format_1_are_joined_by_no_more(tmp_path, name):
+    folder = shutil.copytree(DATA / name, tmp_path / "copy")
+    with pytest.raises(StudyError, match="takes no more"):
+        compare("grid4", ["wolf", "sensing"], seeds=4, out=folder, **CALL)
+    assert_holds(load_study(folder).runs, DATA / name / "runs.csv")
+
+
+def test_the_two_meanings_of_the_worst_users_never_meet_in_a_mean():
+    seeds = load_study(DATA / "study-v1-and-v2").summary.groupby("metric")["seeds"].max()
+    assert (seeds["blocking"], seeds["worst_users_blocking"]) == (3, 1)
