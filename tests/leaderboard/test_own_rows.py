@@ -134,7 +134,12 @@ def test_a_row_of_the_earlier_protocol_is_shown_whole_and_apart(leaderboard):
     assert "| grid9 | 100 to 200 | `mine` | 102.5 (100.5-106.5) | 13 (12-14) | 0.85 (" in earlier
     assert "| nothing | - | - | mine.py:Mine |" in earlier
     [row] = read_rows(Path("leaderboard")).earlier
-    assert row.model_dump(mode="json") == json.loads(SAMPLE.read_text())
+    for score, stored in zip(row.scores[0], json.loads(SAMPLE.read_text())["scores"], strict=True):
+        assert stored == score.at_preset.model_dump(exclude_none=True) | {
+            "usable_erlangs": score.usable_load,
+            "failing_erlangs": score.failing_load,
+            "worst_users_blocking_at_usable": score.at_usable.worst_users_blocking,
+        }
 
 
 def test_run_scores_what_is_missing_and_keeps_an_earlier_row_of_that_name(leaderboard):
