@@ -215,9 +215,8 @@ def test_long_runs_agree_call_for_call(preset, changes, hours):
 def test_the_urban_presets_agree_call_for_call(preset):
     crowded = {"tiers": 1, "n_users": 200, "n_channels": 6, "load_erlangs": 150}
     scenario = load_scenario(preset, admission_sinr_db=2, **crowded)
-    assert check_agreement(scenario, Sensing(margin_db=-9), 0, 0.2).rules_applied[
-        "displaced in turn"
-    ]
+    reckless = Sensing(margin_db=-9)
+    assert check_agreement(scenario, reckless, 0, 0.2).rules_applied["displaced in turn"]
     assert check_agreement(scenario, FullWitness(), 0, 0.02).rules_applied["stale message"]
 
 
