@@ -64,11 +64,10 @@ def build_reports(scenario: Scenario, network: Network, seed: int, for_clearance
         loss_key=random_key(seed, Stream.REPORT_LOSS),
         stations=np.zeros(count, np.int32),
         snr_db=np.zeros(count, np.float32),
+        errors_db=np.zeros(count),
         kept=np.zeros((n_kept, n_stations, count), HEARD),
         period_s=settings.message_period_s,
         changed=np.zeros(n_channels, np.bool_),
-        senders=np.zeros((n_channels, n_stations), np.int32),
-        n_senders=np.zeros(n_channels, np.int32),
         headroom_db=np.full((n_stations + 1, n_channels), np.inf, np.float32),
         bearable_db=np.full((n_kept, n_stations), np.inf, np.float32),
     )

@@ -2,6 +2,7 @@
 
 from cellular_dsa_env.engine.harm import update_harm
 from cellular_dsa_env.engine.radio import ends_of, gain, start_transmitting, stop_transmitting
+from cellular_dsa_env.engine.reports import note_change, note_departure
 from cellular_dsa_env.engine.transfers import set_rate, update_rates
 from cellular_dsa_env.engine.world import World, observation_of
 from cellular_dsa_env.jit.compiling import inlined, outlined
@@ -35,6 +36,8 @@ def leave_channel(world: World, index: int) -> None:
 @outlined
 def _after_leaving(world: World, index: int) -> None:
     call = world.connections[index]
+    if world.has_reports:
+        note_departure(world, call.station, call.channel)
     if world.has_flags:
         _change_flag(world, index, -1)
     if world.has_files:
@@ -48,7 +51,7 @@ def channel_changed(world: World, channel: int) -> None:
     if world.n_incumbents:
         update_harm(world, channel)
     if world.has_reports:
-        world.reports.changed[channel] = True
+        note_change(world, channel)
     if world.has_files:
         update_rates(world, channel)
 

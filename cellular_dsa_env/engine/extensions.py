@@ -67,15 +67,14 @@ class Reports(Struct):
     # The waiting call's report
     stations: Ints32  # (n_neighbours,)
     snr_db: Floats32  # (n_neighbours,) at its power
-    power_db: float = 0.0  # that power, against the full power
+    errors_db: Floats  # (n_neighbours,) those that it holds
+    power_db: float = 0.0  # that power, against the full power; only where reports are kept
     kept: Records  # HEARD (channel, station, n_neighbours); only for clearances on the downlink
 
     # The last messages
     period_s: float
     last_period: float = 0.0
     changed: NDArray[np.bool_]  # (channel,) since then
-    senders: Ints32  # (channel, station) the first of each row had a call on that channel
-    n_senders: Ints32  # (channel,)
     headroom_db: Floats32  # (station, channel) inf without a call, as in the last row, for NONE
     bearable_db: Floats32  # (channel, station) the most power that the others' users can bear
 

@@ -18,20 +18,23 @@ _MAX_DB = np.float32(MAX_DB)
 def take_report(world: World, position: int, station: int, power: float) -> None:
     """The caller reports its SNR to the strongest other stations, with errors and omissions."""
     reports, rank, n_reported = world.reports, 0, 0
+    stations, snr_db, errors_db = reports.stations, reports.snr_db, reports.errors_db
     strongest, loss_key = reports.strongest[position], subkey(reports.loss_key, world.request)
-    for place in range(reports.stations.size):
+    for place in range(stations.size):
         rank += strongest[rank] == station
         other = strongest[rank]
         rank += 1
-        error_db = reports.error_db * reports.rng.standard_normal()
+        errors_db[n_reported] = reports.error_db * reports.rng.standard_normal()
         if other != NONE and not (reports.loss and uniform(loss_key, place) < reports.loss):
-            snr_db = float(decibels(np.float32(power * snr_at(world, position, other))))
-            reports.stations[n_reported] = other
-            reports.snr_db[n_reported] = min(max(snr_db + error_db, -MAX_DB), MAX_DB)
+            stations[n_reported], snr_db[n_reported] = other, power * snr_at(world, position, other)
             n_reported += 1
-    for place in range(n_reported, reports.stations.size):
-        reports.stations[place], reports.snr_db[place] = NONE, 0.0
-    reports.power_db = float(decibels(np.float32(power)))
+    for place in range(stations.size):  # a loop of its own, so that it is vectorised
+        level_db = np.float32(decibels(snr_db[place]) + errors_db[place])
+        snr_db[place] = min(max(level_db, -_MAX_DB), _MAX_DB)
+    for place in range(n_reported, stations.size):
+        stations[place], snr_db[place] = NONE, 0.0
+    if reports.kept.size:
+        reports.power_db = float(decibels(np.float32(power)))
 
 
 @outlined
@@ -43,6 +46,22 @@ def keep_report(world: World, station: int, channel: int) -> None:
         kept.snr_db = reports.snr_db[place] - reports.power_db
 
 
+@inlined
+def note_departure(world: World, station: int, channel: int) -> None:
+    """Withdraw a call's headroom, unless that must wait for the next messages."""
+    if not world.delays_messages:
+        world.reports.headroom_db[station, channel] = np.inf
+
+
+@inlined
+def note_change(world: World, channel: int) -> None:
+    """Tell the neighbours of a change on a channel, at once or with the next messages."""
+    if world.delays_messages:
+        world.reports.changed[channel] = True
+    else:
+        _send_messages(world, channel)
+
+
 @outlined
 def send_messages_if_due(world: World) -> None:
     """Send them if the clock has reached a new multiple of their period, before any event there."""
@@ -50,49 +69,38 @@ def send_messages_if_due(world: World) -> None:
     period = np.floor(world.now_s / reports.period_s)
     if period > reports.last_period:
         reports.last_period = period
-        _send_messages(world)
-
-
-@outlined
-def _send_messages(world: World) -> None:
-    """Bring what neighbours know up to date, on each channel that has changed."""
-    for channel, changed in enumerate(world.reports.changed):
-        if changed:
-            world.reports.changed[channel] = False
-            _tell_headrooms(world, channel)
-            if world.reports.kept.size:
-                _tell_bearable_powers(world, channel)
+        for channel, changed in enumerate(reports.changed):
+            if changed:
+                reports.changed[channel] = False
+                reports.headroom_db[:, channel] = np.inf
+                _send_messages(world, channel)
 
 
 @inlined
-def _tell_headrooms(world: World, channel: int) -> None:
-    """Each station says how much more interference its call can bear before it drops."""
-    reports, n_senders = world.reports, 0
-    senders = reports.senders[channel]
-    for station in senders[: reports.n_senders[channel]]:
-        reports.headroom_db[station, channel] = np.inf
+def _send_messages(world: World, channel: int) -> None:
+    """Each station says how much more interference its call on a channel can bear."""
     for each in world.transmissions[channel, : world.n_transmissions[channel]]:
         if each.connection >= world.n_incumbents:
             headroom = max(each.signal / world.drop_sinr - 1.0 - each.interference, 0.0)
             station = each.transmitter if world.downlink else each.receiver
-            reports.headroom_db[station, channel] = decibels(np.float32(headroom))
-            senders[n_senders] = station
-            n_senders += 1
-    reports.n_senders[channel] = n_senders
+            world.reports.headroom_db[station, channel] = decibels(np.float32(headroom))
+    if world.reports.kept.size:
+        _tell_bearable_powers(world, channel)
 
 
-@inlined
+@outlined
 def _tell_bearable_powers(world: World, channel: int) -> None:
     """Each station tells those that its user reported how much of their power that user bears."""
     reports = world.reports
     bearable_db = reports.bearable_db[channel]
     bearable_db[:] = np.inf
-    for station in reports.senders[channel, : reports.n_senders[channel]]:
-        headroom_db = reports.headroom_db[station, channel]
-        for kept in reports.kept[channel, station]:
-            if kept.station != NONE:
-                power_db = headroom_db - kept.snr_db
-                bearable_db[kept.station] = min(bearable_db[kept.station], power_db)
+    for each in world.transmissions[channel, : world.n_transmissions[channel]]:
+        if each.connection >= world.n_incumbents:
+            headroom_db = reports.headroom_db[each.transmitter, channel]
+            for kept in reports.kept[channel, each.transmitter]:
+                if kept.station != NONE:
+                    power_db = headroom_db - kept.snr_db
+                    bearable_db[kept.station] = min(bearable_db[kept.station], power_db)
 
 
 @inlined
@@ -102,8 +110,6 @@ def fill_reports(world: World, station: int, call: Any) -> None:
     Without a caller, a station's neighbours are those of the graph, each with an SNR of 0 dB.
     """
     reports, calling = world.reports, station == world.waiting_station
-    if not world.delays_messages:
-        _send_messages(world)
     stations = reports.stations if calling else reports.graph[station]
     snr_db = reports.snr_db if calling else reports.no_snr_db
     if call.with_neighbours:
