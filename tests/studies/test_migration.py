@@ -1,6 +1,8 @@
 """Studies that earlier releases stored, with the tables that those releases wrote for them."""
 
+import json
 import shutil
+import sysconfig
 from pathlib import Path
 
 import pandas as pd
@@ -60,3 +62,19 @@ def test_runs_of_format_1_are_joined_by_no_more(tmp_path, name):
 def test_the_two_meanings_of_the_worst_users_never_meet_in_a_mean():
     seeds = load_study(DATA / "study-v1-and-v2").summary.groupby("metric")["seeds"].max()
     assert (seeds["blocking"], seeds["worst_users_blocking"]) == (3, 1)
+
+
+@pytest.mark.parametrize("folder", sorted(DATA.glob("pickles/*")), ids=lambda path: path.name)
+def test_what_a_manifest_holds_only_as_a_pickle_runs_again(folder):
+    python = json.loads((folder / "manifest.json").read_text())["versions"]["python"]
+    has_bytecode = not folder.name.startswith(("wolf", "network"))
+    if has_bytecode and not python.startswith(sysconfig.get_python_version()):
+        pytest.skip(f"it holds the bytecode of Python {python}")
+    counts = ["offered", "blocked", "dropped"]
+    runs = rerun(folder, trust=True, workers=1).runs
+    assert runs[counts].equals(pd.read_csv(folder / "runs.csv")[counts])
+
+
+def test_a_trained_agent_that_cannot_be_checked_is_not_taken_for_a_new_one():
+    with pytest.raises(StudyError, match=r"cannot be checked without.*--trust"):
+        rerun(DATA / "pickles" / "wolf-v1", workers=1)

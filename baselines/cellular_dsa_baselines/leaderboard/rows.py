@@ -60,7 +60,7 @@ class Score(Stored):
 class Row(Stored):
     """One agent on one scenario. `scores` are by trained copy, and then by layout."""
 
-    format_version: int = Field(FORMAT_VERSION, ge=FORMAT_VERSION, le=FORMAT_VERSION)
+    format_version: int = Field(default=FORMAT_VERSION, ge=FORMAT_VERSION, le=FORMAT_VERSION)
     name: Name
     scenario: str
     protocol: Protocol

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import inspect
+import io
 import pickle
 import sys
 import types
@@ -36,13 +37,13 @@ def pack(values: Sequence[object]) -> bytes:
     return pickle.dumps((sorted(name for name in users if name.encode() in pickled), pickled))
 
 
-def unpack(packed: bytes) -> list[Any]:
+def unpack(packed: bytes, unpickler: type[pickle.Unpickler] = pickle.Unpickler) -> list[Any]:
     """Return the values of `pack` again. This runs the code that they hold."""
     names, pickled = pickle.loads(packed)
     for name in names:  # numba imports the module of whatever it compiles, if only for its name
         if name not in sys.modules and not _is_importable(name.partition(".")[0]):
             sys.modules[name] = types.ModuleType(name)
-    return list(pickle.loads(pickled))
+    return list(unpickler(io.BytesIO(pickled)).load())
 
 
 def _is_importable(package: str) -> bool:

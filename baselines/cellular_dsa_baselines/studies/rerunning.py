@@ -3,7 +3,6 @@
 import base64
 import json
 import sysconfig
-import warnings
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -24,10 +23,11 @@ from cellular_dsa_baselines.studies.design import Design, Origin
 from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup, agent_fingerprint
 from cellular_dsa_baselines.studies.loading import AnyStudy
 from cellular_dsa_baselines.studies.manifest import checks_of, fingerprints_of
+from cellular_dsa_baselines.studies.pickle_migration import Unpickler
 from cellular_dsa_baselines.studies.pickling import unpack
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
 from cellular_dsa_baselines.studies.usable import usable_load
-from cellular_dsa_env import Scenario, load_scenario
+from cellular_dsa_env import Scenario
 from cellular_dsa_env.scenario import restore_scenario
 
 SEARCHES: dict[str, Any] = {"usable_load": usable_load, "fewest_channels": fewest_channels}
@@ -61,7 +61,10 @@ def rerun(
         checks = _checks(stored, path.parent)
         labels = {name: agent["label"] for name, agent in described.items()}
         origin, fingerprints = _origin(stored, trust), fingerprints_of(stored)
-        agents = {name: _restore_agent(name, described[name], trust) for name in described}
+        agents = {
+            name: _restore_agent(name, agent, name in checks, trust)
+            for name, agent in described.items()
+        }
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
         raise StudyError(f"{path} is not a study's manifest: {error!r:.200}") from None
     scenario = origin.scenario_with()
@@ -97,9 +100,6 @@ def _checks(stored: Manifest, folder: Path) -> dict[str, Manifest]:
     checks: dict[str, Manifest] = stored.get("checks", {})
     if not checks and (folder / DATABASE).exists():
         checks = checks_of(read_folder(folder)[1])
-    for name, agent in stored["agents"].items():
-        if "pickle" in agent and agent["fingerprint"] is None and name not in checks:
-            warnings.warn(f"{name} cannot be checked without its runs", stacklevel=3)
     return checks
 
 
@@ -113,31 +113,36 @@ def _check_swept_files(design: Design, fingerprints: dict[str, str]) -> None:
 
 
 def _origin(stored: Manifest, trust: bool) -> Origin:
-    """Restore the scenario from its settings if they still give the same, or from its pickle."""
+    """Restore the scenario from its settings and, if need be, the loss function in its pickle."""
     described = stored["scenario"]
-    scenario_with: partial[Scenario] = partial(restore_scenario, described["settings"])
+    settings = described["settings"]
+    scenario_with: partial[Scenario] = partial(restore_scenario, settings)
     try:
         _check_fingerprint(described, scenario_with().fingerprint()[:16])
     except (ValueError, OSError) as error:
-        scenario = _unpickled("the scenario", described, str(error), trust)
-        scenario_with = partial(load_scenario, scenario)
+        function = _unpickled("the scenario", described, str(error), trust).propagation.function
+        propagation = settings["propagation"] | {"function": function}
+        scenario_with = partial(restore_scenario, settings | {"propagation": propagation})
+        _check_fingerprint(described, scenario_with().fingerprint()[:16], "the scenario")
     return Origin(described, scenario_with, stored["swept_settings"])
 
 
-def _restore_agent(name: str, described: Manifest, trust: bool) -> Any:
+def _restore_agent(name: str, described: Manifest, has_check: bool, trust: bool) -> Any:
     """Restore an agent from its source if that still gives the same, or from its pickle."""
     try:
         agent = _from_specs(described)
         if "pickle" in described:  # a shipped agent is all in its spec
             _check_fingerprint(described, agent_fingerprint(agent))
+            if described["fingerprint"] is None and not has_check:
+                raise StudyError(f"it cannot be checked without the study's {DATABASE}")
     except (ValueError, OSError) as error:
         return _unpickled(f"agent {name}", described, str(error), trust)
     return agent
 
 
-def _check_fingerprint(described: Manifest, fingerprint: str) -> None:
+def _check_fingerprint(described: Manifest, fingerprint: str, what: str = "it") -> None:
     if described["fingerprint"] not in (fingerprint, None):
-        raise StudyError("it is no longer what the manifest recorded")
+        raise StudyError(f"{what} is no longer what the manifest recorded")
 
 
 def _from_specs(described: Manifest) -> Any:
@@ -159,7 +164,7 @@ def _unpickled(what: str, described: Manifest, problem: str, trust: bool) -> Any
             "if you trust this manifest, --trust or trust=True runs the pickled copy in it"
         )
     try:
-        thing = unpack(base64.b64decode(described["pickle"]))[0]
+        thing = unpack(base64.b64decode(described["pickle"]), Unpickler)[0]
     except (ImportError, AttributeError) as error:
         raise StudyError(f"{what} was pickled by another release: {error}") from None
     for name, value in described.get("parameters", {}).items():

@@ -11,11 +11,16 @@ FORMAT_VERSION = 3
 
 def upgraded_card(card: dict[str, Any]) -> dict[str, Any]:
     """Upgrade the contents of `model.json`. What version 1 lacks besides has a default."""
-    settings = card.get("settings")
-    if card["format_version"] < 3 and isinstance(settings, dict):
-        blocks = [block for block in ("sensing", "neighbours") if settings.pop(block, False)]
-        settings["observe"] = blocks
+    if card["format_version"] < 3 and isinstance(card.get("settings"), dict):
+        card = card | {"settings": upgraded_settings(card["settings"])}
     return card | {"format_version": FORMAT_VERSION}
+
+
+def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Upgrade the settings of versions 1 and 2, which had a switch for each block."""
+    blocks = "sensing", "neighbours"
+    others = {name: value for name, value in settings.items() if name not in blocks}
+    return others | {"observe": [block for block in blocks if settings.get(block)]}
 
 
 def upgraded_weights(weights: Weights, senses: bool) -> Weights:
