@@ -68,8 +68,8 @@ def build_reports(scenario: Scenario, network: Network, seed: int, for_clearance
         kept=np.zeros((n_kept, n_stations, count), HEARD),
         period_s=settings.message_period_s,
         changed=np.zeros(n_channels, np.bool_),
-        headroom_db=np.full((n_stations + 1, n_channels), np.inf, np.float32),
-        bearable_db=np.full((n_kept, n_stations), np.inf, np.float32),
+        headroom=np.full((n_stations + 1, n_channels), np.inf, np.float32),
+        bearable=np.full((n_kept, n_stations), np.inf, np.float32),
     )
 
 

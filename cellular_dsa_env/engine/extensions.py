@@ -36,8 +36,8 @@ TRANSFER = np.dtype(
 DELIVERY = np.dtype(
     [("mbit", np.float64), ("seconds", np.float64), ("station", np.int32), ("channel", np.int32)]
 )
-# A station that the user of a call reported, and its SNR there at full power
-HEARD = np.dtype([("station", np.int32), ("snr_db", np.float32)])
+# A station that the user of a call reported, and the inverse of its SNR there at full power
+HEARD = np.dtype([("station", np.int32), ("loss", np.float32)])
 # The columns of the sums over files
 ARRIVED, COMPLETED, GAVE_UP, DELIVERED_MBIT, TRANSFER_S = range(N_FILE_SUMS := 5)
 
@@ -68,15 +68,15 @@ class Reports(Struct):
     stations: Ints32  # (n_neighbours,)
     snr_db: Floats32  # (n_neighbours,) at its power
     errors_db: Floats  # (n_neighbours,) those that it holds
-    power_db: float = 0.0  # that power, against the full power; only where reports are kept
+    power: float = 1.0  # that power, as a share of the full power
     kept: Records  # HEARD (channel, station, n_neighbours); only for clearances on the downlink
 
-    # The last messages
+    # The last messages. They stay linear until read, since decibels cost less a row at a time.
     period_s: float
     last_period: float = 0.0
     changed: NDArray[np.bool_]  # (channel,) since then
-    headroom_db: Floats32  # (station, channel) inf without a call, as in the last row, for NONE
-    bearable_db: Floats32  # (channel, station) the most power that the others' users can bear
+    headroom: Floats32  # (station, channel) inf without a call, as in the last row, for NONE
+    bearable: Floats32  # (channel, station) the most power that the others' users can bear
 
 
 class Flags(Struct):

@@ -11,6 +11,7 @@ from cellular_dsa_env.engine.world import NONE, World
 from cellular_dsa_env.jit.compiling import inlined, outlined
 from cellular_dsa_env.observation import MAX_DB
 
+_MAX_HEADROOM = 1e30  # finite in 32 bits, since inf stands for no call
 _MAX_DB = np.float32(MAX_DB)
 
 
@@ -33,8 +34,13 @@ def take_report(world: World, position: int, station: int, power: float) -> None
         snr_db[place] = min(max(level_db, -_MAX_DB), _MAX_DB)
     for place in range(n_reported, stations.size):
         stations[place], snr_db[place] = NONE, 0.0
-    if reports.kept.size:
-        reports.power_db = float(decibels(np.float32(power)))
+    reports.power = power
+
+
+@inlined
+def _loss(snr_db: float) -> np.float32:
+    """Return the power, as a share of that which was reported, that arrives at the noise level."""
+    return np.exp(np.float32(-np.log(10) / 10) * np.float32(snr_db))  # type: ignore[no-any-return]
 
 
 @outlined
@@ -43,14 +49,14 @@ def keep_report(world: World, station: int, channel: int) -> None:
     reports = world.reports
     for place, kept in enumerate(reports.kept[channel, station]):
         kept.station = reports.stations[place]
-        kept.snr_db = reports.snr_db[place] - reports.power_db
+        kept.loss = reports.power * _loss(reports.snr_db[place])
 
 
 @inlined
 def note_departure(world: World, station: int, channel: int) -> None:
     """Withdraw a call's headroom, unless that must wait for the next messages."""
     if not world.delays_messages:
-        world.reports.headroom_db[station, channel] = np.inf
+        world.reports.headroom[station, channel] = np.inf
 
 
 @inlined
@@ -72,18 +78,20 @@ def send_messages_if_due(world: World) -> None:
         for channel, changed in enumerate(reports.changed):
             if changed:
                 reports.changed[channel] = False
-                reports.headroom_db[:, channel] = np.inf
+                reports.headroom[:, channel] = np.inf
                 _send_messages(world, channel)
 
 
 @inlined
 def _send_messages(world: World, channel: int) -> None:
     """Each station says how much more interference its call on a channel can bear."""
+    told, downlink, n_incumbents = world.reports.headroom, world.downlink, world.n_incumbents
+    drop_sinr = world.drop_sinr
     for each in world.transmissions[channel, : world.n_transmissions[channel]]:
-        if each.connection >= world.n_incumbents:
-            headroom = max(each.signal / world.drop_sinr - 1.0 - each.interference, 0.0)
-            station = each.transmitter if world.downlink else each.receiver
-            world.reports.headroom_db[station, channel] = decibels(np.float32(headroom))
+        if each.connection >= n_incumbents:
+            headroom = max(each.signal / drop_sinr - 1.0 - each.interference, 0.0)
+            station = each.transmitter if downlink else each.receiver
+            told[station, channel] = min(headroom, _MAX_HEADROOM)
     if world.reports.kept.size:
         _tell_bearable_powers(world, channel)
 
@@ -92,15 +100,14 @@ def _send_messages(world: World, channel: int) -> None:
 def _tell_bearable_powers(world: World, channel: int) -> None:
     """Each station tells those that its user reported how much of their power that user bears."""
     reports = world.reports
-    bearable_db = reports.bearable_db[channel]
-    bearable_db[:] = np.inf
+    bearable = reports.bearable[channel]
+    bearable[:] = np.inf
     for each in world.transmissions[channel, : world.n_transmissions[channel]]:
         if each.connection >= world.n_incumbents:
-            headroom_db = reports.headroom_db[each.transmitter, channel]
+            headroom = reports.headroom[each.transmitter, channel]
             for kept in reports.kept[channel, each.transmitter]:
                 if kept.station != NONE:
-                    power_db = headroom_db - kept.snr_db
-                    bearable_db[kept.station] = min(bearable_db[kept.station], power_db)
+                    bearable[kept.station] = min(bearable[kept.station], headroom * kept.loss)
 
 
 @inlined
@@ -115,37 +122,37 @@ def fill_reports(world: World, station: int, call: Any) -> None:
     if call.with_neighbours:
         _fill_neighbours(world, stations, snr_db, call)
     if call.with_clearance:
-        clearance_db = call.clearance_db
+        clearance = call.clearance_db
         if world.downlink:
-            power_db = reports.power_db if calling else 0.0
-            for channel in range(clearance_db.size):
-                clearance_db[channel] = reports.bearable_db[channel, station] - power_db
+            power = reports.power if calling else 1.0
+            for channel in range(clearance.size):
+                clearance[channel] = reports.bearable[channel, station] / power
         else:
-            _find_uplink_clearances(world, stations, snr_db, clearance_db)
-        for channel in range(clearance_db.size):
-            clearance_db[channel] = min(max(clearance_db[channel], -_MAX_DB), _MAX_DB)
+            _find_uplink_clearances(world, stations, snr_db, clearance)
+        for channel in range(clearance.size):
+            clearance[channel] = decibels(clearance[channel])
 
 
 @inlined
 def _fill_neighbours(world: World, stations: Any, snr_db: Floats32, call: Any) -> None:
     for place, other in enumerate(stations):
         call.neighbours[place], call.neighbour_snr_db[place] = other, snr_db[place]
-        busy, headroom_db = call.neighbour_busy[place], call.neighbour_headroom_db[place]
-        told_db = world.reports.headroom_db[other]
-        for channel in range(busy.size):
-            busy[channel] = told_db[channel] <= _MAX_DB
-        for channel in range(busy.size):
-            headroom_db[channel] = told_db[channel] if told_db[channel] <= _MAX_DB else 0
+        told, headroom = world.reports.headroom[other], call.neighbour_headroom_db[place]
+        for channel in range(headroom.size):
+            headroom[channel] = told[channel]
+    busy, headroom = call.neighbour_busy.flat, call.neighbour_headroom_db.flat
+    for index in range(len(busy)):
+        is_busy, level_db = headroom[index] < np.float32(np.inf), decibels(headroom[index])
+        busy[index], headroom[index] = is_busy, level_db if is_busy else np.float32(0)
 
 
 @inlined
 def _find_uplink_clearances(
-    world: World, stations: Any, snr_db: Floats32, clearance_db: Floats32
+    world: World, stations: Any, snr_db: Floats32, clearance: Floats32
 ) -> None:
-    """For each channel, the least that a neighbour's call can bear beyond the caller's report."""
-    clearance_db[:] = np.inf
+    """For each channel, the least of the neighbours' headrooms over the caller's report of them."""
+    clearance[:] = np.inf
     for place, other in enumerate(stations):
-        told_db, reported_db = world.reports.headroom_db[other], snr_db[place]
-        for channel in range(clearance_db.size):
-            spare_db, least_db = told_db[channel] - reported_db, clearance_db[channel]
-            clearance_db[channel] = spare_db if spare_db < least_db else least_db
+        told, loss = world.reports.headroom[other], _loss(snr_db[place])
+        for channel in range(clearance.size):
+            clearance[channel] = np.fmin(clearance[channel], told[channel] * loss)
