@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-bounds test-frameworks lint format docs benchmark
+.PHONY: run test test-bounds test-lowest test-frameworks test-rllib lint format docs benchmark
 
 run: .venv/.installed  ## Reproduce the papers into results/papers
 	$(BIN)/cellular-dsa reproduce --out results/papers
@@ -13,9 +13,16 @@ test: .venv/.dev-installed  ## The test suite
 test-bounds: .venv/.dev-installed  ## The test suite, with bounds checks in the engine too
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --dist loadfile
 
-test-frameworks: .venv-frameworks/.installed .venv-benchmarl/.installed  ## Train with four RL libraries
-	.venv-frameworks/bin/pytest tests/frameworks --ignore tests/frameworks/test_benchmarl.py
+# Old releases warn of what their own newer dependencies will remove.
+test-lowest: .venv-lowest/.installed  ## The test suite, with the oldest versions that users may have
+	.venv-lowest/bin/pytest -n auto --dist loadfile -W ignore::DeprecationWarning
+
+test-frameworks: .venv-frameworks/.installed .venv-benchmarl/.installed  ## Train with three RL libraries
+	.venv-frameworks/bin/pytest tests/frameworks/test_torchrl.py tests/frameworks/test_tianshou.py
 	.venv-benchmarl/bin/pytest tests/frameworks/test_benchmarl.py
+
+test-rllib: .venv-rllib/.installed  ## Train with RLlib, which starts a local Ray cluster
+	.venv-rllib/bin/pytest tests/frameworks/test_rllib.py
 
 lint: .venv/.dev-installed  ## Style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -43,11 +50,21 @@ benchmark: .venv-benchmark/.installed  ## Time everything, and three peers
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed
 
+# Each lower bound in pyproject.toml becomes a pin, except torch's, which constraints.txt overrules.
+.venv-lowest/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-lowest
+	grep -oE '"[a-z][^" ]*>=[0-9.]+' pyproject.toml | grep -v '"torch>' \
+		| sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv-lowest/pins.txt
+	.venv-lowest/bin/pip install --quiet --constraint constraints.txt \
+		--constraint .venv-lowest/pins.txt --editable '.[dev]'
+	touch $@
+
 # Apart from the rest, because RLlib pins its own version of Gymnasium, and Tianshou of pandas.
-.venv-frameworks/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv-frameworks
-	.venv-frameworks/bin/pip install --quiet --constraint constraints.txt --editable . \
-		pytest torch torchrl tianshou 'ray[rllib]'
+.venv-frameworks/.installed: LIBRARIES := torchrl tianshou
+.venv-rllib/.installed: LIBRARIES := 'ray[rllib]'
+.venv-frameworks/.installed .venv-rllib/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable . pytest torch $(LIBRARIES)
 	touch $@
 
 # Apart from those, because BenchMARL needs an older TorchRL.

@@ -1,4 +1,4 @@
-"""Run by `make test-frameworks`, with the version of Gymnasium that RLlib pins."""
+"""Run by `make test-rllib`, with the version of Gymnasium that RLlib pins."""
 
 import gymnasium
 import pytest
@@ -9,7 +9,7 @@ from numpy.testing import assert_equal
 import cellular_dsa_env as dsa
 
 wrappers = pytest.importorskip(
-    "ray.rllib.env.wrappers.pettingzoo_env", reason="run by make test-frameworks"
+    "ray.rllib.env.wrappers.pettingzoo_env", reason="run by make test-rllib"
 )
 
 
