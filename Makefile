@@ -56,7 +56,7 @@ benchmark: .venv-benchmark/.installed  ## Time everything, and three peers
 	grep -oE '"[a-z][^" ]*>=[0-9.]+' pyproject.toml | grep -v '"torch>' \
 		| sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv-lowest/pins.txt
 	.venv-lowest/bin/pip install --quiet --constraint constraints.txt \
-		--constraint .venv-lowest/pins.txt --editable '.[dev]'
+		--constraint .venv-lowest/pins.txt --editable '.[test]'
 	touch $@
 
 # Apart from the rest, because RLlib pins its own version of Gymnasium, and Tianshou of pandas.

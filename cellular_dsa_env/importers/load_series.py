@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,14 @@ from cellular_dsa_env.importers import timestamps
 from cellular_dsa_env.importers.data import MAX_INLINE_VALUES, Data, digest_of
 from cellular_dsa_env.importers.reading import Header, read_table
 from cellular_dsa_env.importers.source import SeriesSource
-from cellular_dsa_env.importers.tables import Table, Values, counted, has_word, inline_table
+from cellular_dsa_env.importers.tables import (
+    Table,
+    Values,
+    counted,
+    has_word,
+    inline_table,
+    plain_heading,
+)
 from cellular_dsa_env.limits import MAX_SERIES_VALUES
 
 Key = tuple[str, ...]  # a row's station and cell, as far as it names them
@@ -39,7 +47,7 @@ class LoadSeries(Data):
             table = inline_table(source.data, INLINE_KEYS, ("time_h", "load"))
         else:
             table = read_table(source.file, source, HEADER)
-        self._source = given if source.file else None
+        self._source, self._is_strict = given if source.file else None, source.strict
         table, time = timestamps.with_one_time_column(table)
         labels = _label_columns(table)
         keys = list(zip(*table.columns[labels], strict=True)) or [()] * len(table)
@@ -77,6 +85,8 @@ class LoadSeries(Data):
         if not self.stations:
             return np.zeros(len(labels[0]), np.intp)
         columns = {name: column for column, name in enumerate(self.stations)}
+        if self._is_strict:
+            _refuse_misspelt(self.stations, {label for each in labels for label in each})
         own_labels = zip(*labels, strict=True)
         return np.array([next((columns[n] for n in own if n in columns), -1) for own in own_labels])
 
@@ -95,7 +105,7 @@ class LoadSeries(Data):
                 mend = f"for the whole network, {NAME_THE_LOAD.format(self.stations[0])}"
             raise ScenarioError(
                 f"traffic.load_series has {listing(self.stations)}, but the stations are "
-                f"{listing(names, 3)}. Use the stations' names or {mend}"
+                f"{listing(names, 3)}. Use the stations' names, or {mend}"
             )
         if not self.shared_among(column_of_station).any():
             raise ScenarioError("traffic.load_series has no value above 0 for these stations")
@@ -113,11 +123,24 @@ class LoadSeries(Data):
         if self._source and 3 * self.loads.size > MAX_INLINE_VALUES:
             return self._source
         labels: list[Mapping[str, str]] = [{"station": name} for name in self.stations] or [{}]
-        return [
+        rows = [
             {"time_s": time_s, **label, "load": load}
             for time_s, loads in zip(self.edges_s.tolist(), self.loads.tolist(), strict=False)
             for label, load in zip(labels, loads, strict=True)
         ]
+        return rows if self._is_strict or not self.stations else {"strict": False, "data": rows}
+
+
+def _refuse_misspelt(names: Sequence[str], labels: set[str]) -> None:
+    """Refuse a name that is a station's but for case or punctuation: its load would be lost."""
+    by_letters = {plain_heading(normalize("NFKC", label)): label for label in sorted(labels)}
+    for name in names:
+        label = by_letters.get(plain_heading(normalize("NFKC", name)))
+        if label is not None and name not in labels:
+            raise ScenarioError(
+                f"traffic.load_series has {name!r}, but the station is {label!r}. "
+                "Spell them alike or, if they are different places, give strict = false"
+            )
 
 
 def _label_columns(table: Table) -> list[int]:

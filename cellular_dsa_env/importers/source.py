@@ -72,6 +72,7 @@ class SiteSource(PlaceSource):
 class SeriesSource(Source):
     time_format: str | None = None
     time_zone: str | None = None
+    strict: bool = True
 
 
 class MatrixSource(Source):

@@ -114,8 +114,8 @@ def _from_numbers(table: Table, column: int) -> Seconds:
             return values * unit_s
     heading = table.headings[column]
     raise table.error(
-        f'{heading!r} has no unit; give headings = {{ time_h = "{heading}" }}, or time_day, '
-        f"time_min or time_s, or for dates {MEND}"
+        f'{heading!r} has no unit; give headings = {{ time_h = "{heading}" }}, or time_min, '
+        f"time_s or time_day (as a spreadsheet counts dates), or for other dates {MEND}"
     )
 
 

@@ -34,9 +34,9 @@ def checked_version(version: object) -> int:
 def upgraded(version: int, written: Flat) -> Flat:
     """Rewrite a file's own settings, before its data files are read, to mean what they meant."""
     written = dict(written)
-    for key in ("layout.sites", MATRIX) if version < 3 else ():
+    for key in ("layout.sites", "traffic.load_series", MATRIX) if version < 3 else ():
         if (given := written.get(key)) is not None and not isinstance(given, Data):
-            written[key] = _taken_as_it_is(given, is_site_list=key != MATRIX)
+            written[key] = _taken_as_it_is(given, is_site_list=key == "layout.sites")
     return written
 
 

@@ -1,6 +1,7 @@
 """Load over time, from a file."""
 
 import re
+import tomllib
 
 import gymnasium
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import FirstFree, RandomChoice
-from cellular_dsa_env.scenario import CallSource, draw_network
+from cellular_dsa_env.scenario import CallSource, draw_network, restore_scenario
 
 SITES = [{"name": name, "x_m": 3000 * i, "y_m": 0} for i, name in enumerate("ABC")]
 LONG = "cell,time,load\nA,08:00,3\nB,08:00,0\nC,08:00,1\nB,09:00,2\nA,09:00,0\nC,09:00,0\n"
@@ -129,6 +130,19 @@ def test_an_omitted_station_gets_the_mean_and_a_stranger_is_left_out(write):
     erlangs = erlangs_by_hour_and_station(scenario)
     np.testing.assert_allclose(erlangs * 6 / 200, [[3, 2, 1], [0, 1, 2]], rtol=0.04)
     assert re.search("no station's: 'Z'.*omits 1", scenario.notes[0], re.DOTALL)
+
+
+@pytest.mark.parametrize("name", ["a", "A.", "\uff21"])
+def test_a_misspelt_station_is_refused_unless_it_is_vouched_for_or_stored(write, name):
+    path = write("load.csv", LONG.replace("A,08", f"{name},08"))
+    with pytest.raises(dsa.ScenarioError, match=f"has '{name}', but the station is 'A'"):
+        load(path)
+    scenario = load(path, strict=False)
+    assert scenario.series_columns.tolist() == [3, 1, 2]
+    assert dsa.load_scenario(write("again.toml", scenario.to_toml())) == scenario
+    stored = tomllib.loads(scenario.to_toml()) | {"format_version": 2}
+    stored["traffic"]["load_series"] = stored["traffic"]["load_series"]["data"]
+    assert restore_scenario(stored) == scenario
 
 
 def test_every_agent_and_interface_is_offered_the_same_calls(write):
