@@ -89,18 +89,18 @@ def time_threads() -> None:
 
 def _parallel_calls(env: Any) -> Job:
     env.reset(seed=0)
-    if env.setup.step_seconds is None:
+    if env.config.step_seconds is None:
         return stepping.parallel_steps(env, LAYOUT.refuse, 20_000)
     actions = {name: env.action_space(name).sample() for name in env.agents}
-    return _calls(lambda: env.step(actions), lambda: [env.result()], env.setup.step_seconds)
+    return _calls(lambda: env.step(actions), lambda: [env.result()], env.config.step_seconds)
 
 
 def _vector_calls(envs: Any) -> Job:
     envs.reset(seed=0)
-    if envs.setup.step_seconds is None:
+    if envs.config.step_seconds is None:
         return stepping.vector_steps(envs, LAYOUT.refuse, DECISIONS)
     actions = envs.action_space.sample()
-    return _calls(lambda: envs.step(actions), envs.results, envs.setup.step_seconds)
+    return _calls(lambda: envs.step(actions), envs.results, envs.config.step_seconds)
 
 
 def _calls(step: Callable[[], object], results: Callable[[], Any], step_seconds: float) -> Job:

@@ -3,6 +3,7 @@
 from cellular_dsa_env.agent import Agent, CompiledAgent, SitePlan, Station
 from cellular_dsa_env.engine.choice import best_free_channel
 from cellular_dsa_env.engine.loop import InvalidActionError
+from cellular_dsa_env.engine.transitions import Transitions
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.envs.aec import AECEnv
 from cellular_dsa_env.envs.base import ResetNeededError
@@ -10,7 +11,6 @@ from cellular_dsa_env.envs.parallel import ParallelEnv
 from cellular_dsa_env.envs.playing import play
 from cellular_dsa_env.envs.registry import ENV_IDS, register_envs
 from cellular_dsa_env.envs.single import SingleAgentEnv
-from cellular_dsa_env.envs.transitions import Transitions
 from cellular_dsa_env.envs.vector import VectorEnv
 from cellular_dsa_env.errors import AgentError, suggestion
 from cellular_dsa_env.extras import needs_extra

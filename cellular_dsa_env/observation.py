@@ -19,6 +19,8 @@ DB_PER_UNIT = 32.0  # keeps levels near 1 for networks; a power of two, so nothi
 DECIBELS = -MAX_DB, MAX_DB, DB_PER_UNIT
 CHANNELS, STATIONS, NEIGHBOURS = ("n_channels",), ("n_stations",), ("n_neighbours",)
 ASSIGNMENTS = ("refuse",)  # every action but the refusal: each channel at each level of power
+OUTCOMES = ("n_outcomes",)
+MAX_SINCE_S, SECONDS_PER_UNIT = 512.0, 64.0
 
 Value = TypeVar("Value")
 
@@ -136,6 +138,14 @@ class Call:
     )
     """Needs `clearance`. For each channel, how far this call's power could rise before it would
     drop a neighbour's call, as far as the reports tell. `MAX_DB` if they tell of none."""
+    last_action = Field[Floats32](ASSIGNMENTS, need="last_call", track="local")
+    """Needs `last_call`. For each action but the refusal, 1 if it was this station's last."""
+    last_outcome = Field[Floats32](OUTCOMES, need="last_call", track="local")
+    """Needs `last_call`. For each `Outcome` of a request, 1 if it was that of the last action."""
+    since_last_call_s = Field(
+        float, 0, MAX_SINCE_S, SECONDS_PER_UNIT, "last_call", "since_last_call", track="local"
+    )
+    """Needs `last_call`. The time since that action, up to `MAX_SINCE_S`. 0 before the first."""
 
     def __init__(self, row: Floats32, layout: "ObservationLayout", needs: Collection[str]) -> None:
         self._row, self._layout, self._needs, self._drops_caused = row, layout, needs, 0
@@ -152,7 +162,7 @@ class Call:
 FIELDS = [field for field in vars(Call).values() if isinstance(field, Field)]
 BLOCKS = tuple(dict.fromkeys(field.need for field in FIELDS if field.need))
 FIELD_NEEDS = {f.name: f.need for f in FIELDS if f.need} | {"drops_caused": "drops_caused"}
-_SIZES = ("n_channels", "refuse", "n_stations", "n_neighbours")
+_SIZES = ("n_channels", "refuse", "n_stations", "n_neighbours", "n_outcomes")
 _FLAGS = {f"with_{need}": need for need in (*BLOCKS, "drops_caused")}
 
 
@@ -182,6 +192,7 @@ class ObservationLayout:
             "refuse": self.refuse,
             "n_stations": scenario.n_stations,
             "n_neighbours": scenario.reports.n_neighbours,
+            "n_outcomes": 4,  # every `Outcome` but IDLE
             "n_patterns": len(Timetable(scenario).patterns) if "topology" in observe else 0,
         }
         fields = [field for field in FIELDS if field.need in (None, *self.blocks)]

@@ -44,6 +44,7 @@ class Batch:
     _keys: Callable[[], Ints]  # for each row: its run's key, its decision's number, its station
     _state: Callable[[], Floats32] | None
     _graphs: Callable[[], dict[int, StationGraph]] | None
+    _neighbour_memory: Callable[[], Floats32] | None
     _n_draws: int = 0
 
     def __len__(self) -> int:
@@ -62,6 +63,19 @@ class Batch:
         if self._graphs is None:
             raise AgentError("batch.graphs is there only for a Policy that observes 'neighbours'")
         return self._graphs()
+
+    @cached_property
+    def neighbour_memory(self) -> Floats32:
+        """By row and neighbour, the memory that each station of the slice `neighbours` last left.
+
+        It is zero where there is no neighbour, or one that another agent runs.
+        """
+        if self._neighbour_memory is None:
+            raise AgentError(
+                "batch.neighbour_memory is there only for a Policy that observes 'neighbours' "
+                "and has a memory for each station"
+            )
+        return self._neighbour_memory()
 
     def random(self, *shape: int) -> Floats:
         """Return uniform numbers from 0 to 1 for each row.
@@ -104,6 +118,7 @@ class Batch:
             _keys=self._row_keys[rows].copy,
             _state=self._state and self.state[rows].copy,
             _graphs=self._graphs and self.graphs.copy,
+            _neighbour_memory=self._neighbour_memory and self.neighbour_memory[rows].copy,
         )
 
 
@@ -188,6 +203,13 @@ def check_step_seconds(step_seconds: Any, observe: Collection[str]) -> None:
         )
     for block in {"would_drop", "incumbents"}.intersection(observe):
         raise ValueError(f"{block} describes a waiting call, and none waits at a timed step")
+
+
+def memory_of(neighbours: Ints, runs: Ints, memory: Any) -> Any:
+    """Gather from a memory by run and station. The first axis of `neighbours` is that of `runs`."""
+    gathered = memory[runs.reshape(-1, *[1] * (neighbours.ndim - 1)), neighbours]
+    gathered[neighbours < 0] = 0
+    return gathered
 
 
 def as_array(values: Any) -> NDArray[Any]:

@@ -29,7 +29,7 @@ class Event(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What the deciding station could know. The last seven are worked out only `in_full`."""
+    """What the deciding station could know. Those with defaults are worked out only `in_full`."""
 
     station: int
     handover: bool
@@ -44,6 +44,9 @@ class Request(NamedTuple):
     would_harm: list[bool] = ()
     clearance_db: list[float] = ()
     flagged: list[bool] = ()
+    last_action: list[bool] = ()
+    last_outcome: list[bool] = ()
+    since_last_call_s: float = 0
 
 
 @dataclass(eq=False)
@@ -97,6 +100,7 @@ class NaiveSimulator:
         self.calls = []
         self.backing_off = []
         self.displaced = []
+        self.last_calls = {}
         self.last_messages = {}
         self.request_number = 0
         self.off = {}  # station: what becomes of its calls
@@ -256,6 +260,7 @@ class NaiveSimulator:
             sinr_db = self.sinr_db(trial, self.calls)
             self.powers_dbm.append(self.power_dbm(trial))
             outcome = "accepted" if sinr_db >= self.scenario.radio.admission_sinr_db else "low_sinr"
+        self.last_calls[station] = action, outcome, self.now_s
         accepted = outcome == "accepted"
         is_in_reach = view.snr_db >= self.scenario.radio.admission_sinr_db
         self.blocked_out_of_reach += not (accepted or handover or is_in_reach)
@@ -364,7 +369,11 @@ class NaiveSimulator:
         )
         if not self.in_full:
             return view
+        action, outcome, then_s = self.last_calls.get(station, (None, None, self.now_s))
         return view._replace(
+            last_action=[each == action for each in actions],
+            last_outcome=[each == outcome for each in ("accepted", "low_sinr", "busy", "refused")],
+            since_last_call_s=min(self.now_s - then_s, 512),
             **self.reported_blocks(trials[0], report),
             would_harm=[bool(trial) and self.would_harm(trial) for trial in free],
             flagged=[self.hears_flag(station, channel) for channel in channels],

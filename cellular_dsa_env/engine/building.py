@@ -17,6 +17,7 @@ from cellular_dsa_env.engine.timers import build_timers
 from cellular_dsa_env.engine.world import (
     CONNECTION,
     DROP,
+    LAST_CALL,
     LOG_ENTRY,
     N_TALLIES,
     NONE,
@@ -120,6 +121,7 @@ def build_world(
         offsets=layout.offsets(()),
         full_row=np.zeros(layout.size + 1, np.float32),
         stations_on=np.zeros(n_stations, np.float32),
+        last_calls=np.full(n_stations if "last_call" in layout.blocks else 0, NONE, LAST_CALL),
         deciders=deciders,
         rng=random_stream(seed, Stream.AGENTS),
         drop_report=np.zeros(len(connections), DROP),

@@ -137,12 +137,12 @@ def victims_to_come(world: World, channel: int, outcome: Outcome) -> tuple[int, 
 
 
 @inlined
-def conclude(world: World, channel: int, outcome: Outcome) -> None:
+def conclude(world: World, action: int, channel: int, outcome: Outcome) -> None:
     """Carry out what `attempt` found."""
     index, station = world.waiting_connection, world.waiting_station
     call, handover = world.connections[index], world.waiting_handover
     world.waiting_connection = world.waiting_station = NONE
-    note_outcome(world, station, channel, outcome)
+    note_outcome(world, station, action, channel, outcome)
 
     accepted = outcome == Outcome.ACCEPTED
     event = outcome.value

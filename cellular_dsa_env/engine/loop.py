@@ -99,7 +99,7 @@ def _carry_out(world: World, action: int) -> None:
     world.decided_handover = world.waiting_handover
     world.decided_snr_db = observed.snr_db
     world.drops_caused, world.harm_caused = victims_to_come(world, channel, outcome)
-    conclude(world, channel, outcome)
+    conclude(world, action, channel, outcome)
     world.steps += 1
     world.n_decided += 1
 
@@ -187,7 +187,7 @@ def _serve(world: World, decider: Decider) -> None:
         if call.with_drops_caused:
             call.drops_caused = victims_to_come(world, channel, outcome)[0]
         invoke(decider.learn, (decider.memory, call, action, outcome))
-    conclude(world, channel, outcome)
+    conclude(world, action, channel, outcome)
     world.steps += world.every_request_is_a_step
     world.n_decided += 1
 

@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats32, Ints, Masks
 from cellular_dsa_env.engine.draws import add_normal_errors, subkey
 from cellular_dsa_env.engine.radio import count_victims, decibels, interference_at
 from cellular_dsa_env.engine.reports import fill_reports
-from cellular_dsa_env.engine.world import Outcome, World, call_view, observation_of
+from cellular_dsa_env.engine.world import NONE, Outcome, World, call_view, observation_of
 from cellular_dsa_env.jit.compiling import inlined, outlined
-from cellular_dsa_env.observation import MAX_DB
+from cellular_dsa_env.observation import MAX_DB, MAX_SINCE_S
 
 # The weight of the newest event in each fading average. Bad news counts for more, as in WoLF.
 ACCEPTANCE_WEIGHT = 0.01
@@ -29,7 +30,7 @@ def note_request(world: World, station: int, snr: float, handover: bool) -> None
 
 
 @inlined
-def note_outcome(world: World, station: int, channel: int, outcome: Outcome) -> None:
+def note_outcome(world: World, station: int, action: int, channel: int, outcome: Outcome) -> None:
     """Fade a decision's outcome into the station's averages."""
     observed, accepted = observation_of(world, station), outcome == Outcome.ACCEPTED
     outcomes, drops = observed.recent_outcomes, observed.recent_drops
@@ -41,6 +42,10 @@ def note_outcome(world: World, station: int, channel: int, outcome: Outcome) -> 
     if not observed.handover:
         observed.recent_blocking = _faded(observed.recent_blocking, 1.0 - accepted, BLOCKING_WEIGHT)
     observed.call_waiting, observed.handover, observed.snr_db = False, False, 0.0
+    if world.last_calls.size:
+        last = world.last_calls[station]
+        last.time_s, last.outcome = world.now_s, outcome.value
+        last.action = NONE if channel == NONE else action
 
 
 @inlined
@@ -100,15 +105,29 @@ def fill_blocks(world: World, station: int, call: Any) -> None:
     if call.with_icic_flags:
         for channel in range(call.n_channels):
             call.flagged[channel] = world.flags.flagged[channel, station] > 0
+    if call.with_last_call:
+        _fill_last_call(world, station, call)
     if call.with_drops_caused:
         call.drops_caused = 0
 
 
 @inlined
-def copy_into(source: Floats32, target: Floats32) -> None:
+def copy_into(source: NDArray[Any], target: NDArray[Any]) -> None:
     """Fill the start of `target`. A slice assignment would check for overlap."""
     for index in range(source.size):
         target[index] = source[index]
+
+
+@inlined
+def _fill_last_call(world: World, station: int, call: Any) -> None:
+    last = world.last_calls[station]
+    call.last_action[:] = call.last_outcome[:] = 0
+    call.since_last_call_s = 0.0
+    if last.outcome != NONE:
+        call.last_outcome[last.outcome] = 1
+        call.since_last_call_s = min(world.now_s - last.time_s, MAX_SINCE_S)
+    if last.action != NONE:
+        call.last_action[last.action] = 1
 
 
 @inlined

@@ -1,5 +1,9 @@
 """Loading what is needed soon into the processor's cache. Nothing here changes a result."""
 
+from typing import Any
+
+from numpy.typing import NDArray
+
 from cellular_dsa_env.arrays import Ints
 from cellular_dsa_env.engine.counting import time_bin
 from cellular_dsa_env.engine.timers import ROOT
@@ -7,8 +11,19 @@ from cellular_dsa_env.engine.world import N_TALLIES, NONE, World
 from cellular_dsa_env.jit.compiling import inlined
 from cellular_dsa_env.jit.lowering import prefetch, prefetch_struct
 
+LINE_BYTES = 64
+MOST_LINES = 12
 LINE_ITEMS = 16  # of four bytes each, in a cache line
 MOST_ITEMS = 64  # the processor follows a longer row by itself
+
+
+@inlined
+def prefetch_row(row: NDArray[Any]) -> None:
+    """Load the start of a row."""
+    line_items = LINE_BYTES // row.itemsize
+    for item in range(0, min(row.size, MOST_LINES * line_items), line_items):
+        prefetch(row, item)
+    prefetch(row, row.size - 1)
 
 
 @inlined

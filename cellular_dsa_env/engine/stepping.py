@@ -18,8 +18,8 @@ from cellular_dsa_env.jit.structs import Struct
 
 ALL_AS_ONE = np.array([NONE])  # the `stations` of feedback for a policy that they all share
 
-# The next caller; then the last decision's station, outcome, reward, and drops caused and suffered
-Summary = tuple[int, int, int, float, int, int]
+# The next caller; then the last step's outcome, reward, drops caused and suffered, and deliveries
+Summary = tuple[int, int, float, int, int, int]
 
 
 class Interface(Struct):
@@ -71,4 +71,4 @@ def _summary(world: World, interface: Interface, caller: int) -> Summary:
     outcome, caused, suffered = world.decided_outcome, world.drops_caused, world.n_reported_drops
     earned = aftermath_reward(interface.prices, suffered, delivered_mbit(world, NONE))
     earned += decision_reward(world, interface.prices)
-    return caller, world.decided_station, outcome, earned, caused, suffered
+    return caller, outcome, earned, caused, suffered, world.n_deliveries

@@ -4,8 +4,8 @@ from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks, Records
 from cellular_dsa_env.engine.loop import OUT_OF_TIME, WAITING, advance, decide, pass_turn
 from cellular_dsa_env.engine.observing import write_mask
 from cellular_dsa_env.engine.rewards import add_earnings
+from cellular_dsa_env.engine.vector_step import Worlds, write_rows
 from cellular_dsa_env.engine.world import World
-from cellular_dsa_env.engine.worlds import Worlds, write_rows
 from cellular_dsa_env.jit.compiling import inlined, long_entry_point
 from cellular_dsa_env.jit.structs import Struct
 

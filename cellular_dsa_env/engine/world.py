@@ -87,6 +87,8 @@ TRANSMISSION = np.dtype(
     ],
     align=True,
 )
+# `action` is NONE for a refusal, and `outcome` before the first request
+LAST_CALL = np.dtype([("time_s", np.float64), ("action", np.int32), ("outcome", np.int32)])
 DROP = np.dtype([("station", np.int32), ("channel", np.int32)])
 LOG_ENTRY = np.dtype(
     [
@@ -186,6 +188,7 @@ class World(Struct):
     full_row: Floats32  # room for one with blocks
     stations_on: Floats32  # (station,)
     pattern: int = 0
+    last_calls: Records  # LAST_CALL (station,); empty unless it is observed
 
     # Who decides
     deciders: tuple[Decider, ...]  # (station,)

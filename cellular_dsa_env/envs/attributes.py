@@ -2,38 +2,39 @@
 
 import dataclasses
 
+from cellular_dsa_env.envs.config import EnvConfig
+from cellular_dsa_env.envs.options import OPTION_NAMES
 from cellular_dsa_env.envs.scenarios import Scenarios
-from cellular_dsa_env.envs.setup import Setup
 from cellular_dsa_env.scenario import Scenario
 
 
-class HasSetup:
+class HasConfig:
     """What every env shows of its arguments. Assigning one either takes effect or is refused."""
 
-    setup: Setup
+    config: EnvConfig
 
     @property
     def scenario(self) -> Scenario:
         """The first env's scenario, or the last drawn. A new one holds from the next reset."""
-        return self.setup.scenario
+        return self.config.scenario
 
     @scenario.setter
     def scenario(self, source: Scenarios) -> None:
-        self.setup.change_scenario(source)
+        self.config.change_scenario(source)
 
     @property
     def max_cycles(self) -> int | None:
         """The most steps in an episode. A new value holds from the next reset."""
-        return self.setup.plan.max_cycles
+        return self.config.plan.max_cycles
 
     @max_cycles.setter
     def max_cycles(self, steps: int | None) -> None:
-        self.setup.plan = dataclasses.replace(self.setup.plan, max_cycles=steps)
+        self.config.plan = dataclasses.replace(self.config.plan, max_cycles=steps)
 
-    def _refuse(self, _: object) -> None:
-        raise AttributeError("an env's arguments are fixed, except for scenario and max_cycles")
 
-    hours = warmup_hours = controlled = others = property(fset=_refuse)
-    step_seconds = fixed_infos = threads = hours
-    harm_penalty = mbit_reward = hours
-    drop_penalty = drop_blame = reward_fn = dict_observations = log_calls = load_erlangs = hours
+def _refuse_assignment(env: HasConfig, value: object) -> None:
+    raise AttributeError("an env's arguments are fixed, except for scenario and max_cycles")
+
+
+for _name in {*OPTION_NAMES, "threads", "load_erlangs"} - {"max_cycles", "render_mode", "observe"}:
+    setattr(HasConfig, _name, property(fset=_refuse_assignment))

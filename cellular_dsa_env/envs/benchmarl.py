@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from joblib import wrap_non_picklable_objects
 
 from cellular_dsa_env.envs.parallel import ParallelEnv
 from cellular_dsa_env.extras import needs_extra
@@ -28,7 +29,10 @@ class CellularTask(TaskClass):
     def __init__(self, scenario: Any = "grid49", *, max_cycles: int, **arguments: Any) -> None:
         config = {"scenario": scenario, "max_cycles": max_cycles, **arguments}
         network = ParallelEnv(**config)
-        self._is_timed = bool(network.setup.step_seconds)
+        for name in "scenario", "reward_fn":  # BenchMARL pickles its task, and these may be lambdas
+            if callable(config.get(name)):
+                config[name] = wrap_non_picklable_objects(config[name], keep_wrapper=False)
+        self._is_timed = bool(network.config.step_seconds)
         self._agents: list[str] = network.possible_agents
         super().__init__(network.scenario.name, config)
 

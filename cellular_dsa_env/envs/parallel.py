@@ -8,6 +8,7 @@ import pettingzoo
 
 from cellular_dsa_env.engine.stepping import Summary
 from cellular_dsa_env.envs.base import ResetNeededError
+from cellular_dsa_env.envs.infos import one_for_each
 from cellular_dsa_env.envs.stations import ByAgent, StationsEnv
 from cellular_dsa_env.running.agent_caller import OUTCOMES, checked_action
 
@@ -21,17 +22,19 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
         self._begin(seed, options)
         self.agents = list(self._stations)
-        if self.setup.step_seconds:
+        if self.config.step_seconds:
             rows = self._stepper.observe_stations()[0]
-            return dict(zip(self.agents, rows)), self._fix({name: {} for name in self.agents})
-        observations, infos, _ = self._observe()
+            observations = dict(zip(self.agents, rows))
+            infos = {name: {"cost": 0.0} for name in self.agents}
+        else:
+            observations, infos, _ = self._observe()
         return observations, self._fix(infos)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
         """Carry out the caller's action, which is all it needs, or everyone's in a timed step."""
         if not self._is_running:
             raise ResetNeededError.for_step(self._has_begun)
-        step = self._step_by_time if self.setup.step_seconds else self._step_by_call
+        step = self._step_by_time if self.config.step_seconds else self._step_by_call
         observations, rewards, infos = step(actions)
         truncations = self._falses.copy()
         if self._stepper.episode.ended:
@@ -53,24 +56,22 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
                 f"for each of the {len(names)} agents"
             )
         rows, rewards, totals = self._take_timed_step(scores)
-        parts = rows, rewards.tolist(), self.setup.infos.one_for_each(totals)
+        parts = rows, rewards.tolist(), one_for_each(self.config.infos.of_stations(totals))
         return tuple(dict(zip(names, part)) for part in parts)
 
     def _step_by_call(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
         decider = self.caller  # None in an episode that has no calls at all
         self._stepper.decide(0 if decider is None else self._action_of(decider, actions))
-        observations, infos, (_, _, outcome, reward, caused, n_drops) = self._observe()
+        observations, infos, (_, outcome, reward, caused, n_drops, n_deliveries) = self._observe()
         rewards = self._zeros.copy()
         if decider is not None:
-            rewards.update(self._rewards(decider, reward, n_drops))
+            rewards.update(self._rewards(decider, reward, n_drops + n_deliveries))
             info = infos[decider]
             info["outcome"], info["dropped_channels"] = OUTCOMES[outcome], ()
-            if self.setup.tells_drops_caused:
+            if self.config.tells_drops_caused:
                 info["drops_caused"] = caused
-        if n_drops:
-            self._tell_of_drops(infos, n_drops)
-        if self.setup.infos.has_files:
-            self._tell_of_deliveries(infos)
+        if n_drops or n_deliveries:
+            self._tell_of_events(infos, n_drops, n_deliveries)
         return observations, rewards, infos
 
     def _action_of(self, caller: str, actions: Mapping[str, Any]) -> int:
@@ -89,7 +90,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
         observations: ByAgent = self._zeros.copy()
         infos: ByAgent = self._zeros.copy()
         for name, row, mask in zip(self._stations, rows, masks):
-            observations[name], infos[name] = row, {"action_mask": mask}
-        if self.setup.row_key:
-            observations.update(zip(self._stations, map(self.setup.observation, rows, masks)))
+            observations[name], infos[name] = row, {"action_mask": mask, "cost": 0.0}
+        if self.config.row_key:
+            observations.update(zip(self._stations, map(self.config.observation, rows, masks)))
         return observations, infos, summary

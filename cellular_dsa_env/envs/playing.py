@@ -7,8 +7,8 @@ import numpy as np
 
 from cellular_dsa_env.agent import Agent, declared_needs
 from cellular_dsa_env.arrays import Floats32
+from cellular_dsa_env.envs.config import EnvConfig
 from cellular_dsa_env.envs.parallel import ParallelEnv
-from cellular_dsa_env.envs.setup import Setup
 from cellular_dsa_env.envs.stations import ByAgent
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import BLOCKS
@@ -46,16 +46,16 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
     core = getattr(env, "unwrapped", env)
     if not isinstance(core, ParallelEnv):
         raise ValueError(f"play takes a parallel_env, not {type(core).__name__}")
-    setup = core.setup
-    everyone = one_per_station(agent, setup.scenario.n_stations)
-    agents = [own if other is None else None for own, other in zip(everyone, setup.others)]
-    for station in setup.stations:
+    config = core.config
+    everyone = one_per_station(agent, config.scenario.n_stations)
+    agents = [own if other is None else None for own, other in zip(everyone, config.others)]
+    for station in config.stations:
         if (own := agents[station]) is None:
             raise AgentError(f"station {station} has no agent")
-        check_needs(own, setup)
+        check_needs(own, config)
 
     seed_of_draws = secrets.randbits(32) if seed is None else seed
-    with isolated(seed_of_draws, [*agents, *setup.others]):
+    with isolated(seed_of_draws, [*agents, *config.others]):
         observations, _ = env.reset(seed=seed)
         episode, policies = core.episode, policies_in(agents)
         check_fit(agents, episode.scenario, episode.seed)
@@ -65,8 +65,8 @@ def play(env: Any, agent: Agents, seed: int | None = 0) -> Result:
             without_policies(agents), episode.scenario, episode.network, n_patterns
         )
         probe = Probe(policies)
-        callers = PolicyCallers(agents, [episode], setup.layout, [0], probe)
-        if setup.step_seconds:
+        callers = PolicyCallers(agents, [episode], config.layout, [0], probe)
+        if config.step_seconds:
             _play_by_time(env, observations, callers)
         else:
             _play_by_call(env, observations, callers, copies)
@@ -78,16 +78,16 @@ def _play_by_call(
     env: Any, observations: ByAgent, callers: PolicyCallers, copies: StationAgents
 ) -> None:
     core, agents = env.unwrapped, copies.agents
-    setup, at_policies = core.setup, set(callers.stations.tolist())
-    stations = {f"bs_{station}": station for station in setup.stations}
-    agent_caller = AgentCaller(copies, core.episode, setup.layout)
+    config, at_policies = core.config, set(callers.stations.tolist())
+    stations = {f"bs_{station}": station for station in config.stations}
+    agent_caller = AgentCaller(copies, core.episode, config.layout)
     listeners = [name for name, station in stations.items() if hasattr(agents[station], "on_drop")]
-    viewer = Stepper(core.episode, setup.interface)
+    viewer = Stepper(core.episode, config.interface)
     while env.agents:
         caller, actions = core.caller, {}
         if caller is not None:
             row = observations[caller]
-            row = _checked_row(row[setup.row_key] if setup.row_key else row, core)
+            row = _checked_row(row[config.row_key] if config.row_key else row, core)
             if (station := stations[caller]) in at_policies:
                 actions[caller] = callers.choose(station, row, viewer.observe_caller()[1])
             else:
@@ -96,9 +96,9 @@ def _play_by_call(
         if caller is not None and station not in at_policies:
             agent_caller.learn(infos[caller]["outcome"], infos[caller].get("drops_caused", 0))
         for name in listeners:
-            for channel in setup.infos.dropped_channels(infos[name]):
+            for channel in config.infos.dropped_channels(infos[name]):
                 agent_caller.call(stations[name], "on_drop", channel)
-        if setup.infos.has_files:
+        if core.episode.world.n_deliveries:
             agent_caller.tell_of_deliveries(viewer.deliveries())
 
 
@@ -111,13 +111,13 @@ def _play_by_time(env: Any, observations: ByAgent, callers: PolicyCallers) -> No
         observations = env.step(dict(zip(names, scores, strict=True)))[0]
 
 
-def check_needs(agent: Agent, setup: Setup) -> None:
+def check_needs(agent: Agent, config: EnvConfig) -> None:
     """Refuse an agent that needs another kind of env."""
-    if (step_seconds := getattr(agent, "step_seconds", None)) != setup.step_seconds:
+    if (step_seconds := getattr(agent, "step_seconds", None)) != config.step_seconds:
         raise AgentError(f"{agent.name} needs an env that is made with {step_seconds=}")
     observable = {*BLOCKS, *["drops_caused"] * (not isinstance(agent, Policy))}
     observe = [need for need in declared_needs(agent) if need in observable]
-    if not {*setup.layout.blocks, "drops_caused" * setup.tells_drops_caused}.issuperset(observe):
+    if not {*config.layout.blocks, "drops_caused" * config.tells_drops_caused}.issuperset(observe):
         raise AgentError(f"{agent.name} needs an env that is made with observe={observe}")
 
 

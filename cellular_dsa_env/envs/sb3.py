@@ -1,21 +1,19 @@
 """The Stable-Baselines3 vector env. Importing this file imports torch."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Masks
 from cellular_dsa_env.envs.batch import HasBatch
-from cellular_dsa_env.envs.control import Stations
-from cellular_dsa_env.envs.infos import Info
+from cellular_dsa_env.envs.infos import Info, one_for_each
+from cellular_dsa_env.envs.options import takes_options
 from cellular_dsa_env.envs.scenarios import Scenarios
-from cellular_dsa_env.envs.setup import Blocks, RewardFunction
 from cellular_dsa_env.extras import needs_extra
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.running.agent_caller import OUTCOMES
 from cellular_dsa_env.running.lockstep import Step
-from cellular_dsa_env.running.station_agents import Agents
 
 with needs_extra("sb3"):
     from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
@@ -32,6 +30,7 @@ class SB3VecEnv(HasBatch, VecEnv):
         threads: How many threads share the envs. It changes no result.
     """
 
+    @takes_options
     def __init__(
         self,
         scenario: Scenarios = "grid49",
@@ -39,28 +38,12 @@ class SB3VecEnv(HasBatch, VecEnv):
         *,
         exact_seeds: bool = False,
         threads: int = 1,
-        hours: float | None = None,
-        max_cycles: int | None = None,
-        warmup_hours: float = 0.0,
-        observe: Blocks = None,
-        controlled: Stations = None,
-        others: Agents | None = None,
-        drop_penalty: float = 0.0,
-        drop_blame: Literal["victim", "culprit"] = "victim",
-        harm_penalty: float = 0.0,
-        mbit_reward: float = 0.0,
-        reward_fn: RewardFunction | None = None,
-        step_seconds: float | None = None,
-        dict_observations: bool | str = False,
-        fixed_infos: bool = False,
-        log_calls: bool = False,
-        render_mode: str | None = None,
-        **overrides: Any,
+        **arguments: Any,
     ) -> None:
-        self._make_batch(locals())
+        self._make_batch(scenario, num_envs, threads, arguments)
         self._seed_shift = 0 if exact_seeds else FIRST_TRAINING_SEED
-        self.render_mode, setup = render_mode, self.setup
-        spaces = setup.observation_space(is_team=True), setup.action_space(is_team=True)
+        self.render_mode, config = self.config.render_mode, self.config
+        spaces = config.observation_space(is_team=True), config.action_space(is_team=True)
         super().__init__(num_envs, *spaces)
         self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 
@@ -70,48 +53,49 @@ class SB3VecEnv(HasBatch, VecEnv):
         seeds = [seed + shift if seed is not None and 0 <= seed < shift else seed for seed in seeds]
         self._reset_options()
         for own in {id(each): each for each in options}.values():
-            self.setup.take_options(own, [i for i, each in enumerate(options) if each is own])
+            self.config.take_options(own, [i for i, each in enumerate(options) if each is own])
         rows, masks = self._batch.reset(dict(enumerate(seeds)))
         self._reset_seeds()
         self.reset_infos = [self._first_info(mask) for mask in masks]
         if self.render_mode == "human":
             self.get_images()
-        return self.setup.observation(rows, masks)
+        return self.config.observation(rows, masks)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self._actions = actions
 
     def step_wait(self) -> Any:
         """Carry out the actions. An env whose episode ends begins the next at once."""
-        batch, setup = self._batch, self.setup
+        batch, config = self._batch, self.config
         step, rewards = batch.step(self._actions)
         rows, masks, _, ended = step
         dones, infos = batch.lockstep.resting.copy(), self._infos(step)
         for index in ended:
-            last = setup.observation(rows[index].copy(), masks[index].copy())
+            last = config.observation(rows[index].copy(), masks[index].copy())
             result: Any = self.last_results[index]
-            infos[index] |= {"terminal_observation": last, **setup.infos.last(result)}
+            infos[index] |= {"terminal_observation": last, **config.infos.last(result)}
             self.reset_infos[index] = self._first_info(masks[index])
         if ended:
             batch.restart(ended, step)
-        if setup.infos.are_fixed:
-            infos = [setup.infos.not_last | info for info in infos]
+        if config.infos.are_fixed:
+            infos = [config.infos.not_last | info for info in infos]
         if self.render_mode == "human":
             self.get_images()
-        rewards = rewards.sum(axis=1) if setup.step_seconds else rewards
-        return setup.observation(rows, masks), rewards.astype(np.float32), dones, infos
+        rewards = rewards.sum(axis=1) if config.step_seconds else rewards
+        return config.observation(rows, masks), rewards.astype(np.float32), dones, infos
 
     def _first_info(self, mask: Masks) -> Info:
-        return {} if self.setup.step_seconds else {"action_mask": mask}
+        return {} if self.config.step_seconds else {"action_mask": mask}
 
     def _infos(self, step: Step) -> list[Info]:
-        if self.setup.step_seconds:
-            return self.setup.infos.one_for_each(self.setup.infos.of_team(step.feedback))
+        if self.config.step_seconds:
+            return one_for_each(self.config.infos.of_team(step.feedback))
+        costs = step.feedback["drops_suffered"].astype(np.float64).tolist()
         infos: list[Info] = [
-            {"action_mask": mask, "outcome": OUTCOMES[outcome]}
-            for mask, outcome in zip(step.masks, step.feedback["outcome"].tolist())
+            {"action_mask": mask, "outcome": OUTCOMES[outcome], "cost": cost}
+            for mask, outcome, cost in zip(step.masks, step.feedback["outcome"].tolist(), costs)
         ]
-        for name in {"drops_caused", "delivered_mbit"}.intersection(self.setup.infos.counts):
+        for name in self.config.infos.extras:
             for info, value in zip(infos, step.feedback[name].tolist()):
                 info[name] = value
         return infos

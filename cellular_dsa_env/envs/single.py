@@ -26,8 +26,8 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 
     def _make_spaces(self) -> None:
-        self.observation_space = self.setup.observation_space(is_team=True)
-        self.action_space = self.setup.action_space(is_team=True)
+        self.observation_space = self.config.observation_space(is_team=True)
+        self.action_space = self.config.action_space(is_team=True)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -35,41 +35,48 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
         """Begin an episode. A seed gives the layout and the calls that `simulate` has for it."""
         self._begin(seed, options)
         super().reset(seed=None if seed is None else int(seed))
-        setup, info = self.setup, Info()
-        if setup.step_seconds:
+        config, info = self.config, Info()
+        if config.step_seconds:
             observation = self._stepper.observe_stations()[0]
         else:
             row, mask, (caller, *_) = self._stepper.observe_caller()
             self.caller, self._mask, info["action_mask"] = caller, mask, mask
-            observation = setup.observation(row, mask)
-        return observation, setup.infos.fixed(info) if setup.infos.are_fixed else info
+            observation = config.observation(row, mask)
+        return observation, config.infos.fixed(info) if config.infos.are_fixed else info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Carry out the caller's action, and run on to the next call at a controlled station."""
         if not self._is_running:
             raise ResetNeededError.for_step(self._has_begun)
-        stepper, setup = self._stepper, self.setup
-        if setup.step_seconds:
+        stepper, config = self._stepper, self.config
+        if config.step_seconds:
             row, rewards, totals = self._take_timed_step(action)
-            reward, info = rewards.sum().item(), setup.infos.of_team(totals)
+            reward, info = rewards.sum().item(), config.infos.of_team(totals)
         else:
             action = checked_action(action, self.caller, self.layout.refuse)
-            row, mask, (caller, _, outcome, reward, caused, n_drops) = stepper.step_caller(action)
-            self.caller, self._mask = caller, mask
-            info = {"action_mask": mask, "outcome": OUTCOMES[outcome], "dropped_channels": ()}
+            row, mask, summary = stepper.step_caller(action)
+            self.caller, outcome, reward, caused, n_drops, n_deliveries = summary
+            self._mask = mask
+            info = {
+                "action_mask": mask,
+                "outcome": OUTCOMES[outcome],
+                "dropped_channels": (),
+                "cost": 0.0,
+            }
             if n_drops:
-                info["dropped_channels"] = tuple(channel for _, channel in stepper.drops(n_drops))
-            if setup.tells_drops_caused:
+                channels = [channel for _, channel in stepper.drops(n_drops)]
+                info = functools.reduce(config.infos.with_drop, channels, info)
+            if n_deliveries:
+                info = functools.reduce(config.infos.with_delivery, stepper.deliveries(), info)
+            if config.tells_drops_caused:
                 info["drops_caused"] = caused
-            if setup.infos.has_files:
-                info = functools.reduce(setup.infos.with_delivery, stepper.deliveries(), info)
-            if setup.reward_fn is not None:
-                reward = setup.rewards(stepper.feedback(ALL_AS_ONE)).item()
-            if setup.row_key:
-                row = setup.observation(row, mask)
+            if config.reward_fn is not None:
+                reward = config.rewards(stepper.feedback(ALL_AS_ONE)).item()
+            if config.row_key:
+                row = config.observation(row, mask)
         if is_last := stepper.episode.ended:
             self._is_running = False
-            info |= setup.infos.last(self.result())
+            info |= config.infos.last(self.result())
         if self.render_mode == "human":
             self.render()
         return (
@@ -77,11 +84,11 @@ class SingleAgentEnv(BaseEnv, gymnasium.Env[Any, Any]):
             reward,
             False,
             is_last,
-            setup.infos.fixed(info) if setup.infos.are_fixed else info,
+            config.infos.fixed(info) if config.infos.are_fixed else info,
         )
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """The caller's free channels and the refusal, as MaskablePPO asks for them."""
+        """Return the caller's free channels and the refusal, as MaskablePPO asks for them."""
         self._require_episode()
-        self.setup.refuse_timed("action_masks()")
+        self.config.refuse_timed("action_masks()")
         return self._mask.astype(np.bool_)

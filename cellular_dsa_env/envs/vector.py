@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -11,16 +11,14 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats
+from cellular_dsa_env.engine.transitions import Transitions
 from cellular_dsa_env.envs.base import ResetNeededError
 from cellular_dsa_env.envs.batch import HasBatch
-from cellular_dsa_env.envs.control import Stations
 from cellular_dsa_env.envs.infos import Info
+from cellular_dsa_env.envs.options import takes_options
 from cellular_dsa_env.envs.scenarios import Scenarios
-from cellular_dsa_env.envs.setup import Blocks, RewardFunction
-from cellular_dsa_env.envs.transitions import Transitions
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
 from cellular_dsa_env.running.lockstep import Step
-from cellular_dsa_env.running.station_agents import Agents
 
 Flags = NDArray[np.bool_]
 
@@ -44,6 +42,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
 
+    @takes_options
     def __init__(
         self,
         scenario: Scenarios = "grid49",
@@ -53,45 +52,30 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         transitions: bool = False,
         threads: int = 1,
-        hours: float | None = None,
-        max_cycles: int | None = None,
-        warmup_hours: float = 0.0,
-        observe: Blocks = None,
-        controlled: Stations = None,
-        others: Agents | None = None,
-        drop_penalty: float = 0.0,
-        drop_blame: Literal["victim", "culprit"] = "victim",
-        harm_penalty: float = 0.0,
-        mbit_reward: float = 0.0,
-        reward_fn: RewardFunction | None = None,
-        step_seconds: float | None = None,
-        dict_observations: bool | str = False,
-        fixed_infos: bool = False,
-        log_calls: bool = False,
-        render_mode: str | None = None,
-        **overrides: Any,
+        **arguments: Any,
     ) -> None:
         self.closed = True  # Gymnasium 1.2 closes even an env whose arguments were refused
-        self._make_batch(locals())
-        setup = self.setup
+        self._make_batch(scenario, num_envs, threads, arguments, transitions)
+        config = self.config
         if max_episode_steps is not None:
-            setup.plan = setup.plan.cut_short(max_episode_steps)
-        self.num_envs, self.render_mode = int(num_envs), render_mode
+            config.plan = config.plan.cut_short(max_episode_steps)
+        self.num_envs, self.render_mode = int(num_envs), config.render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = setup.observation_space(is_team=True)
-        self.single_action_space = setup.action_space(is_team=True)
+        self.single_observation_space = config.observation_space(is_team=True)
+        self.single_action_space = config.action_space(is_team=True)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.closed = False
         self._everyone = np.ones(num_envs, np.bool_)
         self._nobody = ~self._everyone
         self._ended: list[int] = []
+        self._feedback_keys = "outcome", "drops_suffered", *config.infos.extras
 
     @cached_property
     def single_state_space(self) -> gymnasium.spaces.Box:
         """The space of a row of `state()`."""
-        return self.setup.state_space()
+        return self.config.state_space()
 
     @cached_property
     def state_space(self) -> gymnasium.Space[Any]:
@@ -112,17 +96,17 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
             if len(values) != self.num_envs:
                 raise ValueError(f"{name} must have an entry for each of {self.num_envs} envs")
         seeds = {index: seed[index] for index in np.flatnonzero(chosen).tolist()}
-        self.setup.take_options(options, seeds)
+        self.config.take_options(options, seeds)
         rows, masks = self._batch.reset(seeds)
         self._ended = [index for index in self._ended if index not in seeds]
         if self.render_mode == "human":
             self.render()
-        infos = {} if self.setup.step_seconds else self._infos(action_mask=masks)
-        return self.setup.observation(rows, masks), infos
+        infos = {} if self.config.step_seconds else self._infos(action_mask=masks)
+        return self.config.observation(rows, masks), infos
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Info]:
         """Carry out one action in each env. Its reward is the sum over the controlled stations."""
-        restarting, setup = self._ended, self.setup
+        restarting, config = self._ended, self.config
         if restarting and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeededError.for_step(has_begun=True)
         step, rewards = self._batch.step(actions)
@@ -131,23 +115,15 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         if restarting:
             rewards[restarting] = 0
             self._batch.restart(restarting, step)
-        if setup.step_seconds:
-            infos = self._infos(station_rewards=rewards, **setup.infos.of_team(feedback))
-            rewards = rewards.sum(axis=1)
+        if config.step_seconds:
+            infos = config.infos.of_team(feedback)
+            infos["station_rewards"], rewards = rewards, rewards.sum(axis=1)
+            infos["station_costs"] = feedback["drops_suffered"].astype(np.float64)
         else:
-            infos = {
-                "action_mask": masks,
-                "outcome": feedback["outcome"],
-                "drops_suffered": feedback["drops_suffered"],
-                "_action_mask": self._everyone.copy(),
-                "_outcome": self._everyone.copy(),
-                "_drops_suffered": self._everyone.copy(),
-            }
-            if setup.tells_drops_caused:
-                infos |= self._infos(drops_caused=feedback["drops_caused"])
-            if setup.infos.has_files:
-                infos |= self._infos(delivered_mbit=feedback["delivered_mbit"])
-        if step.ended or setup.infos.are_fixed:
+            infos = {name: feedback[name] for name in self._feedback_keys}
+            infos["action_mask"], infos["cost"] = masks, infos["drops_suffered"].astype(np.float64)
+        infos = self._infos(**infos)
+        if step.ended or config.infos.are_fixed:
             truncations[step.ended] = True
             infos |= self._rates(step.ended, truncations)
         if step.ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -156,7 +132,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
             self._ended = []
         if self.render_mode == "human":
             self.render()
-        return setup.observation(rows, masks), rewards, self._nobody.copy(), truncations, infos
+        return config.observation(rows, masks), rewards, self._nobody.copy(), truncations, infos
 
     def transitions(self) -> Transitions:
         """The stations' own transitions that the last step completed. Needs `transitions=True`."""
@@ -181,8 +157,8 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
     def _rates(self, ended: list[int], has_ended: Flags) -> Info:
         infos: Info = {}
         results = [self.last_results[index] for index in ended]
-        last = [self.setup.infos.last(result) for result in results if result]
-        for name in self.setup.infos.rates:
+        last = [self.config.infos.last(result) for result in results if result]
+        for name in self.config.infos.rates:
             infos[name], infos["_" + name] = np.full(self.num_envs, np.nan), has_ended.copy()
             infos[name][ended] = [info[name] for info in last]
         return infos
@@ -190,7 +166,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
     def _final_infos(self, step: Step, infos: Info, ended: Flags) -> Info:
         observations = np.full(self.num_envs, None)
         for index in step.ended:
-            observations[index] = self.setup.observation(
+            observations[index] = self.config.observation(
                 step.rows[index].copy(), step.masks[index].copy()
             )
         final = {name: (ended if name[0] == "_" else value).copy() for name, value in infos.items()}

@@ -23,6 +23,8 @@ from cellular_dsa_env.settings import ScenarioSettings
 
 STATION_BITS = 14  # enough to number every station
 
+NO_LINK_DB = 256.0
+
 
 class StationGraph(NamedTuple):
     """Each station's neighbours: the other stations that its users hear best, strongest first.
@@ -30,6 +32,7 @@ class StationGraph(NamedTuple):
     Attributes:
         neighbours: By station and rank, a station's number, or -1 where there are no more.
         margin_db: By station and rank, how much weaker its users hear that one, on average.
+            Where there is no neighbour it is `NO_LINK_DB`.
     """
 
     neighbours: Ints32
@@ -103,7 +106,7 @@ class Network:
         """Who interferes with whom, for a graph network."""
         n_stations, home = len(self.station_xy_m), self.best_station
         neighbours = np.full((n_stations, n_neighbours), -1, np.int32)
-        margin_db = np.zeros(neighbours.shape, np.float32)
+        margin_db = np.full(neighbours.shape, NO_LINK_DB, np.float32)
         ends = np.bincount(home, minlength=n_stations).cumsum()
         for station, users in enumerate(np.split(home.argsort(), ends[:-1])):
             if not len(users):  # then the user who hears it best speaks for it

@@ -30,6 +30,7 @@ class Measure:
         only_with: The attribute of a scenario that must be true for it to have this measure.
         judges_files: False if file traffic has the measure but is not judged by it.
         is_local: Whether each station and each bin of time has it too.
+        is_in_infos: Whether the last info of an env's episode has it.
         higher_is_better: Whether the worst station is the one with the least.
     """
 
@@ -43,6 +44,7 @@ class Measure:
     only_with: str | None = None
     judges_files: bool = True
     is_local: bool = True
+    is_in_infos: bool = False
     higher_is_better: bool = False
 
     @property
@@ -85,6 +87,7 @@ _TABLE = (
         events=("blocked",),
         trials=("offered",),
         judges_files=False,
+        is_in_infos=True,
     ),
     Measure(
         "dropping",
@@ -94,6 +97,7 @@ _TABLE = (
         events=("dropped",),
         trials=("accepted",),
         judges_files=False,
+        is_in_infos=True,
     ),
     Measure(
         "reassignment",
@@ -103,6 +107,7 @@ _TABLE = (
         trials=("accepted",),
         only_with="radio.reassign",
         judges_files=False,
+        is_in_infos=True,
     ),
     Measure(
         "retransmission",
@@ -111,6 +116,7 @@ _TABLE = (
         events=("blocked", "dropped"),
         trials=("blocked", "dropped", "completed"),
         only_with="has_files",
+        is_in_infos=True,
     ),
     Measure(
         "throughput_mbps",
@@ -119,6 +125,7 @@ _TABLE = (
         unit="Mbit/s",
         only_with="has_files",
         higher_is_better=True,
+        is_in_infos=True,
     ),
     Measure(
         "throughput_p5_mbps",
@@ -143,6 +150,7 @@ _TABLE = (
         trials=("holding_times",),  # it is a share of the time, and a harmful call lasts one
         only_with="sharing.incumbents",
         is_local=False,
+        is_in_infos=True,
     ),
     Measure(
         "serviceable_share",

@@ -54,16 +54,17 @@ class AgentCaller:
 
     def play(self, otherwise: Callable[[int, Floats32, Masks], int]) -> None:
         """Run the episode to its end. `otherwise` decides where a station has no agent."""
-        episode, agents, has_files = self._episode, self.agents, self._episode.scenario.has_files
+        episode, agents, has_agent = self._episode, self.agents, False
         stepper = Stepper(episode, interface_of(episode.layout, range(len(agents))))
         row, mask, summary = stepper.observe_caller()
         while True:
-            caller, decider, outcome, _, drops_caused, n_drops = summary
-            if decider != NONE and agents[decider] is not None:
+            caller, outcome, _, drops_caused, n_drops, n_deliveries = summary
+            if has_agent:
                 self.learn(outcome, drops_caused)
             for station, channel in stepper.drops(n_drops) if n_drops else ():
-                self.call(station, "on_drop", channel)
-            if has_files:
+                if channel != NONE:
+                    self.call(station, "on_drop", channel)
+            if n_deliveries:
                 self.tell_of_deliveries(stepper.deliveries())
             if episode.ended:
                 return

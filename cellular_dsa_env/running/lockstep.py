@@ -14,7 +14,7 @@ from cellular_dsa_env.engine import loop
 from cellular_dsa_env.engine.rewards import FEEDBACK, TOTALS
 from cellular_dsa_env.engine.stepping import ALL_AS_ONE, Interface, report_feedback
 from cellular_dsa_env.engine.timed import Timing, run_timed_steps
-from cellular_dsa_env.engine.worlds import Worlds, observe_worlds, report_worlds, step_worlds
+from cellular_dsa_env.engine.vector_step import Worlds, observe_worlds, report_worlds, step_worlds
 from cellular_dsa_env.jit.compiling import bind
 from cellular_dsa_env.running.episode import Episode
 

@@ -13,7 +13,7 @@ from cellular_dsa_env.agent import Agent
 from cellular_dsa_env.arrays import Floats32, Ints, Masks
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
-from cellular_dsa_env.policy import TORCH_MIN_ROWS, Batch, Policy, as_array
+from cellular_dsa_env.policy import TORCH_MIN_ROWS, Batch, Policy, as_array, memory_of
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.probing import Probe
 from cellular_dsa_env.running.stepper import Stepper, interface_of, state_layout
@@ -61,6 +61,8 @@ class PolicyCaller:
             self._columns = np.r_[tuple(layout[name] for name in self.layout.slices)]
         self._min_rows, self._probe = 1 if policy.step_seconds else policy.min_rows, probe
         self.memory = None if policy.memory is None else PolicyMemory(policy, episodes)
+        is_by_station = self.memory and self.memory.is_by_station
+        self._has_messages = is_by_station and "neighbours" in policy.observe
         self._state_layout = state_layout(scenario, self.layout)
         self._viewers: dict[int, Stepper] = {}
 
@@ -84,6 +86,7 @@ class PolicyCaller:
             functools.partial(self._keys, runs, stations),
             functools.partial(self._state, runs) if policy.global_state else None,
             functools.partial(self._graphs, runs) if "neighbours" in policy.observe else None,
+            self._messages(rows, runs) if self._has_messages else None,
         )
         returned = policy.act(batch) if self._min_rows else self._first_call(batch)
         left = batch.memory
@@ -140,6 +143,10 @@ class PolicyCaller:
             int(self._run_numbers[run]): self.episodes[run].station_graph
             for run in set(runs.tolist())
         }
+
+    def _messages(self, rows: Floats32, runs: Ints) -> Callable[[], Floats32]:
+        neighbours = rows[:, self.layout["neighbours"]].astype(np.int64)
+        return functools.partial(memory_of, neighbours, runs, self.memory and self.memory.array)
 
     def _state(self, runs: Ints) -> Floats32:
         each_once, places = np.unique(runs, return_inverse=True)

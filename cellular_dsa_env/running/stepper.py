@@ -68,9 +68,8 @@ class Stepper:
         return feedback
 
     def drops(self, count: int) -> list[tuple[int, int]]:
-        """The station and channel of each call that interference dropped in the last step."""
-        drops = self.episode.world.drop_report[:count].tolist()
-        return [(station, channel) for station, channel in drops if channel >= 0]
+        """List the station of each call lost in the last step, and the channel to blame or NONE."""
+        return list(self.episode.world.drop_report[:count].tolist())
 
     def deliveries(self) -> list[Delivery]:
         """Each attempt that ended in the last step, of those that had got a channel."""

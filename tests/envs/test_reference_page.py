@@ -29,9 +29,9 @@ def test_each_id_has_its_row():
 
 def test_the_slices_are_listed_in_order_with_their_lengths():
     slices = dsa.SingleAgentEnv("grid9", observe=BLOCKS, power_levels_db=[0, -6]).layout.slices
-    symbols = {20: "C", 40: "A", 9: "S", 8: "K", 160: "KC", 1: "1"}
+    symbols = {20: "C", 40: "A", 9: "S", 8: "K", 160: "KC", 1: "1", 4: "4"}
     expected = [(name, symbols[part.stop - part.start]) for name, part in slices.items()]
-    assert re.findall(r"\| `(\w+)` \| ([ACKS1]+) \|", table_rows("Observations")) == expected
+    assert re.findall(r"\| `(\w+)` \| ([ACKS14]+) \|", table_rows("Observations")) == expected
 
 
 def test_every_argument_is_listed():

@@ -110,10 +110,10 @@ def test_would_drop_foretells_the_drops_that_are_caused():
 
 
 @listeners
-def test_reward_fn_gets_a_record_for_each_station_idle_or_not(listen):
-    heard, result = listen(CROWDED, reward_fn=lambda records: records["station"], max_cycles=10)
-    assert result.offered == 10
-    assert totals(heard, lambda reward, _: reward) == list(range(0, 10 * CROWDED.n_stations, 10))
+def test_reward_fn_pays_the_decider_and_charges_each_victim(listen):
+    heard, result = listen(CROWDED, reward_fn=lambda records: 1 - 100 * records["drops_suffered"])
+    tally = result.by_station
+    assert totals(heard, lambda reward, _: reward) == (tally.offered - 100 * tally.dropped).tolist()
 
 
 def test_reward_fn_gets_a_whole_batch_in_one_call():

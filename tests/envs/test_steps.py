@@ -141,7 +141,7 @@ def test_a_library_may_write_into_what_it_is_given(view):
     assert episode(scribbled_on, 0)[1:] == episode(untouched, 0)[1:]
 
 
-def test_reset_infos_hold_only_the_mask():
+def test_reset_infos_hold_only_the_mask_and_the_cost():
     arguments = {"scenario": CROWDED, "observe": EVERY_BLOCK}
     aec = dsa.env(**arguments)
     aec.reset()
@@ -150,7 +150,7 @@ def test_reset_infos_hold_only_the_mask():
         *dsa.parallel_env(**arguments).reset()[1].values(),
         dsa.SingleAgentEnv(**arguments).reset()[1],
     ]
-    assert {key for info in infos for key in info} == {"action_mask"}
+    assert {key for info in infos for key in info} == {"action_mask", "cost"}
 
 
 def test_only_the_last_step_says_that_time_ran_out():

@@ -119,6 +119,8 @@ def test_caller_and_state_are_those_of_single_envs():
         envs.step([step % 4] * 3)
         for single in singles:
             single.step(step % 4)
+    by_station = envs.state().reshape(3, CROWDED.n_stations, -1)
+    assert envs.busy_channels().tolist() == by_station[..., envs.layout["busy"]].tolist()
     assert envs.state() in envs.state_space
     assert envs.single_state_space == singles[0].state_space
 

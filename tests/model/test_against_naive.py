@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from by_hand import from_snr
 from cellular_dsa_agents import RandomChoice, Sensing, WoLFQ
-from cellular_dsa_env import Agent, load_scenario, simulate
+from cellular_dsa_env import BLOCKS, Agent, load_scenario, simulate
 from naive import Event, NaiveSimulator, Request
 from strategies import radio_scenarios, scenarios
 
@@ -55,7 +55,7 @@ class Witness(Agent):
 class FullWitness(Agent):
     """The same, with every block and every level of power."""
 
-    needs = ("sensing", "would_drop", "neighbours", "incumbents", "icic_flags", "clearance")
+    needs = tuple(sorted(set(BLOCKS) - {"station_id", "topology"}))
     sets_power = True
 
     def start(self, station):

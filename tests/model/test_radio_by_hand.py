@@ -160,7 +160,7 @@ def test_the_station_graph_ranks_by_what_a_stations_users_hear():
     scenario = from_snr([[30, 10, 0], [30, 0, 20], [5, 40, 15], [9, 1, 35]], TWO_CALLS)
     graph = draw_network(scenario, 0).station_graph(3)
     assert graph.neighbours.tolist() == [[2, 1, -1], [2, 0, -1], [0, 1, -1]]
-    assert graph.margin_db[0] == pytest.approx([20, 25, 0], abs=1e-3)
+    assert graph.margin_db[0] == pytest.approx([20, 25, 256], abs=1e-3)
     assert graph.edge_index.tolist() == [[2, 1, 2, 0, 0, 1], [0, 0, 1, 1, 2, 2]]
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks, Records
+from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
 from cellular_dsa_env.engine.loop import WAITING, check_action, decide, pass_turn
-from cellular_dsa_env.engine.observing import write_row
+from cellular_dsa_env.engine.observing import copy_into, write_row
 from cellular_dsa_env.engine.prefetching import prefetch_worlds
-from cellular_dsa_env.engine.rewards import add_earnings, write_feedback
+from cellular_dsa_env.engine.rewards import write_feedback
 from cellular_dsa_env.engine.stepping import Interface, report_caller
-from cellular_dsa_env.engine.world import NONE, World
+from cellular_dsa_env.engine.world import NONE, World, observation_of
 from cellular_dsa_env.jit.compiling import entry_point, inlined, long_entry_point
 from cellular_dsa_env.jit.structs import Struct
 
@@ -73,6 +73,14 @@ def observe_worlds(batch: Worlds, interface: Interface, chosen: Ints, rows: Floa
         write_rows(batch.worlds[index], interface, rows[slot])
 
 
+@entry_point
+def observe_busy(batch: Worlds, busy: Floats32) -> None:
+    """Copy out which channels are in use, by world, station and channel."""
+    for index, world in enumerate(batch.worlds):
+        for station in range(busy.shape[1]):
+            copy_into(observation_of(world, station).busy, busy[index, station])
+
+
 @inlined
 def write_rows(world: World, interface: Interface, rows: Floats32) -> None:
     """Fill a row for each of the interface's stations."""
@@ -81,16 +89,9 @@ def write_rows(world: World, interface: Interface, rows: Floats32) -> None:
 
 
 @entry_point
-def feedback_by_station(batch: Worlds, feedback: Records) -> None:
-    """Fill a FEEDBACK record for each world and station."""
-    for index, world in enumerate(batch.worlds):
+def feedback_by_station(batch: Worlds, chosen: Ints, feedback: Records) -> None:
+    """Fill a FEEDBACK record for each station of the chosen worlds."""
+    prices = batch.interface.prices
+    for slot, index in enumerate(chosen):
         for station in range(feedback.shape[1]):
-            write_feedback(world, batch.interface.prices, station, feedback[index, station])
-
-
-@entry_point
-def collect_earnings(batch: Worlds, totals: Records, now_s: Floats) -> None:
-    """Add the last step to the TOTALS of each world and station, and read each world's clock."""
-    for index, world in enumerate(batch.worlds):
-        add_earnings(world, batch.interface.prices, totals[index])
-        now_s[index] = world.now_s
+            write_feedback(batch.worlds[index], prices, station, feedback[slot, station])
