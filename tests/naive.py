@@ -46,7 +46,7 @@ class Request(NamedTuple):
     flagged: list[bool] = ()
     last_action: list[bool] = ()
     last_outcome: list[bool] = ()
-    since_last_call_s: float = 0
+    since_last_call_s: list[float] = ()
 
 
 @dataclass(eq=False)
@@ -373,7 +373,7 @@ class NaiveSimulator:
         return view._replace(
             last_action=[each == action for each in actions],
             last_outcome=[each == outcome for each in ("accepted", "low_sinr", "busy", "refused")],
-            since_last_call_s=min(self.now_s - then_s, 512),
+            since_last_call_s=[min(self.now_s - then_s, 512)],
             **self.reported_blocks(trials[0], report),
             would_harm=[bool(trial) and self.would_harm(trial) for trial in free],
             flagged=[self.hears_flag(station, channel) for channel in channels],

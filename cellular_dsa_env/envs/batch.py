@@ -94,7 +94,7 @@ class EnvBatch:
             raise ResetNeededError.for_step(has_begun=False)
         config = self.config
         if config.step_seconds:
-            actions = config.checked_scores(given, self.num_envs)
+            actions: Any = config.checked_scores(given, self.num_envs)
         else:
             actions = self._checked(given)
         step = lockstep.step(actions)
@@ -250,7 +250,7 @@ class HasBatch(HasConfig):
         return self._batch.busy_channels()
 
     def act(self, policy: Policy) -> NDArray[Any]:
-        """Return a policy's actions for the next step, with the memory and the draws of `simulate`."""
+        """Return a policy's next actions, with the memory and the draws of `simulate`."""
         return self._batch.act(policy)
 
     def neighbour_memory(self, memory: Any, observations: Any) -> Any:

@@ -31,7 +31,7 @@ class CellularTask(TaskClass):
         network = ParallelEnv(**config)
         for name in "scenario", "reward_fn":  # BenchMARL pickles its task, and these may be lambdas
             if callable(config.get(name)):
-                config[name] = wrap_non_picklable_objects(config[name], keep_wrapper=False)
+                config[name] = wrap_non_picklable_objects(config[name])
         self._is_timed = bool(network.config.step_seconds)
         self._agents: list[str] = network.possible_agents
         super().__init__(network.scenario.name, config)

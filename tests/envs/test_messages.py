@@ -46,7 +46,7 @@ def test_a_station_hears_what_each_neighbour_last_left():
 
 
 def test_messages_need_only_the_neighbours_and_do_not_depend_on_other_runs():
-    together = dsa.simulate_many(TWO_SHORT, TALKER, seeds=range(3))
+    together = dsa.simulate_many([(TWO_SHORT, seed) for seed in range(3)], TALKER)
     for seed, result in enumerate(together):
         assert result.needs == ("neighbours",)
         assert counts(result) == counts(dsa.simulate(TWO_SHORT, TALKER, seed=seed))

@@ -1,6 +1,7 @@
 """Run by `make test-frameworks`, with the version of TorchRL that BenchMARL pins."""
 
 import math
+import pickle
 
 import pytest
 
@@ -77,3 +78,11 @@ def test_every_env_has_its_own_episodes_and_they_follow_from_the_seed(tmp_path):
 def test_a_misspelt_setting_is_refused_at_once():
     with pytest.raises(dsa.ScenarioError, match="n_chanels"):
         CellularTask("grid4", max_cycles=10, n_chanels=4)
+
+
+def test_a_task_with_a_lambda_for_its_reward_can_be_pickled():
+    task = CellularTask("grid4", max_cycles=10, reward_fn=lambda records: 7 * records["reward"])
+    env = dsa.parallel_env(**pickle.loads(pickle.dumps(task)).config)
+    env.reset(seed=0)
+    assert sum(env.step({env.caller: 0})[1].values()) == 7
+    assert pickle.dumps(pickle.loads(pickle.dumps(task)))
