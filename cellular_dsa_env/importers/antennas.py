@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.errors import ScenarioError, listing
 from cellular_dsa_env.importers.source import SiteSource
-from cellular_dsa_env.importers.tables import Table, Values, has_word
+from cellular_dsa_env.importers.tables import Table, Values, has_word, plain_heading
 
 
 class Quantity(NamedTuple):
@@ -40,14 +40,15 @@ QUANTITIES = {
 }
 # By a word of the heading, how a value in another unit becomes one in the quantity's own.
 CONVERSIONS: dict[str, dict[str, Callable[[Values], Values]]] = {
-    "height_m": dict.fromkeys(("ft", "feet"), lambda feet: 0.3048 * feet),
+    "height_m": {"ft": lambda feet: 0.3048 * feet},
     "gain_dbi": {"dbd": lambda dbd: dbd + 2.15},
     "power_dbm": {
         "dbm": lambda dbm: dbm,
         "dbw": lambda dbw: dbw + 30,
-        **dict.fromkeys(("w", "watt", "watts"), lambda watts: 10 * np.log10(watts) + 30),
+        "w": lambda watts: 10 * np.log10(watts) + 30,
     },
 }
+UNIT_NAMES = {"feet": "ft", "watt": "w", "watts": "w"}
 OTHER_THINGS = ("rx", "sea", "amsl", "asl", "eirp", "erp", "unit", "type", "source", "supply")
 ANTENNA_WORDS = ("tx", "ant", "antenna", "antenne")
 # Any further word may change a heading's meaning, as in 'ground height' or 'azimuth beamwidth'.
@@ -121,7 +122,7 @@ def _columns_of(table: Table, key: str, source: SiteSource) -> list[int]:
     ]
     if named := [each for each in columns if each in table.roles.values() or headings[each] == key]:
         columns = [each for each in named if each in table.roles.values()] or named
-    known = {*words, *HARMLESS_WORDS, *CONVERSIONS.get(key, ())}
+    known = {*words, *HARMLESS_WORDS, *UNIT_NAMES, *CONVERSIONS.get(key, ())}
     if key == "tilt_deg":
         known |= {*MECHANICAL, *ELECTRICAL}
         parts = [[c for c in columns if has_word(headings[c], w)] for w in (MECHANICAL, ELECTRICAL)]
@@ -135,9 +136,21 @@ def _columns_of(table: Table, key: str, source: SiteSource) -> list[int]:
         found = [table.headings[each] for each in columns]
         raise table.error(
             f"is the antenna's {key} under {listing(found)}? Name its column, as in "
-            f'headings = {{ {key} = "{found[0]}" }}, or give {{ {key} = "" }} for none'
+            f'{_naming(key, found[0])}, or give {{ {key} = "" }} for none'
         )
     return likely
+
+
+def _unit_in(heading: str, key: str) -> str | None:
+    words = (UNIT_NAMES.get(word, word) for word in plain_heading(heading).split("_"))
+    return next((word for word in words if word in CONVERSIONS.get(key, ())), None)
+
+
+def _naming(key: str, heading: str) -> str:
+    """Return the option that names this column, by the key for the unit that its heading states."""
+    if unit := _unit_in(heading, key):
+        key = f"{key.partition('_')[0]}_{unit}"
+    return f'headings = {{ {key} = "{heading}" }}'
 
 
 def _read_quantity(
@@ -145,10 +158,13 @@ def _read_quantity(
 ) -> tuple[str, Values]:
     """Return the quantity that these columns turn out to hold, and its values in its own unit."""
     units, heading = CONVERSIONS.get(key, {}), table.headings[columns[0]]
-    unit = next((w for w in table.plain_headings[columns[0]].split("_") if w in units), None)
+    unit = _unit_in(table.plain_headings[columns[0]], key)
+    if source.strict and _unit_in(heading, key) not in (None, unit):
+        raise table.error(f"{heading!r} states another unit; give {_naming(key, heading)}")
     if key == "power_dbm" and table.path:
         key = _kind_of_power(table, heading, unit, source)
-    needless = re.compile(rf"^(omni.*|nd)$|\s*(°|{unit or key.rpartition('_')[2]})$", re.IGNORECASE)
+    symbols = [unit or key.rpartition("_")[2], *(n for n in UNIT_NAMES if UNIT_NAMES[n] == unit)]
+    needless = re.compile(rf"^(omni.*|nd)$|\s*(°|{'|'.join(symbols)})$", re.IGNORECASE)
     parts = np.array([_numbers(table, column, needless) for column in columns])
     is_blank = np.isnan(parts).all(axis=0)
     with np.errstate(all="ignore"):
@@ -174,7 +190,7 @@ def _outside(values: Values, bounds: tuple[float, float]) -> NDArray[np.bool_]:
 def _kind_of_power(table: Table, heading: str, unit: str | None, source: SiteSource) -> str:
     if unit is None:  # 40 is as likely in watts as in dBm
         raise table.error(
-            f'{heading!r} has no unit; give headings = {{ power_dbm = "{heading}" }}, or power_w'
+            f"{heading!r} has no unit; give {_naming('power_dbm', heading)} or power_w"
         )
     if unit == "dbm" and source.power_per is None:  # watts are always a whole transmitter's
         raise table.error(

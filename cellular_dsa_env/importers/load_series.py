@@ -22,8 +22,6 @@ from cellular_dsa_env.importers.tables import (
 )
 from cellular_dsa_env.limits import MAX_SERIES_VALUES
 
-Key = tuple[str, ...]  # a row's station and cell, as far as it names them
-
 ROLES = (*timestamps.TIME_ROLES, "date", "station", "cell", "load")
 INLINE_KEYS = (*timestamps.TIME_ROLES, "station", "load")
 STATION_WORDS = ("station", "site", "cell", "sector", "bs", "node", "enodeb", "name")
@@ -50,13 +48,13 @@ class LoadSeries(Data):
         self._source, self._is_strict = given if source.file else None, source.strict
         table, time = timestamps.with_one_time_column(table)
         labels = _label_columns(table)
-        keys = list(zip(*table.columns[labels], strict=True)) or [()] * len(table)
-        time_s = timestamps.read_times(table, time, source, keys)
+        series = _numbered(list(zip(*table.columns[labels], strict=True)) or [()] * len(table))
+        time_s = timestamps.read_times(table, time, source, series)
         starts_s, period = np.unique(time_s, return_inverse=True)
         if len(starts_s) < 2:
             raise table.error("a load series needs two or more times")
-        _refuse_repeats(table, time, time_s, period, keys)
-        names, load = _read_loads(table, period, keys)
+        _refuse_repeats(table, time, time_s, series * len(table) + period)
+        names, load = _read_loads(table, labels, period, series)
         self.stations = tuple(dict.fromkeys(names))
         self._is_wide = not labels
         steps_s = np.diff(starts_s)
@@ -157,11 +155,10 @@ def _label_columns(table: Table) -> list[int]:
     return [table.use(station or 0, "station"), *(table.use(n, "cells to add up") for n in cells)]
 
 
-def _refuse_repeats(
-    table: Table, time: int, time_s: Values, period: NDArray[np.intp], keys: Sequence[Key]
-) -> None:
+def _refuse_repeats(table: Table, time: int, time_s: Values, slot: NDArray[np.intp]) -> None:
+    """Refuse a row that has the slot of an earlier one: the same series at the same time."""
     is_first = np.zeros(len(table), bool)
-    is_first[np.unique(_numbered(keys) * len(table) + period, return_index=True)[1]] = True
+    is_first[np.unique(slot, return_index=True)[1]] = True
     mend = 'keep one row for each by `where`, or give headings = { station = "...", cell = "..." }'
     repeated_s = time_s[~is_first]
     is_dated = time_s.min() > 366 * 86_400
@@ -171,21 +168,20 @@ def _refuse_repeats(
 
 
 def _read_loads(
-    table: Table, period: NDArray[np.intp], keys: Sequence[Key]
+    table: Table, labels: list[int], period: NDArray[np.intp], series: NDArray[np.intp]
 ) -> tuple[list[str], Values]:
     """Return each series' station, if it has one, and their loads by period, with NaN for gaps."""
-    columns, distinct = _load_columns(table), list(dict.fromkeys(keys))
+    columns, first_rows = _load_columns(table), np.unique(series, return_index=True)[1]
     names = [table.headings[column] for column in columns] if len(columns) > 1 else []
-    if keys[0] and names:
+    if labels and names:
         raise table.error(f"it has the columns {listing(names)}; {NAME_THE_LOAD.format(names[0])}")
-    if (size := (period.max() + 1) * len(distinct)) > MAX_SERIES_VALUES:
+    if (size := (period.max() + 1) * len(first_rows)) > MAX_SERIES_VALUES:
         raise table.error(f"{size:,} times x stations are over the limit of {MAX_SERIES_VALUES:,}")
-    load = np.full((period.max() + 1, len(distinct) * len(columns)), np.nan)
-    series = _numbered(keys)
+    load = np.full((period.max() + 1, len(first_rows) * len(columns)), np.nan)
     for place, column in enumerate(columns):
         values = load[period, series + place] = table.numbers_or_nan(table.use(column, "load"))
         table.check(~((values < 0) | (values > 1e18)), column, "is not a load, 0 or more")
-    return names or [key[0] for key in distinct if key], load
+    return list(table.columns[labels[0], first_rows]) if labels else names, load
 
 
 def _load_columns(table: Table) -> list[int]:

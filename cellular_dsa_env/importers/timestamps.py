@@ -12,6 +12,7 @@ from cellular_dsa_env.importers.source import SeriesSource
 from cellular_dsa_env.importers.tables import Table, has_word
 
 Seconds = NDArray[np.float64]
+Numbers = NDArray[np.intp]
 
 TIME_ROLES = ("time", "time_day", "time_h", "time_min", "time_s")
 DATE_WORDS = ("date", "datum", "fecha", "day", "weekday")
@@ -71,8 +72,8 @@ def with_one_time_column(table: Table) -> tuple[Table, int]:
     return table.with_column(time, stamps), table.use(time, "time")
 
 
-def read_times(table: Table, column: int, source: SeriesSource, keys: Sequence[object]) -> Seconds:
-    """Return each row's time in seconds from a common origin. Rows of one key form a series."""
+def read_times(table: Table, column: int, source: SeriesSource, series: Numbers) -> Seconds:
+    """Return each row's time in seconds from a common origin. `series` tells each row's series."""
     cells, form = table.columns[column], source.time_format
     texts = list(dict.fromkeys(cells))
     if form is None and all(map(NUMBER.fullmatch, texts)):
@@ -85,17 +86,17 @@ def read_times(table: Table, column: int, source: SeriesSource, keys: Sequence[o
     time_s = np.array([by_text[cell] for cell in cells])
     table.check(np.isfinite(time_s), column, f"is not a time like the others; {MEND}")
     if source.time_zone is not None:
-        time_s = _from_local(table, time_s, source.time_zone, keys)
+        time_s = _from_local(table, time_s, source.time_zone, series)
         table.check(np.isfinite(time_s), column, f"does not occur in {source.time_zone}")
     return time_s
 
 
-def _from_local(table: Table, clock_s: Seconds, zone: str, keys: Sequence[object]) -> Seconds:
+def _from_local(table: Table, clock_s: Seconds, zone: str, series: Numbers) -> Seconds:
     """Return Unix times. When clocks go back, a series' earlier row is the one in summer time."""
     import pandas as pd
 
     is_rising = clock_s[0] <= clock_s[-1]
-    rows = pd.DataFrame({"key": keys, "clock_s": clock_s})
+    rows = pd.DataFrame({"series": series, "clock_s": clock_s})
     is_summer = ~rows.duplicated(keep="first" if is_rising else "last").to_numpy()
     try:
         times = pd.to_datetime(clock_s, unit="s").tz_localize(zone, is_summer, "NaT")

@@ -23,7 +23,7 @@ def unpack(path: Path, folder: Path, limit_bytes: int) -> list[Path]:
         packed = get_handle(path, "rb", compression="infer", is_text=False)
         with packed, (folder / path.stem).open("wb") as plain:
             while plain.write(packed.handle.read(BLOCK_BYTES)):
-                check_size(folder / path.stem, limit_bytes, plain.tell())
+                check_size(path, limit_bytes, plain.tell())
     else:
         return [path]
     return sorted(file for file in folder.rglob("[!.]*") if file.is_file())  # a Mac zips dot files

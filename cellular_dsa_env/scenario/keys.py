@@ -214,6 +214,9 @@ def _describe(error: ValidationError) -> str:
     if first["type"] == "missing":
         return f"{key} is missing"
     rule = first["msg"].removeprefix("Input ").replace("a valid tuple", "a list")
+    for other in error.errors()[1:] if first["type"].endswith("_parsing") else ():
+        if other["type"] == "literal_error" and list(other["loc"][:-1]) == place:
+            rule = f"should be a number or {other['ctx']['expected']}"
     return f"{key}: {rule}, not {first['input']!r:.60}"
 
 

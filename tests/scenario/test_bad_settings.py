@@ -38,6 +38,7 @@ def assert_refused(message, **settings):
         ({"noise_dbm": -math.inf}, "radio.noise_dbm: should be a finite number"),
         ({"n_channels": 0}, "n_channels: should be greater than or equal to 1"),
         ({"n_channels": 2.5}, "n_channels: should be a valid integer"),
+        ({"sectors": "LISTED"}, "sectors: should be a number or 'listed', not 'LISTED'"),
         ({"n_channels": True}, "n_channels: should be a number, not True"),
         ({"n_users": "many"}, "n_users: should be a valid integer"),
         ({"layout_seed": -1}, "layout_seed: should be greater than or equal to 0"),

@@ -77,7 +77,7 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text.encode()))
     archives = [zipped(tmp_path / name, {"a.csv": text}) for name in ("a.zip", "a.xlsx")]
     for path in (tmp_path / "a.csv.gz", *archives):
-        with pytest.raises(ScenarioError, match="more than the limit of 1 MB"):
+        with pytest.raises(ScenarioError, match=f"{path.name} holds more than the limit of 1 MB"):
             load(path)
 
 
@@ -408,6 +408,22 @@ def test_a_listed_value_acts_as_its_setting(write, headings, values, options, se
 def test_a_doubtful_column_is_asked_about(write, heading, value, message):
     with pytest.raises(ScenarioError, match=re.escape(message)):
         two_cells(write, heading, value)
+
+
+@pytest.mark.parametrize(
+    ("heading", "value", "mistaken", "settings"),
+    [
+        ("Mast height (feet)", "100 feet", "height_m", {"station_height_m": 30.48}),
+        ("Max power (W)", "36", "power_dbm", {"tx_power_dbm": 30}),
+    ],
+)
+def test_the_advice_for_a_column_keeps_its_unit(write, heading, value, mistaken, settings):
+    expected = draw_network(two_cells(write).with_changes(**settings), 0)
+    for headings in ({}, {mistaken: heading}):
+        with pytest.raises(ScenarioError) as error:
+            two_cells(write, heading, value, headings=headings)
+        mended = two_cells(write, heading, value, **pasted(error.value, "headings"))
+        np.testing.assert_allclose(draw_network(mended, 0).snr, expected.snr, rtol=1e-4)
 
 
 @pytest.mark.parametrize("key", [key for key in QUANTITIES if key != "cell_power_dbm"])
