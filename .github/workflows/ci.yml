@@ -14,7 +14,7 @@ jobs:
     timeout-minutes: 45
     strategy:
       matrix:
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.14"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -25,16 +25,21 @@ jobs:
       - run: make lint
       - run: make docs
 
-  bounds:
+  # The oldest dependencies have no builds for newer Pythons.
+  other:
     runs-on: ubuntu-latest
     timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test-bounds, test-lowest, test-frameworks, test-rllib]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
+          python-version: "3.11"
           cache: pip
-      - run: make test-bounds
+      - run: make ${{ matrix.target }}
 
   # The package relies on numba's internals. This tells whether the cap on its version can be raised.
   newest-numba:
@@ -45,7 +50,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
+          python-version: "3.14"
           cache: pip
       - run: make .venv/.dev-installed
       - run: .venv/bin/pip install --upgrade numba
