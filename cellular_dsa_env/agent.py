@@ -67,6 +67,7 @@ class Station:
         link: `uplink` or `downlink`.
         power_levels_db: The offsets from the call's power among which `sets_power` may choose.
         has_files: Whether the traffic is files, not calls.
+        reassigns: Whether a call that would drop may ask for another channel.
     """
 
     index: int
@@ -79,6 +80,7 @@ class Station:
     link: str = "uplink"
     power_levels_db: tuple[float, ...] = (0.0,)
     has_files: bool = False
+    reassigns: bool = False
 
 
 def names_in(names: str | Sequence[str]) -> tuple[str, ...]:

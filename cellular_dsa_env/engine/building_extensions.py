@@ -20,6 +20,8 @@ from cellular_dsa_env.generation.propagation import linear
 from cellular_dsa_env.generation.streams import random_key
 from cellular_dsa_env.scenario import Network, Scenario, Stream, random_stream
 
+VECTOR_ITEMS = 8  # a loop over a multiple of this needs no slow pass over its last few items
+
 
 def build_incumbents(scenario: Scenario, seed: int) -> Incumbents:
     """Allocate the incumbents, which are off until their timers say otherwise."""
@@ -54,6 +56,7 @@ def build_reports(scenario: Scenario, network: Network, seed: int, for_clearance
     settings, n_channels, n_stations = scenario.reports, scenario.n_channels, scenario.n_stations
     count = settings.n_neighbours
     n_kept = n_channels if for_clearance and scenario.radio.link == "downlink" else 0
+    width = -(-n_channels // VECTOR_ITEMS) * VECTOR_ITEMS
     return Reports(
         strongest=np.zeros((0, count + 1), np.int32),
         graph=network.station_graph(count).neighbours,
@@ -68,8 +71,9 @@ def build_reports(scenario: Scenario, network: Network, seed: int, for_clearance
         kept=np.zeros((n_kept, n_stations, count), HEARD),
         period_s=settings.message_period_s,
         changed=np.zeros(n_channels, np.bool_),
-        headroom=np.full((n_stations + 1, n_channels), np.inf, np.float32),
+        headroom=np.full((n_stations + 1, width), np.inf, np.float32),
         bearable=np.full((n_kept, n_stations), np.inf, np.float32),
+        clearance=np.ones(width, np.float32),
     )
 
 

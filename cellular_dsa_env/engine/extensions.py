@@ -77,6 +77,7 @@ class Reports(Struct):
     changed: NDArray[np.bool_]  # (channel,) since then
     headroom: Floats32  # (station, channel) inf without a call, as in the last row, for NONE
     bearable: Floats32  # (channel, station) the most power that the others' users can bear
+    clearance: Floats32  # (channel,) scratch; like `headroom`, padded with spare channels
 
 
 class Flags(Struct):

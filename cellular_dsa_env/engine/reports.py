@@ -122,15 +122,17 @@ def fill_reports(world: World, station: int, call: Any) -> None:
     if call.with_neighbours:
         _fill_neighbours(world, stations, snr_db, call)
     if call.with_clearance:
-        clearance = call.clearance_db
+        clearance, clearance_db = reports.clearance, call.clearance_db
         if world.downlink:
             power = reports.power if calling else 1.0
-            for channel in range(clearance.size):
+            for channel in range(clearance_db.size):
                 clearance[channel] = reports.bearable[channel, station] / power
         else:
             _find_uplink_clearances(world, stations, snr_db, clearance)
         for channel in range(clearance.size):
             clearance[channel] = decibels(clearance[channel])
+        for channel in range(clearance_db.size):
+            clearance_db[channel] = clearance[channel]
 
 
 @inlined

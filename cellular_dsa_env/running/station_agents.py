@@ -63,7 +63,11 @@ class StationAgents:
         for index, agent in enumerate(self._agents):
             if agent is not None:
                 station = Station(
-                    index, *facts, plan if "site_plan" in agent.needs else None, *more
+                    index,
+                    *facts,
+                    plan if "site_plan" in agent.needs else None,
+                    *more,
+                    radio.reassign,
                 )
                 team = teams.setdefault(
                     agent._past.team if agent._past else id(originals[index]), index

@@ -1,5 +1,6 @@
 """The agents that hear from their neighbours, or from the incumbents' database."""
 
+import numpy as np
 import pytest
 
 from cellular_dsa_agents import (
@@ -45,9 +46,16 @@ def test_lower_power_makes_room_and_a_weak_caller_keeps_full_power(replay):
     assert result.power_dbm.levels.tolist() == [17, 23]
 
 
-def test_a_report_counts_for_less_on_the_downlink(replay):
-    assert second_call(replay, 12, 1, link="downlink").accepted == 2  # 7.5 - 12 + 8 dB
-    assert second_call(replay, 14, 1, link="downlink").accepted == 1
+@pytest.mark.parametrize(("heard_db", "accepted"), [(4.5, 2), (5.5, 1)])
+def test_on_the_downlink_the_victims_report_decides(replay, heard_db, accepted):
+    links_db = [[10, heard_db], [-50, 40]]  # the first user bears 7.5 dB, and hears the other mast
+    settings = {"link": "downlink", "report_error_db": 0}
+    assert replay(Coordinated(), links_db, OVERLAPPING, 1, **settings).accepted == accepted
+
+
+def test_where_calls_can_move_only_one_that_would_push_another_out_is_refused(replay):
+    assert second_call(replay, 7, 1, reassign=True).accepted == 2
+    assert second_call(replay, 8, 1, reassign=True).accepted == 1
 
 
 def test_a_drop_widens_the_guard_and_a_block_narrows_it_to_no_less_than_its_start(replay):
@@ -72,10 +80,26 @@ def scored(preset, agent, hours, **settings):
 
 
 @pytest.mark.parametrize(
-    ("preset", "load", "hours"), [("grid49", 427, 8), ("hex-city", 230, 16), ("macro", 800, 3)]
+    ("preset", "link", "load", "hours"),
+    [
+        ("grid49", "uplink", 427, 8),
+        ("grid49", "downlink", 400, 3),
+        ("hex-city", "uplink", 230, 16),
+        ("macro", "uplink", 800, 3),
+        ("urban", "uplink", 1250, 1.5),
+        ("urban-downlink", "downlink", 1130, 1.5),
+    ],
 )
-def test_one_setting_serves_several_times_the_presets_load(preset, load, hours):
-    assert scored(preset, Coordinated(), hours, load_erlangs=load).serviceable
+def test_one_setting_serves_several_times_the_presets_load(preset, link, load, hours):
+    assert scored(preset, Coordinated(), hours, load_erlangs=load, link=link).serviceable
+
+
+@pytest.mark.parametrize("error_db", [0, 1, 2])
+def test_the_margin_settles_near_twice_the_sensing_error(error_db):
+    result = scored("grid49", Coordinated(), 6, load_erlangs=300, sensing_error_db=error_db)
+    assert result.serviceable
+    margins_db = [agent.margin_db for agent in result.agents]
+    assert np.median(margins_db) == pytest.approx(2.2 * error_db, rel=0.2)
 
 
 def test_a_reserve_spares_the_weakest_users_at_the_cost_of_the_others():
