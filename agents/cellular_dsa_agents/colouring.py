@@ -1,4 +1,4 @@
-"""Frequency planning on a grid: dividing stations into groups that may share channels."""
+"""Regular reuse patterns: dividing stations into groups that may share channels."""
 
 import bisect
 

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from cellular_dsa_agents.colouring import colour_stations
 from cellular_dsa_agents.parameters import Size
-from cellular_dsa_agents.planning import plan_channels
+from cellular_dsa_agents.planning import estimate_loss, plan_channels
 from cellular_dsa_env import Call, CompiledAgent, SitePlan, Station, best_free_channel
 
-GRID_GROUPS = 4
+REUSE_FACTORS = (3, 4, 7, 9, 12)  # of the textbooks' patterns
+MAX_PATTERN_STATIONS = 1000  # a search of patterns for more would take longer than most runs
 
 
 class FixedReuse(CompiledAgent, cache=True):
@@ -18,8 +19,8 @@ class FixedReuse(CompiledAgent, cache=True):
 
     Attributes:
         groups: The reuse factor: the channels are divided into so many equal groups, or fewer if
-            fewer do as well. By default a grid has 4, and in any other layout each station gets
-            its own set of channels, sized for its traffic.
+            fewer do as well. By default each station gets its own set of channels, sized for its
+            traffic, unless a regular pattern is expected to lose fewer calls.
         group: A number that the stations with the same channels share.
         owned: For each channel, 1 if this station may use it, else 0.
     """
@@ -47,12 +48,25 @@ def _allocate(
     plan: SitePlan, n_channels: int, groups: int | None, spare: int
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Each station's group, and the channels that it owns."""
-    if groups is None and not plan.is_grid:
-        owned = plan_channels(plan, n_channels, spare=spare)
+    if groups is None:
+        owned = _best_plan(plan, n_channels, spare)
         return np.unique(owned, axis=0, return_inverse=True)[1].ravel(), owned
-    n_groups = min(groups or GRID_GROUPS, n_channels)
+    n_groups = min(groups, n_channels)
     if plan.is_grid:
         group = colour_stations(plan, n_groups)
     else:
         group = plan_channels(plan, n_groups, one_each=True).argmax(axis=1)
-    return group, np.arange(n_channels) % (group.max() + 1) == group[:, None]
+    return group, _share_equally(group, n_channels)
+
+
+def _best_plan(plan: SitePlan, n_channels: int, spare: int) -> NDArray[np.bool_]:
+    """Stations that take turns seldom find a perfect pattern, so those are tried as well."""
+    candidates = [plan_channels(plan, n_channels, spare=spare)]
+    if len(plan.load_erlangs) <= MAX_PATTERN_STATIONS:
+        patterns = (colour_stations(plan, each) for each in REUSE_FACTORS if each <= n_channels)
+        candidates += [_share_equally(group, n_channels) for group in patterns]
+    return min(candidates, key=lambda owned: estimate_loss(plan, owned, spare))
+
+
+def _share_equally(group: NDArray[np.int64], n_channels: int) -> NDArray[np.bool_]:
+    return np.asarray(np.arange(n_channels) % (group.max() + 1) == group[:, None])

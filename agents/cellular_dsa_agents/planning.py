@@ -1,4 +1,4 @@
-"""Frequency planning for an irregular network, from its traffic and its interference matrix."""
+"""Frequency planning from a network's traffic and its interference matrix."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ MAX_ROUNDS = 20
 FIRST_ROUND_BLOCKING = 0.01
 N_NEIGHBOURS = 256  # only so many of a station's worst interferers count, to bound the time
 LEAST_LOAD_ERLANGS = 1e-6
+# Interference drops calls too, and the usual limit on drops is a tenth of that on blocks.
+INTERFERENCE_WEIGHT = 3.0
 
 
 def plan_channels(
@@ -21,7 +23,7 @@ def plan_channels(
     `spare` channels of each station take no new calls.
     """
     load_erlangs = np.maximum(plan.load_erlangs, LEAST_LOAD_ERLANGS)
-    conflict = plan.interference + plan.interference.T
+    conflict = INTERFERENCE_WEIGHT * (plan.interference + plan.interference.T)
     neighbours = [np.argsort(-row * load_erlangs)[:N_NEIGHBOURS].copy() for row in conflict]
     counts = np.arange(1, 2 if one_each else n_channels + 1)
     blocking = _erlang_b(load_erlangs, n_channels)[:, np.maximum(counts - spare, 0)]
@@ -42,6 +44,16 @@ def plan_channels(
         if np.array_equal(occupancy, before):
             break
     return occupancy > 0
+
+
+def estimate_loss(plan: SitePlan, owned: NDArray[np.bool_], spare: int = 0) -> float:
+    """The Erlangs that an allocation should lose to full cells and, weighted, to interference."""
+    load_erlangs, counts = plan.load_erlangs, owned.sum(axis=1)
+    blocking = _erlang_b(load_erlangs, owned.shape[1])
+    full = blocking[np.arange(len(counts)), np.maximum(counts - spare, 0)]
+    occupancy = owned * (load_erlangs * (1 - full) / counts)[:, None]
+    spoiled = occupancy * np.minimum(plan.interference.T @ occupancy.astype(np.float32), 1)
+    return float(load_erlangs @ full + INTERFERENCE_WEIGHT * spoiled.sum())
 
 
 def _erlang_b(load_erlangs: NDArray[np.float64], n_channels: int) -> NDArray[np.float64]:

@@ -118,6 +118,22 @@ def test_a_busy_station_gets_more_channels_and_a_lone_one_all():
     assert plan(load_scenario("grid9", sites=[[0, 0]]), None).agents[0].owned.all()
 
 
+def test_a_hotspot_on_a_grid_gets_the_channels_that_it_needs():
+    planned, drawn = (simulate("stadium", a, hours=6) for a in (FixedReuse(), RandomChoice()))
+    assert np.argmax([agent.owned.sum() for agent in planned.agents]) == 12
+    assert planned.blocking < 0.75 * drawn.blocking
+
+
+def test_the_classic_model_with_a_reuse_distance_of_3_gets_the_plan_of_7_groups():
+    q, r = (axis[:, None] - axis for axis in np.divmod(np.arange(49), 7))
+    cells_apart = (abs(q) + abs(r) + abs(q + r)) // 2
+    loss_db = np.select([cells_apart == 0, cells_apart <= 2], [80, 80.5], np.inf)
+    scenario = load_scenario("grid4", loss_matrix_db=loss_db, n_channels=70, load_erlangs=49 * 7.5)
+    result = simulate(scenario, FixedReuse(), hours=5, warmup_hours=0.1)
+    assert result.blocked_by_cause["low_sinr"] == 0
+    assert result.blocking == pytest.approx(0.0995, abs=0.005)  # Erlang B, 7.5 E on 10 channels
+
+
 def test_a_plan_adds_the_guard_channels():
     agents = simulate(
         clustered(load_erlangs=1), GuardChannel(guard_channels=3), max_cycles=1
