@@ -26,7 +26,7 @@ def networks() -> list[dsa.Scenario]:
     """The main preset, those that have most going on, the downlink, and grids from tiny to huge."""
     return [
         *map(dsa.load_scenario, ("grid49", "grid9-dynamic", "hex-city")),
-        *map(dsa.load_scenario, ("macro", "shared-band", "arena")),
+        *map(dsa.load_scenario, ("macro", "shared-band", "arena", "urban", "urban-downlink")),
         dsa.load_scenario("grid49", name="grid49, downlink", link="downlink"),
         grid(2, 2, 8, LIGHT),
         grid(2, 2, 256, OVERLOAD),

@@ -184,6 +184,9 @@ def test_show_prints_a_file_that_loads_and_draws_a_map(cli, tmp_path):
     assert cli("show grid9 --map map.png --coverage snr.pdf")[1].startswith("grid9 has 9 stations")
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "snr.pdf").read_bytes().startswith(b"%PDF")
+    cli("show grid9 --loss loss.svg --sinr sinr.svg")
+    assert "Coupling loss" in (tmp_path / "loss.svg").read_text()
+    assert "Wideband SINR" in (tmp_path / "sinr.svg").read_text()
 
 
 def test_ctrl_c_stops_a_run_that_would_take_days(cli):

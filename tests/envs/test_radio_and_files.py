@@ -7,7 +7,7 @@ import cellular_dsa_env as dsa
 from cellular_dsa_agents import DIAQ, FirstFree
 from cellular_dsa_env.envs.sb3 import SB3VecEnv
 
-BLOCKS = "sensing", "would_drop", "neighbours", "incumbents", "icic_flags"
+BLOCKS = "sensing", "would_drop", "neighbours", "incumbents", "icic_flags", "clearance"
 RADAR = {"position_m": [2000, 2000], "channels": [0, 1], "mean_on_s": 20, "mean_off_s": 30}
 EVERYTHING = dsa.load_scenario(
     "grid4",
@@ -22,6 +22,10 @@ EVERYTHING = dsa.load_scenario(
     offered_mbps=15,
     max_attempts=5,
     episode_hours=0.1,
+    reassign=True,
+    sensing_error_db=2,
+    report_loss=0.2,
+    message_period_s=1,
 )
 
 
@@ -41,6 +45,7 @@ class Curious(dsa.Agent):
             risk = float(call.would_harm[action] + call.would_drop[action] + call.flagged[channel])
             risk += float(call.neighbour_busy[0, channel]) * float(call.neighbour_snr_db[0]) / 16
             risk -= float(call.neighbour_headroom_db[1, channel]) / 64 + call.neighbours[0] % 2
+            risk += (float(call.interference_db[channel]) - float(call.clearance_db[channel])) / 512
             self.scores[action] = rng.random() - risk - self.seconds[channel] / 32
             self.busy[action] = call.busy[channel]
         return dsa.best_free_channel(self.scores, self.busy, rng, -3.0)
@@ -65,7 +70,7 @@ def test_an_agent_does_the_same_compiled_or_not_in_simulate_and_in_play(agents):
         for each in agents
         for result in (dsa.simulate(EVERYTHING, each), dsa.play(env, each))
     ]
-    assert min(first.handovers, first.dropped, first.finished) > 0
+    assert min(first.handovers, first.dropped, first.finished, first.reassigned) > 0
     assert [totals(other) for other in others] == [totals(first)] * len(others)
 
 

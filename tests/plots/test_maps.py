@@ -103,3 +103,13 @@ def test_under_power_control_the_crosses_are_the_users_that_a_run_finds_out_of_r
     assert run.best_snr_db.min() > scenario.radio.admission_sinr_db
     crosses = plots.plot_coverage_map(scenario).collections[1].get_offsets().data
     assert crosses == pytest.approx(run.user_xy_m[lost] / 1000)
+
+
+def test_the_users_curves_run_through_losses_and_sinrs_worked_by_hand():
+    scenario = load_scenario("grid4", loss_matrix_db=[[83, 93], [143, 113]])
+    for plot, ends_db in (
+        (plots.plot_coupling_loss_cdf, (83, 113)),
+        (plots.plot_wideband_sinr_cdf, (10 - 10 * np.log10(1.01), 40 - 10 * np.log10(1001))),
+    ):
+        levels_db, shares = rendered(plot(scenario)).lines[0].get_data()
+        assert levels_db == pytest.approx(np.where(shares <= 0.5, *ends_db), abs=1e-3)

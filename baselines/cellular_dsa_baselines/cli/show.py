@@ -44,19 +44,29 @@ def show(
         Path | None,
         typer.Option("--coverage", metavar="FILE.png", help="Draw each user's best SNR there."),
     ] = None,
-    seed: Annotated[int, typer.Option(help="The seed whose layout the maps show.")] = 0,
+    loss_path: Annotated[
+        Path | None,
+        typer.Option("--loss", metavar="FILE.png", help="Draw the users' coupling losses there."),
+    ] = None,
+    sinr_path: Annotated[
+        Path | None,
+        typer.Option("--sinr", metavar="FILE.png", help="Draw the users' wideband SINRs there."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The seed whose layout the pictures show.")] = 0,
 ) -> None:
-    """Print a scenario as a complete TOML file, or draw its maps and print a summary."""
+    """Print a scenario as a complete TOML file, or draw it and print a summary."""
     scenario = options.read_scenario(scenario_name, settings)
-    if map_path is None and coverage_path is None:
+    if not (map_path or coverage_path or loss_path or sinr_path):
         typer.echo(scenario.to_toml().encode(), nl=False)  # TOML is UTF-8, whatever the terminal is
         return
-    from cellular_dsa_baselines.plots import plot_coverage_map, plot_network
+    from cellular_dsa_baselines import plots
 
     drawn = ""
     for name, plot, path in (
-        ("map", plot_network, map_path),
-        ("coverage map", plot_coverage_map, coverage_path),
+        ("map", plots.plot_network, map_path),
+        ("coverage map", plots.plot_coverage_map, coverage_path),
+        ("curve of coupling loss", plots.plot_coupling_loss_cdf, loss_path),
+        ("curve of wideband SINR", plots.plot_wideband_sinr_cdf, sinr_path),
     ):
         if path is not None:
             check_output(path)
@@ -66,5 +76,5 @@ def show(
     print_sentence(
         f"{scenario.name} has {scenario.n_stations:,} stations, {scenario.n_users:,} users and "
         f"{scenario.n_channels:,} channels, and is offered {_load(scenario)}. "
-        f"{drawn}Without a map, show prints every setting."
+        f"{drawn}Without a picture, show prints every setting."
     )

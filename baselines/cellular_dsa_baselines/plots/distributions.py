@@ -1,5 +1,6 @@
-"""Cumulative distributions: of a metric over stations, and of SINR and power over attempts."""
+"""Cumulative distributions: over stations, over attempts, and over a scenario's users."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from matplotlib.lines import Line2D
 
 from cellular_dsa_baselines.plots import style
 from cellular_dsa_baselines.plots.series import Results, Series, Where, series_of
-from cellular_dsa_env import Result
+from cellular_dsa_env import Result, Scenario, load_scenario
+from cellular_dsa_env.scenario import link_levels
 
 HALF_BIN_DB = 0.25
-MAX_STEPS = 30
+MAX_STEPS, MAX_POINTS = 30, 1001
 SHOWN_SHARE = 0.998  # among thousands of stations, a few far ones would squeeze all the others
 
 
@@ -61,6 +63,32 @@ def plot_power_cdf(results: Results, *, where: Where = None, ax: Axes | None = N
     """
     ax, _ = _draw_levels(results, "power_dbm", where, ax)
     return _finish_cdf(ax, "Transmit power (dBm)", "Share of attempts")
+
+
+def plot_coupling_loss_cdf(
+    scenario: Scenario | str | Path, seed: int = 0, ax: Axes | None = None
+) -> Axes:
+    """The distribution of each user's loss to its strongest cell, the antenna's gain included."""
+    return _plot_users(scenario, seed, ax, "coupling_loss_db", "Coupling loss (dB)")
+
+
+def plot_wideband_sinr_cdf(
+    scenario: Scenario | str | Path, seed: int = 0, ax: Axes | None = None
+) -> Axes:
+    """The distribution of the users' SINR while every cell sends at the scenario's full power."""
+    return _plot_users(scenario, seed, ax, "sinr_db", "Wideband SINR (dB)")
+
+
+def _plot_users(
+    scenario: Scenario | str | Path, seed: int, ax: Axes | None, level: str, x_label: str
+) -> Axes:
+    scenario, ax = load_scenario(scenario), style.own_axes(ax)
+    levels_db = getattr(link_levels(scenario, seed), level)
+    shares = np.linspace(0, 1, MAX_POINTS)
+    index = sum(each.get_gid() == "series" for each in ax.lines)
+    line = {"gid": "series", "label": scenario.name, **style.line_style(index), "marker": ""}
+    ax.plot(np.quantile(levels_db, shares, method="inverted_cdf"), shares, **line)
+    return _finish_cdf(ax, x_label, "Share of users")
 
 
 def _draw_levels(
