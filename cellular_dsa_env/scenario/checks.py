@@ -95,6 +95,8 @@ def _check_radio(scenario: ScenarioSettings) -> None:
         raise ScenarioError(
             f"radio.frequency_ghz must be from {low:g} to {high:g} for {propagation.model!r}"
         )
+    if 0 < scenario.reports.message_period_s < 1e-6:
+        raise ScenarioError("reports.message_period_s must be 0, or at least a microsecond")
     if propagation.function is not None:
         propagation.function(PROBE_DISTANCES_M.copy(), radio.frequency_ghz)
 

@@ -176,6 +176,7 @@ def test_a_file_of_version_2_keeps_what_it_meant(tmp_path):
         ("urban", {"vertical_beamwidth_deg": 5}, "no effect beside antenna.n_elements"),
         ("urban", {"rows": 3}, "rows has no effect when layout.kind is 'tiers'"),
         ("urban", {"spacing_m": 50}, "min_distance_m must be at most half"),
+        ("urban", {"message_period_s": 1e-310}, "must be 0, or at least a microsecond"),
         ("grid9", {"kind": "tiers"}, "needs layout.tiers"),
         (
             "grid9",
