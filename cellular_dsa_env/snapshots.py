@@ -15,6 +15,7 @@ from numba.core.dispatcher import Dispatcher
 
 from cellular_dsa_env.aliasing import view_of
 from cellular_dsa_env.digests import GLOBAL_GENERATORS, is_users_module
+from cellular_dsa_env.importers.own_loss import LossFunction
 
 _registering = threading.RLock()  # cloudpickle has one list of the modules that go by value
 _snapshots: "weakref.WeakValueDictionary[int, Snapshot]" = weakref.WeakValueDictionary()
@@ -68,6 +69,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return self._reduce_code(value)
         if type(value) is np.ndarray and (view := view_of(value)):  # numpy would copy its items
             return _view, (view, value.flags.writeable)
+        if isinstance(value, LossFunction):  # its own pickle would hide the function from this one
+            return _loss_function, (vars(value),)
         for place, generator in enumerate(GLOBAL_GENERATORS):
             if value is generator:
                 return _global_generator, (place,)
@@ -101,6 +104,12 @@ def _view(arguments: tuple[Any, ...], writeable: bool) -> Any:
     view = np.ndarray(*arguments)
     view.flags.writeable = writeable
     return view
+
+
+def _loss_function(attributes: dict[str, Any]) -> LossFunction:
+    function = LossFunction.__new__(LossFunction)
+    vars(function).update(attributes)
+    return function
 
 
 def _global_generator(place: int) -> Any:
