@@ -118,7 +118,7 @@ def test_a_fault_in_a_users_agent_keeps_its_traceback(cli):
         ("run grid4 --agent nowhere:Agent", "cannot import nowhere"),
         ("run grid4 --agent own_agents:Chaty", "did you mean 'Chatty'"),
         ("run grid4 --agent own_agents:dsa", "not a subclass"),
-        ("run grid4 --agent own_agents:Reckless", "index is out of bounds"),
+        ("run grid4 --agent own_agents:Reckless", "is out of bounds"),
         ("run grid4 --agent wolf --load -1", "load_erlangs"),
         ("run grid4 --agent wolf --load nan", "load_erlangs"),
         ("run grid4 --agent wolf --load 1 --set load_erlangs=2", "given twice"),

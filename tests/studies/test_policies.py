@@ -13,12 +13,12 @@ from cellular_dsa_baselines import (
     Copies,
     StudyError,
     compare,
-    load_agent,
     load_study,
     rerun,
     usable_load,
 )
 from cellular_dsa_baselines.intervals import mean_interval
+from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_env import AgentError, Policy, simulate
 
 QUICK = {"hours": 0.5, "seeds": 3, "workers": 1}

@@ -43,6 +43,7 @@ def unpack(packed: bytes, unpickler: type[pickle.Unpickler] = pickle.Unpickler) 
     for name in names:  # numba imports the module of whatever it compiles, if only for its name
         if name not in sys.modules and not _is_importable(name.partition(".")[0]):
             sys.modules[name] = types.ModuleType(name)
+            sys.modules[name].__file__ = f"{name}.py"  # a user's, so that copies take it by value
     return list(unpickler(io.BytesIO(pickled)).load())
 
 
