@@ -2,7 +2,10 @@
 
 import json
 import math
+import sys
 import textwrap
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +15,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
+
+FIRST_LINE_S, MOST_BETWEEN_LINES_S = 10, 60  # of progress, where there is no terminal for a bar
 
 
 def print_table(
@@ -70,23 +75,47 @@ def _table_width(widths: Iterable[int]) -> int:
 
 
 def print_json(value: object) -> None:
-    """JSON has no NaN and no infinity, so they become null."""
+    """Print a value as JSON, in which NaN and infinity become null."""
     print(json.dumps(json.loads(json.dumps(value, default=repr), parse_constant=lambda _: None)))
 
 
 def percent(share: float, decimals: int = 2) -> str:
-    """A share as a percentage, or a dash for the NaN of no calls."""
+    """Write a share as a percentage, or a dash for the NaN of no calls."""
     return "-" if math.isnan(share) else f"{share:.{decimals}%}"
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with the share that is done. Only a terminal shows the bar."""
+    """Give a function to call with the share that is done, and show that as a bar or in lines."""
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield lambda done: None
+        with _progress_lines(label) as show:
+            yield show
         return
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(*columns, TimeRemainingColumn(), console=console, transient=True) as progress:
         task = progress.add_task(label, total=1.0)
         yield lambda done: progress.update(task, completed=done)
+
+
+@contextmanager
+def _progress_lines(label: str) -> Iterator[Callable[[float], None]]:
+    """Print from a thread, since a batch of runs can go for minutes without a report."""
+    share, started_s, ended = 0.0, time.monotonic(), threading.Event()
+
+    def note(done: float) -> None:
+        nonlocal share
+        share = done
+
+    def print_lines() -> None:
+        wait_s = FIRST_LINE_S
+        while not ended.wait(wait_s):
+            seconds = time.monotonic() - started_s
+            print(f"{label}: {share:.0%} after {seconds:.0f} s", file=sys.stderr, flush=True)
+            wait_s = min(2 * wait_s, MOST_BETWEEN_LINES_S)
+
+    threading.Thread(target=print_lines, daemon=True).start()
+    try:
+        yield note
+    finally:
+        ended.set()

@@ -80,6 +80,9 @@ def run(
     retrain: Annotated[
         bool, typer.Option("--retrain", help="Train the deep models again too, in DIR/retrained.")
     ] = False,
+    changed: Annotated[
+        bool, typer.Option("--changed", help="Only rows that are missing, or no longer repeat.")
+    ] = False,
     results: Results = RESULTS,
     page: Page = None,
     replace: Replace = False,
@@ -93,6 +96,7 @@ def run(
         results,
         names=rows or (),
         retrain=retrain,
+        changed=changed,
         replace=replace,
         scenarios=scenarios or (),
         workers=workers,

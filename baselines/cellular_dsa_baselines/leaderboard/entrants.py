@@ -52,18 +52,19 @@ SPECS = {
 
 
 class Entrant(NamedTuple):
-    """Each copy has an agent for each layout. `label` is how one would ask for them again."""
+    """Trained copies, or an agent for each layout. `label` is how one would ask for them again."""
 
-    copies: Sequence[Sequence[Agent]]
+    agents: Sequence[Agent]
     label: str
     training: Training | None = None
     in_sample: bool = False
+    is_by_layout: bool = False
 
 
 def shipped_entrants(
     scenario: str, retrain_in: Path | None = None, workers: int | None = None
 ) -> dict[str, Callable[[], Entrant]]:
-    """For each shipped row, the function that makes its agents, training them if need be."""
+    """Give, for each shipped row, the function that makes its agents or trains them."""
     makers: dict[str, Callable[[], Entrant]] = {
         BASELINE: partial(_rule, BASELINE),
         TUNED_BASELINE: partial(_tuned, scenario, workers),
@@ -79,7 +80,7 @@ def shipped_entrants(
 
 
 def own_entrant(specs: Sequence[str | Path | Agent], saw: str | None, in_sample: bool) -> Entrant:
-    """A user's agents. Trained models bring the account of their training with them."""
+    """Load a user's agents. Trained models bring the account of their training with them."""
     agents = [load_agent(spec) for spec in specs]
     folders = [folder for folder in map(model_folder, specs) if folder]
     if len(folders) == len(specs):
@@ -87,15 +88,11 @@ def own_entrant(specs: Sequence[str | Path | Agent], saw: str | None, in_sample:
         return trained._replace(in_sample=in_sample or trained.in_sample)
     label = str(specs[0]) if isinstance(specs[0], str | Path) else agents[0].name
     in_sample |= any(read_card(folder).layout_seed in SEEDS for folder in folders)
-    return Entrant(_on_every_layout(agents), label, Training(saw=saw or "not stated"), in_sample)
-
-
-def _on_every_layout(agents: Sequence[Agent]) -> list[list[Agent]]:
-    return [[agent] * len(SEEDS) for agent in agents]
+    return Entrant(agents, label, Training(saw=saw or "not stated"), in_sample)
 
 
 def _rule(spec: str) -> Entrant:
-    return Entrant(_on_every_layout([load_agent(spec)]), spec)
+    return Entrant([load_agent(spec)], spec)
 
 
 def _tuned(scenario: str, workers: int | None) -> Entrant:
@@ -111,7 +108,7 @@ def _link_aware(scenario_name: str, sensing: bool) -> Entrant:
         steps=LEARNERS["link-aware"].default_steps(scenario),
         cpu_seconds=round((time.process_time() - started_s) / len(SEEDS), 1),
     )
-    return Entrant([agents], agents[0].name, training, in_sample=True)
+    return Entrant(agents, agents[0].name, training, in_sample=True, is_by_layout=True)
 
 
 def _deep(scenario_name: str, row_folder: Path, retrain_in: Path | None) -> Entrant:
@@ -138,6 +135,7 @@ def _trained(folders: Sequence[Path], agents: Sequence[Agent], saw: str | None =
         steps=fmean(card.steps for card in cards),
         cpu_seconds=round(fmean(card.cpu_seconds for card in cards), 1),
     )
-    is_one_each = tuple(pinned) == SEEDS and len(agents) == len(SEEDS)
-    copies = [[by_layout[seed] for seed in SEEDS]] if is_one_each else _on_every_layout(agents)
-    return Entrant(copies, cards[0].command, training, not set(SEEDS).isdisjoint(pinned))
+    if is_by_layout := tuple(pinned) == SEEDS and len(agents) == len(SEEDS):
+        agents = [by_layout[seed] for seed in SEEDS]
+    in_sample = not set(SEEDS).isdisjoint(pinned)
+    return Entrant(agents, cards[0].command, training, in_sample, is_by_layout)

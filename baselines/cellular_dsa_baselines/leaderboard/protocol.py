@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pydantic import BaseModel, ConfigDict
 
 from cellular_dsa_env import FIELDS, load_scenario, suggestion
+from cellular_dsa_env.scenario import ScoringWindow
 
 BASELINE, TUNED_BASELINE = "wolf", "wolf-tuned"
 MAX_FILE_LOAD_SHARE = 0.6  # of the channels' top rate: in overload, retries make runs very slow
@@ -23,6 +24,10 @@ class Protocol(BaseModel):
     hours: float
     seeds: tuple[int, ...]
     tolerance: float
+
+    @property
+    def window(self) -> ScoringWindow:
+        return ScoringWindow(self.hours, self.hours / 2)
 
     @property
     def counted_hours(self) -> str:

@@ -1,13 +1,14 @@
 """Scoring a user's agents or the shipped ones, and keeping their rows."""
 
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from cellular_dsa_baselines.leaderboard.entrants import Entrant, own_entrant, shipped_entrants
-from cellular_dsa_baselines.leaderboard.measuring import measure
+from cellular_dsa_baselines.leaderboard.measuring import measure, still_holds
 from cellular_dsa_baselines.leaderboard.protocol import MAIN_SCENARIOS, PROTOCOLS, check_scenarios
 from cellular_dsa_baselines.leaderboard.rows import Row
-from cellular_dsa_baselines.leaderboard.store import check_name, has_row, save_row
+from cellular_dsa_baselines.leaderboard.store import check_name, has_row, read_rows, save_row
 from cellular_dsa_baselines.studies.runner import Progress
 from cellular_dsa_env import Agent, suggestion
 
@@ -48,11 +49,18 @@ def score_shipped(
     names: Sequence[str] = (),
     scenarios: Sequence[str] = (),
     retrain: bool = False,
+    changed: bool = False,
     replace: bool = False,
     workers: int | None = None,
     progress: Progress = lambda share: None,
 ) -> Iterator[Row]:
-    """Score the shipped agents again. Rows that `folder` has are skipped, unless `replace`."""
+    """Score the shipped agents again, and yield each row once it is in `folder`.
+
+    Rows that `folder` has are skipped, unless `replace`. With `changed`, a row is skipped instead
+    if its stored form, there or among the shipped ones, still holds.
+    """
+    if changed and replace:
+        raise ValueError("--replace scores every row, so it cannot go with --changed")
     check_scenarios(scenarios)
     retrain_in = folder / "retrained" if retrain else None
     jobs = [
@@ -65,18 +73,29 @@ def score_shipped(
         hint = suggestion(name, known) or f"; there are {', '.join(known)}"
         raise ValueError(f"there is no shipped row {name!r} to score{hint}")
     jobs = [job for job in jobs if job[1] in (names or known)]
-    jobs = [job for job in jobs if replace or not has_row(folder, *job[:2])]
-    return _score_all(jobs, folder, workers, progress)
+    jobs = [job for job in jobs if replace or changed or not has_row(folder, *job[:2])]
+    return _score_all(jobs, folder, workers, progress, read_rows(folder).current if changed else ())
 
 
 def _score_all(
-    jobs: Sequence[Job], folder: Path, workers: int | None, progress: Progress
+    jobs: Sequence[Job],
+    folder: Path,
+    workers: int | None,
+    progress: Progress,
+    kept: Sequence[Row] = (),
 ) -> Iterator[Row]:
+    stored = {(row.scenario, row.name): row for row in kept}
+
     def progress_of(job: int) -> Progress:
-        return lambda share: progress((job + min(share, 1)) / len(jobs))
+        return lambda share: progress((job + share) / len(jobs))
 
     for job, (scenario, name, make) in enumerate(jobs):
-        (folder / scenario).mkdir(parents=True, exist_ok=True)
-        row = measure(scenario, name, make(), workers, progress_of(job))
+        entrant, old = make(), stored.get((scenario, name))
+        if old is not None and still_holds(old, entrant, workers):
+            progress_of(job)(1.0)
+            continue
+        runs = folder / scenario / f"{name}.runs"
+        row = measure(scenario, name, entrant, runs, workers, progress_of(job))
         save_row(folder, row)
+        shutil.rmtree(runs)
         yield row

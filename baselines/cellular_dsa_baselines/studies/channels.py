@@ -10,8 +10,9 @@ import numpy as np
 from cellular_dsa_baselines.intervals import Bounds
 from cellular_dsa_baselines.studies.database import StudyError
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds, read_sweep
-from cellular_dsa_baselines.studies.ladders import MIN_CALLS, channel_ladder
+from cellular_dsa_baselines.studies.ladders import channel_ladder
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
+from cellular_dsa_baselines.studies.search import MIN_CALLS
 from cellular_dsa_baselines.studies.search_study import SearchStudy
 from cellular_dsa_env import Scenario, load_scenario
 from cellular_dsa_env.scenario import MAX_CHANNELS, MAX_STATION_CHANNELS
@@ -21,8 +22,6 @@ SPARE_CHANNELS = 10  # with these and two for each Erlang, every call can have o
 
 class FewestChannels(SearchStudy):
     """What `fewest_channels` found. Where no number of channels served, the number is infinite."""
-
-    _ladder = staticmethod(channel_ladder)
 
     @property
     def quantity(self) -> str:
@@ -76,7 +75,9 @@ def fewest_channels(
     options |= _channel_limits(loaded, min_channels, max_channels)
     point = read_sweep(scenario.load_key, load, {"n_channels": scenario.n_channels})
     design = Design("fewest_channels", scenario, agents, seeds, point, options)
-    return FewestChannels._conduct(StudyRunner(design, workers, scheduler), out, plots, progress)
+    ladder = channel_ladder(scenario.n_channels, options["min_channels"], options["max_channels"])
+    runner = StudyRunner(design, workers, scheduler)
+    return FewestChannels._conduct(runner, ladder, out, plots, progress)
 
 
 def _channel_limits(scenario: Scenario, fewest: Any, most: Any) -> dict[str, int]:

@@ -15,6 +15,7 @@ import numpy as np
 from cellular_dsa_baselines.folders import locked, write_text
 from cellular_dsa_baselines.studies.migration import (
     FORMAT_VERSION,
+    implied_answers,
     upgraded_manifest,
     upgraded_records,
 )
@@ -29,13 +30,20 @@ SET_UP = """
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS manifest (id INTEGER PRIMARY KEY, json TEXT);
     CREATE TABLE IF NOT EXISTS runs (agent TEXT, point TEXT, seed INTEGER, record BLOB);
+    CREATE TABLE IF NOT EXISTS found (agent TEXT, seed INTEGER, json TEXT, UNIQUE (agent, seed));
 """
+SHORT_SHARE = "share_of_hours"  # in the point of a search's short run
 
 Manifest = dict[str, Any]
+SearchName = tuple[str, int]  # an agent and a seed
 
 
 class StudyError(ValueError):
     """A study cannot be run, resumed or read. The message is one line."""
+
+
+class OtherStudyError(StudyError):
+    """A folder holds the runs of another study than the one asked for."""
 
 
 class Key(NamedTuple):
@@ -46,21 +54,50 @@ class Key(NamedTuple):
     seed: int
 
 
+class Bracket(NamedTuple):
+    """The hardest value that passed, and the next, which failed."""
+
+    serviceable: float
+    failing: float
+
+
+class Found(NamedTuple):
+    """A search's answer, and the points of the runs that it rests on."""
+
+    bracket: Bracket
+    points: list[str]
+
+
+class Contents(NamedTuple):
+    """What the stored runs were made with, the runs, and the answers of finished searches."""
+
+    manifest: Manifest | None
+    records: dict[Key, Record]
+    found: dict[SearchName, Found]
+
+
 class Store(NamedTuple):
     """The database holds the manifest too, so that editing the file cannot relabel any run."""
 
     folder: Path
     database: sqlite3.Connection
 
-    def contents(self) -> tuple[Manifest | None, dict[Key, Record]]:
-        """What the stored runs were made with, and the runs."""
+    def contents(self) -> Contents:
+        """Read everything."""
         row = self.database.execute("SELECT json FROM manifest").fetchone()
-        manifest = None if row is None else read_manifest(row[0])
+        if row is None:
+            return Contents(None, {}, {})
+        manifest = read_manifest(row[0])
         rows = self.database.execute("SELECT agent, point, seed, record FROM runs").fetchall()
-        records = upgraded_records([json.loads(zlib.decompress(row[3])) for row in rows])
-        return manifest, {
-            Key(*row[:3]): _record(each) for row, each in zip(rows, records, strict=True)
-        }
+        fields = upgraded_records([json.loads(zlib.decompress(row[3])) for row in rows])
+        records = {Key(*row[:3]): _record(each) for row, each in zip(rows, fields, strict=True)}
+        for name, (ends, points) in implied_answers(json.loads(row[0]), records).items():
+            self.add_found(name, Found(Bracket(*ends), points))
+        found = {}
+        for agent, seed, text in self.database.execute("SELECT agent, seed, json FROM found"):
+            ends, points = json.loads(text)
+            found[agent, seed] = Found(Bracket(*ends), points)
+        return Contents(manifest, records, found)
 
     def set_manifest(self, manifest: Manifest) -> None:
         self.database.execute("REPLACE INTO manifest VALUES (0, ?)", [json.dumps(manifest)])
@@ -70,6 +107,9 @@ class Store(NamedTuple):
         fields = vars(record) | {"format_version": FORMAT_VERSION}
         stored = zlib.compress(json.dumps(fields, default=np.ndarray.tolist).encode(), level=1)
         self.database.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", [*key, stored])
+
+    def add_found(self, name: SearchName, found: Found) -> None:
+        self.database.execute("REPLACE INTO found VALUES (?, ?, ?)", [*name, json.dumps(found)])
 
 
 def _record(fields: dict[str, Any]) -> Record:
@@ -81,14 +121,14 @@ def _record(fields: dict[str, Any]) -> Record:
 
 @contextlib.contextmanager
 def writing(folder: Path) -> Iterator[Store]:
-    """The folder's store, for this writer alone."""
+    """Open the folder's store, for this writer alone."""
     with locked(folder, DATABASE, StudyError), _connected(folder, folder) as store:
         yield store
         store.database.execute("PRAGMA journal_mode = DELETE")  # one file, readable anywhere
 
 
-def read_folder(folder: Path) -> tuple[Manifest | None, dict[Key, Record]]:
-    """A store's contents, from a copy, which needs neither a lock nor the right to write."""
+def read_folder(folder: Path) -> Contents:
+    """Read a store's contents, from a copy, which needs neither a lock nor the right to write."""
     path = folder / DATABASE
     if not path.exists():
         raise StudyError(f"{folder} holds no study: it has no {DATABASE}")

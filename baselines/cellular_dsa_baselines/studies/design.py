@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellular_dsa_baselines.lookup import load_agent, split_spec
-from cellular_dsa_baselines.studies.database import Key, Manifest, StudyError
+from cellular_dsa_baselines.studies.database import SHORT_SHARE, Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup, Spec
 from cellular_dsa_baselines.studies.runs import RunSpec, Workload
 from cellular_dsa_baselines.studies.swept_keys import AGENT_PREFIX, agents_keys
@@ -96,11 +96,13 @@ class Design:
         self._set_options(options)
 
     def run(self, key: Key) -> RunSpec:
-        """A search has one point, and its other keys name values in place of that point's."""
+        """Describe a key's run. A search has one point, whose values its keys replace."""
         name = key.point if key.point in self.points else next(iter(self.points))
-        point, timing = self.points[name], (self._windows[name], self.options.get("bin_hours"))
-        values = {} if name == key.point else json.loads(key.point)
+        point, values = self.points[name], {} if name == key.point else json.loads(key.point)
+        share = values.pop(SHORT_SHARE, 1)
+        window = ScoringWindow(*(share * hours for hours in self._windows[name]))
         changes = tuple(each for each in values.items() if each not in point.values.items())
+        timing = window, self.options.get("bin_hours")
         return RunSpec(point.scenario, point.agents[key.agent], key.seed, *timing, changes)
 
     def __contains__(self, key: Key) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from cellular_dsa_baselines.lookup import load_agent
-from cellular_dsa_env import Agent, AgentError, needs_of
+from cellular_dsa_env import Agent, AgentError, CompiledAgent, Policy, needs_of
 from cellular_dsa_env.digests import digest
 from cellular_dsa_env.scenario import MAX_STATIONS
 
@@ -61,7 +61,7 @@ class ByStation:
         return changed
 
     def for_stations(self, n_stations: int) -> list[Agent]:
-        """The list that `simulate` takes."""
+        """Make the list that `simulate` takes."""
         if self.is_list and len(self.places) != n_stations:
             raise AgentError(f"there are {n_stations} stations, but {len(self.places)} agents")
         if (last := max(self.places, default=0)) >= n_stations:
@@ -82,8 +82,15 @@ Lineup = Agent | ByStation
 
 
 def members_of(lineup: Any) -> list[Any]:
-    """The distinct agents in one network."""
+    """List the distinct agents in one network."""
     return lineup.members if isinstance(lineup, ByStation) else [lineup]
+
+
+def is_batched(lineup: Lineup) -> bool:
+    """Whether its runs advance together, so that a policy is called once for many."""
+    members = members_of(lineup)
+    can_batch = all(isinstance(agent, Policy | CompiledAgent) for agent in members)
+    return can_batch and any(isinstance(agent, Policy) for agent in members)
 
 
 def agent_fingerprint(lineup: Lineup) -> str:

@@ -20,7 +20,7 @@ AnyStudy = Comparison | UsableLoad | FewestChannels
 
 def load_study(folder: str | Path) -> AnyStudy:
     """Read the results in a study's folder, finished or not. No agent is loaded or run."""
-    manifest, records = read_folder(Path(folder).expanduser())
+    manifest, records, found = read_folder(Path(folder).expanduser())
     if manifest is None or not records:
         raise StudyError(f"{folder} holds no finished run yet")
     agents, seeds, points = manifest["agents"], manifest["seeds"], manifest["points"]
@@ -41,10 +41,9 @@ def load_study(folder: str | Path) -> AnyStudy:
         keys = [Key(label, name, seed) for label in agents for name in names for seed in seeds]
         return Comparison(_records=in_order(records, keys), **common)
     kind = UsableLoad if manifest["kind"] == "usable_load" else FewestChannels
-    searches = kind._begin(product(agents, seeds), points[0]["values"], manifest["options"])
-    for search in searches.values():
-        search.advance(records)
-    return kind(_records=in_order(records, keys_of(searches)), _searches=searches, **common)
+    if not (keys := keys_of(product(agents, seeds), found, records)):
+        raise StudyError(f"{folder} holds no full run yet")
+    return kind(_records=in_order(records, keys), _found=found, **common)
 
 
 def _scenario_without_code(settings: Manifest, /, **changes: Any) -> Scenario:

@@ -1,5 +1,7 @@
 """Brings what earlier releases stored in a study to today's format, as it is read."""
 
+import json
+import math
 from typing import Any
 
 import numpy as np
@@ -66,3 +68,38 @@ def _gathered_measures(record: Fields) -> dict[str, float]:
         if (rates := record.pop(f"{place}_rates", None)) is not None:
             record[f"{place}_measures"] = dict(zip(names, np.transpose(rates), strict=True))
     return measures
+
+
+def implied_answers(manifest: Fields, records: dict[Any, Any]) -> dict[Any, Any]:
+    """Work out what each finished search found, which versions 1 and 2 kept only as its runs."""
+    if manifest["format_version"] >= 3 or manifest["kind"] == "compare":
+        return {}
+    searches: dict[tuple[str, int], dict[str, Any]] = {}
+    for (agent, point, seed), record in records.items():
+        searches.setdefault((agent, seed), {})[point] = record
+    return {
+        name: (ends, list(runs))
+        for name, runs in searches.items()
+        if (ends := _bracket(manifest["options"], runs))
+    }
+
+
+def _bracket(options: Fields, runs: dict[str, Any]) -> tuple[float, float] | None:
+    is_of_load = "max_load" in options
+    by_value = {}
+    for point, record in runs.items():
+        values = json.loads(point)
+        by_value[next(iter(values.values())) if is_of_load else values["n_channels"]] = record
+    tried = sorted(by_value, reverse=not is_of_load)  # from the easiest
+    has_calls = {value: record.total.offered >= 200 for value, record in by_value.items()}
+    passes = [value for value in tried if by_value[value].serviceable and has_calls[value]]
+    if not passes:
+        is_over = not has_calls[tried[0]] or tried[0] == options.get("max_channels")
+        return (0.0 if is_of_load else math.inf, tried[0]) if is_over else None
+    passed, harder = passes[-1], tried[tried.index(passes[-1]) + 1 :]
+    if not is_of_load:
+        is_over = passed - 1 in (*harder, options["min_channels"] - 1)
+        return (passed, passed - 1) if is_over else None
+    if not harder:
+        return (passed, math.inf) if passed == options["max_load"] else None
+    return (passed, harder[0]) if harder[0] <= passed * (1 + options["tolerance"]) else None

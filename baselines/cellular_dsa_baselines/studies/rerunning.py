@@ -99,7 +99,7 @@ def _checks(stored: Manifest, folder: Path) -> dict[str, Manifest]:
     """Find each agent's run to repeat: in the manifest or, if that was cut short, in the runs."""
     checks: dict[str, Manifest] = stored.get("checks", {})
     if not checks and (folder / DATABASE).exists():
-        checks = checks_of(read_folder(folder)[1])
+        checks = checks_of(read_folder(folder).records)
     return checks
 
 

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from cellular_dsa_baselines.studies import pool
-from cellular_dsa_baselines.studies.database import Key, Manifest, Store, StudyError, writing
+from cellular_dsa_baselines.studies.database import (
+    Found,
+    Key,
+    Manifest,
+    OtherStudyError,
+    SearchName,
+    Store,
+    writing,
+)
 from cellular_dsa_baselines.studies.design import Design
 from cellular_dsa_baselines.studies.manifest import checks_of, conflicts, manifest_of, save_matrix
 from cellular_dsa_baselines.studies.runs import Failure, Record, RunSpec, difference
@@ -25,6 +33,7 @@ class StudyRunner:
         pool.check_workers(workers, scheduler)
         self.design = design
         self.records: dict[Key, Record] = {}
+        self.found: dict[SearchName, Found] = {}
         self.failures: dict[Key, Failure] = {}
         self._outcomes = partial(pool.outcomes, design.workload, workers, scheduler)
         self._manifest: Manifest | None = None
@@ -41,12 +50,12 @@ class StudyRunner:
         folder = Path(out).expanduser()
         self._manifest = manifest_of(self.design, folder)
         with writing(folder) as self._store:
-            old, self.records = self._store.contents()
+            old, self.records, self.found = self._store.contents()
             for reason in self._conflicts(old, self._manifest) if old else ():
                 advice = "choose a new folder"
                 if "had other parameters:" in reason:  # perhaps the defaults of another release
                     advice += ", or finish that one by rerun, with this folder as its out"
-                raise StudyError(f"{folder} holds another study ({reason}): {advice}")
+                raise OtherStudyError(f"{folder} holds another study ({reason}): {advice}")
             save_matrix(self.design.scenario, folder)
             self._save_manifest()
             yield folder
@@ -66,6 +75,7 @@ class StudyRunner:
             }
 
     def request(self, key: Key) -> None:
+        """Add a run to those that `work` does."""
         if (run := self.design.run(key)) not in self._keys:
             self._waiting.add(run)
         self._keys.setdefault(run, []).append(key)
@@ -85,8 +95,14 @@ class StudyRunner:
                     on_end(key)
         self._save_manifest()
 
+    def keep_found(self, name: SearchName, found: Found) -> None:
+        """Keep the answer of a search."""
+        self.found[name] = found
+        if self._store is not None:
+            self._store.add_found(name, found)
+
     def results(self, keys: Sequence[Key]) -> dict[str, Any]:
-        """The fields of a `Study` of these runs."""
+        """Gather the fields of a `Study` of these runs."""
         design = self.design
         return {
             "seeds": design.seeds,
@@ -96,7 +112,7 @@ class StudyRunner:
                 name: Member(e.label, e.copy, e.agent.needs) for name, e in design.entries.items()
             },
             "_records": in_order(self.records, keys),
-            "_failures": in_order(self.failures, keys),
+            "_failures": in_order(self.failures, [*keys, *sorted(self.failures)]),
             "_scenario_with": design.scenario_with,
             "_swept_settings": design.swept_settings,
         }

@@ -2,35 +2,30 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from cellular_dsa_baselines.intervals import Bounds, Estimate, bounded_interval, bounded_ratio
-from cellular_dsa_baselines.studies.database import Key
-from cellular_dsa_baselines.studies.ladders import Bracket, Ladder, Search
+from cellular_dsa_baselines.studies.database import SHORT_SHARE, Bracket, Found, Key, SearchName
+from cellular_dsa_baselines.studies.ladders import Ladder
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
+from cellular_dsa_baselines.studies.searching import Searches
 from cellular_dsa_baselines.studies.study import Study
 from cellular_dsa_baselines.studies.tables import TextTable, estimate_cell
-
-USUAL_RUNS = 8  # of one search, for the progress bar
-
-Values = Mapping[str, Any]
-Searches = dict[tuple[str, int], Search]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchStudy(Study):
     """`study["wolf"]` is that agent's `mean`, `low` and `high`."""
 
-    _searches: Searches
-    _ladder: ClassVar["staticmethod[[Values, Values], Ladder]"]
+    _found: dict[SearchName, Found]
 
     @property
     def quantity(self) -> str:
@@ -44,9 +39,12 @@ class SearchStudy(Study):
         Both are missing where a run failed.
         """
         unit = self.axes[-1].rpartition("_")[2]  # erlangs, mbps or channels
-        brackets = [search.bracket or (math.nan,) * 2 for search in self._searches.values()]
+        searches = list(product(self._members, self.seeds))
+        unfinished = Found(Bracket(math.nan, math.nan), [])
+        brackets = [self._found.get(name, unfinished).bracket for name in searches]
         ends = pd.DataFrame(brackets, columns=[f"{end}_{unit}" for end in Bracket._fields])
-        names = self._frame(search.keys[0] for search in self._searches.values())
+        any_point = next(iter(self._records)).point
+        names = self._frame(Key(agent, any_point, seed) for agent, seed in searches)
         return self._with_hours(names.drop(columns=self.axes).join(ends))
 
     @cached_property
@@ -64,7 +62,7 @@ class SearchStudy(Study):
         return Estimate(*(np.asarray(value).item() for value in estimate))
 
     def ratios(self, baseline: str | None = None) -> pd.DataFrame:
-        """Each agent's mean over the baseline's, paired by seed. By default, the first's."""
+        """Divide each agent's mean by the baseline's, by default the first's, paired by seed."""
         baseline = baseline or self.agents[0]
         theirs = self._bounds(baseline)
         rows = [
@@ -76,15 +74,15 @@ class SearchStudy(Study):
         return self._with_hours(pd.DataFrame(rows, columns=columns))
 
     def to_markdown(self, baseline: str | None = None) -> str:
-        """A table of each agent's `mean (low-high)`, and of its ratio to the baseline's."""
+        """Make a table of each agent's `mean (low-high)`, and of its ratio to the baseline's."""
         return self.text_table(baseline).to_markdown()
 
     def to_latex(self, baseline: str | None = None) -> str:
-        """The same table as a `tabular`, which needs no package."""
+        """Make the same table as a `tabular`, which needs no package."""
         return self.text_table(baseline).to_latex()
 
     def text_table(self, baseline: str | None = None) -> TextTable:
-        """The cells of those tables."""
+        """Make the cells of those tables."""
         times = f"times {baseline or self.agents[0]}"
         ratios = {row.agent: estimate_cell(row, 2) for row in self.ratios(baseline).itertuples()}
         summary: list[Any] = list(self.summary.itertuples())
@@ -94,33 +92,19 @@ class SearchStudy(Study):
         return TextTable(self._title(), header, [row[: len(header)] for row in rows], 1, notes)
 
     @classmethod
-    def _begin(cls, names: Iterable[tuple[str, int]], point: Values, options: Values) -> Searches:
-        return {name: Search(*name, point, cls._ladder(point, options)) for name in names}
-
-    @classmethod
     def _conduct(
-        cls, runner: StudyRunner, out: str | Path | None, plots: bool, progress: Progress | None
+        cls,
+        runner: StudyRunner,
+        ladder: Ladder,
+        out: str | Path | None,
+        plots: bool,
+        progress: Progress | None,
     ) -> Self:
-        design = runner.design
-        [point] = design.points.values()
-        searches = cls._begin(product(design.entries, design.seeds), point.values, design.options)
-        done = dict.fromkeys(searches, 0.0)
-
-        def go_on(key: Key) -> None:
-            search = searches[name := (key.agent, key.seed)]
-            search.advance(runner.records)
-            done[name] = 1.0
-            if search.bracket is None and key not in runner.failures:
-                runner.request(search.keys[-1])
-                done[name] = min(len(search.keys) - 1, USUAL_RUNS - 1) / USUAL_RUNS
-            if progress is not None:
-                progress(sum(done.values()) / len(done))
-
+        names = product(runner.design.entries, runner.design.seeds)
         with runner.keeping(out) as folder:
-            for search in searches.values():
-                go_on(search.keys[0])
-            runner.work(go_on)
-            study = cls(**runner.results(keys_of(searches)), _searches=searches)
+            Searches(runner, ladder, progress).run()
+            keys = keys_of(names, runner.found, runner.records)
+            study = cls(**runner.results(keys), _found=runner.found)
             study._conclude(folder)
             if folder is not None and plots:
                 from cellular_dsa_baselines.plots.overview import save_search
@@ -130,14 +114,14 @@ class SearchStudy(Study):
 
     @cached_property
     def _counted_copies(self) -> Counter[str]:
-        ended = {name for (name, _), search in self._searches.items() if search.bracket is not None}
+        ended = {agent for agent, _ in self._found}
         return Counter(self._members[name].label for name in ended)
 
     def _with_hours(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(**next(iter(self._records.values())).window._asdict())
 
     def _ends(self, label: str) -> Any:
-        """The values that passed and those that failed, each by copy and seed."""
+        """Give the values that passed and those that failed, each by copy and seed."""
         rows = self.by_seed[self.by_seed["agent"] == self._check_label(label)]
         ends = rows.filter(regex="^(serviceable|failing)_").to_numpy(float)
         return ends.T.reshape(2, -1, len(self.seeds))
@@ -146,7 +130,7 @@ class SearchStudy(Study):
         raise NotImplementedError
 
     def _limits_met(self, passed: Any, failed: Any) -> dict[str, Any]:
-        """Each remark on a search that ended at a limit, with where it applies."""
+        """Give each remark on a search that ended at a limit, with where it applies."""
         raise NotImplementedError
 
     def _note(self, label: str) -> str:
@@ -166,6 +150,15 @@ class SearchStudy(Study):
         return self.summary.to_string(index=False, float_format="{:.4g}".format)
 
 
-def keys_of(searches: Searches) -> list[Key]:
-    """Every run that the searches have asked for."""
-    return [key for search in searches.values() for key in search.keys]
+def keys_of(
+    names: Iterable[SearchName], found: Mapping[SearchName, Found], stored: Collection[Key]
+) -> list[Key]:
+    """List the runs that each answer rests on or, where there is none, the full runs so far."""
+    keys = []
+    for name in names:
+        if name in found:
+            keys += [Key(name[0], point, name[1]) for point in found[name].points]
+        else:
+            own = (key for key in stored if (key.agent, key.seed) == name)
+            keys += sorted(key for key in own if SHORT_SHARE not in key.point)
+    return keys

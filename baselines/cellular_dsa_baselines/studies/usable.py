@@ -9,8 +9,9 @@ import numpy as np
 from cellular_dsa_baselines.intervals import Bounds
 from cellular_dsa_baselines.studies.database import StudyError
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds
-from cellular_dsa_baselines.studies.ladders import MIN_CALLS, load_ladder
+from cellular_dsa_baselines.studies.ladders import load_ladder
 from cellular_dsa_baselines.studies.runner import Progress, StudyRunner
+from cellular_dsa_baselines.studies.search import MIN_CALLS
 from cellular_dsa_baselines.studies.search_study import SearchStudy
 from cellular_dsa_env import Scenario, load_scenario
 from cellular_dsa_env.scenario import MAX_LOAD_ERLANGS, TRAFFIC_KINDS
@@ -18,8 +19,6 @@ from cellular_dsa_env.scenario import MAX_LOAD_ERLANGS, TRAFFIC_KINDS
 
 class UsableLoad(SearchStudy):
     """What `usable_load` found. Where no load was serviceable, the usable load is 0."""
-
-    _ladder = staticmethod(load_ladder)
 
     @property
     def quantity(self) -> str:
@@ -60,10 +59,12 @@ def usable_load(
     are those of `compare`.
     """
     scenario = load_scenario(scenario)
-    options = {"hours": hours, "warmup_hours": warmup_hours}
-    options |= _search_options(scenario, tolerance, max_load)
+    limits = _search_options(scenario, tolerance, max_load)
+    options = {"hours": hours, "warmup_hours": warmup_hours, **limits}
     design = Design("usable_load", scenario, agents, seeds, {}, options)
-    return UsableLoad._conduct(StudyRunner(design, workers, scheduler), out, plots, progress)
+    ladder = load_ladder(scenario.load_key, scenario.load, **limits)
+    runner = StudyRunner(design, workers, scheduler)
+    return UsableLoad._conduct(runner, ladder, out, plots, progress)
 
 
 def _search_options(scenario: Scenario, tolerance: float, max_load: Any) -> dict[str, float]:
