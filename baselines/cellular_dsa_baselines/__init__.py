@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cellular_dsa_baselines.lookup import load_agent
     from cellular_dsa_baselines.papers.reproduction import reproduce
     from cellular_dsa_baselines.studies.channels import FewestChannels, fewest_channels
     from cellular_dsa_baselines.studies.comparison import Comparison, compare
@@ -16,9 +17,10 @@ if TYPE_CHECKING:
 
 __all__ = ["ByStation", "Comparison", "Copies", "FewestChannels", "StudyError", "UsableLoad"]
 __all__ += ["compare", "fewest_channels", "load_study", "reproduce", "rerun"]
-__all__ += ["sb3_policy", "usable_load"]
+__all__ += ["load_agent", "sb3_policy", "usable_load"]
 
 _MODULES = {
+    "lookup": ["load_agent"],
     "papers.reproduction": ["reproduce"],
     "studies.channels": ["FewestChannels", "fewest_channels"],
     "studies.comparison": ["Comparison", "compare"],

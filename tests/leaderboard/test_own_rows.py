@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cellular_dsa_baselines import usable_load
+from cellular_dsa_agents import WoLFQ
 from cellular_dsa_baselines.leaderboard.entrants import own_entrant
-from cellular_dsa_baselines.leaderboard.measuring import Searches
 from cellular_dsa_baselines.leaderboard.page import load_cell
 from cellular_dsa_baselines.leaderboard.protocol import SEEDS
 from cellular_dsa_baselines.leaderboard.scoring import score_own
 from cellular_dsa_baselines.leaderboard.store import SHIPPED, read_rows
 from cellular_dsa_baselines.leaderboard.table import ranked_table
-from cellular_dsa_baselines.lookup import load_agent
+from cellular_dsa_baselines.studies.runs import Workload
 from cellular_dsa_baselines.training import train
 from cellular_dsa_env import CompiledAgent
 
@@ -57,7 +56,7 @@ def test_one_command_scores_a_users_agent_as_the_shipped_ones_were(leaderboard):
     line = "add wolf wolf --name mine --scenario grid9-dynamic --training '=<b>|' --workers 1"
     assert leaderboard(line)[0] == 0
     table = pd.read_csv(CSV).set_index(["scenario", "name"]).loc["grid9-dynamic"]
-    assert table.usable_load["mine"] == pytest.approx(table.usable_load["wolf"], rel=0.03)
+    assert table.usable_load["mine"] == pytest.approx(table.usable_load["wolf"], rel=0.025)
     assert list(table.loc["mine", ["track", "copies", "training_saw"]]) == ["local", 2, "'=<b>|"]
     own = PAGE.read_text().split("## Your rows")[1].split("##")[0]
     assert "| `mine` |" in own
@@ -74,13 +73,57 @@ def test_a_policy_gets_the_track_of_what_it_asks_for(leaderboard):
     assert "| grid9-dynamic | global | 2 | `mine` |" in PAGE.read_text()
 
 
-@pytest.mark.parametrize("first_found", [2.0, 12.0, 40.0])
-def test_a_search_finds_the_usable_load_wherever_the_first_one_ended(first_found):
-    searches = Searches("grid9-dynamic", "wolf", 1, lambda done: None, _found=[first_found])
-    found = searches._usable_loads(load_agent("wolf"), SEEDS[:1])[SEEDS[0]]
-    plain = usable_load("grid9-dynamic", "wolf", seeds=SEEDS[:1], workers=1)["wolf"].mean
-    assert found["usable_load"] == pytest.approx(plain, rel=0.1)
-    assert found["usable_load"] < found["failing_load"] <= 1.025 * found["usable_load"]
+def test_a_stopped_scoring_resumes_unless_the_agent_has_changed(tmp_path, monkeypatch):
+    groups, perform = [], Workload.perform
+    monkeypatch.setattr(Workload, "perform", lambda *both: groups.append(0) or perform(*both))
+
+    def score(folder, agent, until=2.0):
+        def stop(share):
+            if share >= until:
+                raise KeyboardInterrupt
+
+        groups.clear()
+        where = {"scenarios": ["grid9-dynamic"], "workers": 1, "progress": stop}
+        return [*score_own([agent], "mine", tmp_path / folder, **where)], len(groups)
+
+    whole, n_runs = score("whole", WoLFQ())
+    for folder, agent in ("same", WoLFQ()), ("changed", WoLFQ(success_rate=0.1)):
+        with pytest.raises(KeyboardInterrupt):
+            score(folder, agent, until=0.6)
+        n_before = len(groups)
+        resumed, n_after = score(folder, WoLFQ())
+        assert resumed == whole
+        assert n_after == (n_runs - n_before + 1 if folder == "same" else n_runs)  # one is a check
+        assert [path.name for path in (tmp_path / folder).glob("*/*")] == ["mine.json"]
+
+
+def test_only_rows_that_no_longer_repeat_are_scored_again(leaderboard):
+    line = "run --changed --row wolf --row random --scenario grid9-dynamic --workers 1"
+    assert leaderboard(line.replace("--changed", "--replace"))[0] == 0
+    kept, stale = (Path(f"leaderboard/grid9-dynamic/{name}.json") for name in ("wolf", "random"))
+    written, right = kept.stat().st_ino, stale.read_text()
+    row = json.loads(right)
+    row["scores"][0][0]["at_usable"]["accepted"] += 1
+    stale.write_text(json.dumps(row))
+    assert leaderboard(line)[0] == 0
+    assert (kept.stat().st_ino, stale.read_text()) == (written, right)
+
+
+def test_the_best_of_a_track_may_know_less_and_shows_its_parameters(leaderboard):
+    keep(SHIPPED / "grid9/all-knowing.json", needs=["sensing"], agent="mine.py:Mine,margin_db=3")
+    assert leaderboard("page")[0] == 0
+    [line] = [line for line in PAGE.read_text().splitlines() if line.startswith("| `grid9`, E")]
+    *_, local, sensing, neighbours, _ = line.strip("| ").split(" | ")
+    assert "`mine`" not in local
+    assert sensing == neighbours
+    assert sensing.endswith("`mine` with `margin_db=3`")
+
+
+def test_there_are_no_ratios_to_a_wolf_that_serves_next_to_nothing():
+    table = ranked_table(read_rows().current).set_index(["scenario", "name"])
+    assert table.usable_load["shared-band", "wolf"] < 1
+    assert table.loc["shared-band"].filter(like="times_wolf").isna().all(axis=None)
+    assert table.times_wolf["grid9"].notna().all()
 
 
 def test_an_interval_is_students_over_the_layouts():
@@ -117,7 +160,8 @@ def test_models_trained_for_the_scoring_layouts_are_in_sample(tmp_path):
         train("grid4", folder, algo="link-aware", steps=1, seed=seed)
     entrant = own_entrant(folders[::-1], None, in_sample=False)
     assert entrant.in_sample
-    assert [[agent.weights["layout_seed"] for agent in c] for c in entrant.copies] == [[*SEEDS]]
+    assert entrant.is_by_layout
+    assert [agent.weights["layout_seed"] for agent in entrant.agents] == [*SEEDS]
 
 
 def test_an_agent_that_serves_no_load_is_shown_so():

@@ -31,7 +31,9 @@ def test_it_says_when_it_meets_a_limit():
 
 
 def test_it_keeps_the_incumbents_channels():
-    scenario = CELL.with_changes(incumbents=[{"position_m": [1e7, 0], "channels": [17]}], max_harm=1)
+    scenario = CELL.with_changes(
+        incumbents=[{"position_m": [1e7, 0], "channels": [17]}], max_harm=1
+    )
     assert fewest_channels(scenario, "random", **QUICK).runs["n_channels"].min() == 18
 
 

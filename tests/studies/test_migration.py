@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cellular_dsa_baselines import StudyError, compare, load_study, rerun
+from cellular_dsa_baselines import StudyError, compare, load_study, rerun, usable_load
 from cellular_dsa_env import load_scenario
 
 DATA = Path(__file__).parent / "data"
@@ -49,6 +49,15 @@ def test_a_study_of_format_2_takes_more_runs(tmp_path):
     runs = load_study(folder).runs
     assert len(runs) == 6
     assert_holds(runs.query("seed < 2"), DATA / "study-v2" / "runs.csv")
+
+
+def test_a_stored_search_keeps_its_answers_when_it_is_given_more_seeds(tmp_path):
+    folder = shutil.copytree(DATA / "usable-load-v2", tmp_path / "copy")
+    agents = load_study(folder).agents
+    usable_load("grid4", agents, seeds=3, hours=2, max_load=30, out=folder, workers=1, plots=False)
+    by_seed = load_study(folder).by_seed
+    assert by_seed.notna().all(axis=None)
+    assert_holds(by_seed.query("seed < 2"), DATA / "usable-load-v2" / "by_seed.csv")
 
 
 @pytest.mark.parametrize("name", ["study-v1", "study-v1-and-v2"])

@@ -1,11 +1,13 @@
 import math
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from cellular_dsa_baselines import load_study, rerun, usable_load
-from cellular_dsa_env import CompiledAgent, best_free_channel, load_scenario
+from cellular_dsa_baselines.studies.runs import Workload
+from cellular_dsa_env import CompiledAgent, Policy, best_free_channel, load_scenario
 
 CELL = load_scenario("grid4", rows=1, columns=1, n_users=5, n_channels=20, noise_dbm=-300)
 ERLANG_B_LOAD = 15.249  # 20 channels block 5% of it
@@ -57,6 +59,47 @@ def test_it_says_when_the_search_reaches_its_ceiling():
     study = usable_load(CELL, "random", hours=10, seeds=2, max_load=5, workers=1)
     assert study["random"][:3] == (5, 5, math.inf)
     assert study.summary["note"].item() == "serviceable even at max_load"
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """The calls that were simulated for each agent, by its place, and the size of each group."""
+    calls, sizes, perform = Counter(), [], Workload.perform
+
+    def counting(workload, group):
+        records = perform(workload, group)
+        calls[group[0].agent] += sum(record.total.offered for record in records)
+        sizes.append(len(group))
+        return records
+
+    monkeypatch.setattr(Workload, "perform", counting)
+    return calls, sizes
+
+
+def test_an_agent_that_serves_nothing_costs_at_most_twice_what_wolf_does(work):
+    study = usable_load("grid9", ["wolf", Moody(company=99)], seeds=2, workers=1)
+    assert study["Moody"].mean == 0
+    assert work[0][1] < 2 * work[0][0]
+
+
+def test_runs_that_ride_along_with_a_policy_change_no_answer(work):
+    policy = Policy(lambda batch: batch.masks.argmax(axis=1))
+    batched = usable_load(CELL, {"first": policy}, hours=10, seeds=3, workers=1)
+    n_batches, largest = len(work[1]), max(work[1])
+    alone = usable_load(CELL, {"first": "first-free"}, hours=10, seeds=3, workers=1)
+    pd.testing.assert_frame_equal(batched.runs, alone.runs)
+    pd.testing.assert_frame_equal(batched.by_seed, alone.by_seed)
+    assert n_batches <= 4
+    assert largest >= 24
+
+
+def test_only_full_runs_decide_and_are_shown():
+    study = usable_load("grid9", "wolf", seeds=2, workers=1)
+    runs = study.runs.set_index(["seed", "load_erlangs"])
+    assert set(runs["hours"]) == {200}
+    for row in study.by_seed.itertuples():
+        assert runs["serviceable"][row.seed, row.serviceable_erlangs]
+        assert not runs["serviceable"][row.seed].sort_index().loc[row.failing_erlangs :].any()
 
 
 def test_a_search_is_stored_resumed_and_run_again(tmp_path, command):

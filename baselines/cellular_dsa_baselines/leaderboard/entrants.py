@@ -26,19 +26,27 @@ FOR_CALLS = (
     *("qcac", "sensing", "random", "first-free", "fixed-reuse", "segregation", "ucb", "thompson"),
     *("partitioning", "coordinated", "all-knowing"),
 )
+ON_SECTORS = (
+    "qcac",
+    "sensing",
+    "random",
+    "segregation",
+    "partitioning",
+    "coordinated",
+    "all-knowing",
+)
 LINK_AWARE = ("link-aware", "link-aware-sensing")
 # Beside the two of `wolf` and the deep rows, which are those in MODELS
 ROWS = {
     "grid49": (*FOR_CALLS, "fixed-reuse-7", *LINK_AWARE),
+    "urban": ON_SECTORS,
+    "urban-downlink": ON_SECTORS,
     "grid9": (*FOR_CALLS, *LINK_AWARE),
     "grid9-dynamic": (*FOR_CALLS, "case-based", "fixed-reuse-7", *LINK_AWARE),
     "hex-city": (*FOR_CALLS, "fixed-reuse-7", "guard-channel", "link-aware"),
     "daily-cycle": (*FOR_CALLS, "case-based", "fixed-reuse-7", *LINK_AWARE),
     "stadium": (*FOR_CALLS, "fixed-reuse-3", *LINK_AWARE),
-    "macro": (
-        *("qcac", "sensing", "random", "segregation", "partitioning"),
-        *("coordinated", "all-knowing"),
-    ),
+    "macro": ON_SECTORS,
     "shared-band": ("coordinated-db", "database", "sensing"),
     "arena": ("completion-q", "coordinated", "diaq", "icic", "sensing"),
 }

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import starmap
+from operator import itemgetter
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -14,6 +16,7 @@ from cellular_dsa_baselines.intervals import Estimate, load_interval, mean_inter
 from cellular_dsa_baselines.leaderboard.entrants import shipped_entrants
 from cellular_dsa_baselines.leaderboard.protocol import (
     BASELINE,
+    LEADING_SCENARIOS,
     PROTOCOLS,
     SCENARIOS,
     SEEDS,
@@ -21,12 +24,12 @@ from cellular_dsa_baselines.leaderboard.protocol import (
     TUNED_BASELINE,
 )
 from cellular_dsa_baselines.leaderboard.rows import Row, Training
+from cellular_dsa_baselines.lookup import split_spec
 from cellular_dsa_baselines.markdown import markdown_table
 
 TEMPLATE = Path(__file__).with_name("page.md")
 MARK = "<!-- Written by `cellular-dsa leaderboard page`, from leaderboard/page.md. -->"
-FEATURED = "grid49"  # the scenario of the plot, and of the one full ranking
-RANKING = ("Track", "Rank", "Agent", "Usable load", "Times tuned `wolf`", "Worst 5%: BP %")
+RANKING = ("Track", "Rank", "Agent", "Usable load", "Times tuned `wolf`", "Weakest 5%: BP %")
 OWN_SECTION = """## Your rows
 
 Each is ranked within its scenario and track.
@@ -36,9 +39,9 @@ Each is ranked within its scenario and track.
 """
 EARLIER_SECTION = """## Rows of another protocol
 
-These rows were scored on other seeds or hours, so they are not ranked. On seeds from 0, the worst
-users are those with the highest BP. The shares after the first are at the preset's load. To rank
-such an agent, add it again; its old row is kept.
+These rows were scored on other seeds or hours, so they are not ranked. On seeds from 0, the
+weakest users are those with the highest BP. The shares after the first are at the preset's
+load. To rank such an agent, add it again; its old row is kept.
 
 {table}
 
@@ -47,16 +50,14 @@ Line = Mapping[Any, Any]  # of `ranked_table`
 
 
 def render_page(table: pd.DataFrame, earlier: Sequence[Row], stem: str) -> str:
-    """The page of a `ranked_table`, whose CSV file and plot are named `stem` and lie beside it."""
+    """Write the page of a `ranked_table`, whose CSV file and plot lie beside it as `stem`."""
     lines = table.to_dict("records")
     shipped = {(scenario, name) for scenario in PROTOCOLS for name in shipped_entrants(scenario)}
     own = [line for line in lines if (line["scenario"], line["name"]) not in shipped]
     text = Template(TEMPLATE.read_text("utf-8")).substitute(
         summary=_summary(lines),
         own=_own_section(own) + _earlier_section(earlier),
-        ranking=markdown_table(
-            RANKING, (_ranking_cells(line) for line in lines if line["scenario"] == FEATURED)
-        ),
+        rankings=_rankings(lines),
         settings=_settings([line for line in lines if (line["scenario"], line["name"]) in shipped]),
         stem=quote(stem),
         first_seed=SEEDS[0],
@@ -66,37 +67,64 @@ def render_page(table: pd.DataFrame, earlier: Sequence[Row], stem: str) -> str:
 
 
 def load_cell(line: Line) -> str:
-    """The usable load with its interval."""
+    """Write the usable load with its interval."""
     return cell(line, "usable_load", 1 if line["usable_load"] < 100 else 0)
 
 
 def cell(line: Line, column: str, decimals: int, scale: float = 1) -> str:
-    """A mean with its interval. An agent that serves no load has none."""
+    """Write a mean with its interval. An agent that serves no load has none."""
     if not line["usable_load"]:
         return "none" if column == "usable_load" else "-"
     return _cell([scale * line[column + end] for end in ("", "_low", "_high")], decimals)
 
 
-def _summary(lines: Sequence[Line]) -> str:
-    def cells(scenario: str) -> list[str]:
-        here = {line["name"]: line for line in lines if line["scenario"] == scenario}
-        ranked = [line for line in here.values() if not line["in_sample"]]
-        best = [next((each for each in ranked if each["track"] == t), None) for t in TRACKS]
-        return [
-            f"`{scenario}`, {SCENARIOS[scenario].load_unit}",
-            *(load_cell(here[name]) for name in (BASELINE, TUNED_BASELINE)),
-            *(f"{load_cell(b)} `{b['name']}`" if b and b["usable_load"] else "-" for b in best),
-        ]
+def _by_scenario(lines: Sequence[Line]) -> dict[str, dict[str, Line]]:
+    grouped: dict[str, dict[str, Line]] = {}
+    for line in lines:
+        grouped.setdefault(line["scenario"], {})[line["name"]] = line
+    return grouped
 
+
+def _summary(lines: Sequence[Line]) -> str:
+    def best(here: dict[str, Line], track: int) -> str:
+        """Name the best of the agents that know as much as a track allows, or less."""
+        allowed = [each for each in here.values() if each["track"] in TRACKS[: track + 1]]
+        ranked = [each for each in allowed if each["usable_load"] and not each["in_sample"]]
+        line = max(ranked, key=itemgetter("usable_load"), default=None)
+        return "-" if line is None else f"{load_cell(line)} {_name(line)}"
+
+    rows = [
+        [
+            f"`{scenario}`, {SCENARIOS[scenario].load_unit}",
+            *(load_cell(here[n]) if n in here else "-" for n in (BASELINE, TUNED_BASELINE)),
+            *(best(here, track) for track in range(len(TRACKS))),
+        ]
+        for scenario, here in _by_scenario(lines).items()
+    ]
     header = ("Scenario", "`wolf`", "Tuned `wolf`", *(f"Best {track}" for track in TRACKS))
-    return markdown_table(header, map(cells, PROTOCOLS))
+    return markdown_table(header, rows)
+
+
+def _rankings(lines: Sequence[Line]) -> str:
+    return "\n\n".join(
+        f"### {scenario}\n\n{markdown_table(RANKING, map(_ranking_cells, here.values()))}"
+        for scenario, here in _by_scenario(lines).items()
+        if scenario in LEADING_SCENARIOS
+    )
+
+
+def _name(line: Line) -> str:
+    """Name a row, with the parameters that its agent was given. The tuned rates have a table."""
+    given = [] if line["name"] == TUNED_BASELINE else split_spec(line["agent"])[1]
+    settings = [f"`{each}`" if re.fullmatch(r"[\w=.+-]+", each) else _text(each) for each in given]
+    return " ".join([f"`{line['name']}`", *(["with", ", ".join(settings)] if settings else [])])
 
 
 def _ranking_cells(line: Line) -> tuple[str, ...]:
     return (
         line["track"],
         "in sample" if line["in_sample"] else str(line["rank"]),
-        f"`{line['name']}`",
+        _name(line),
         load_cell(line),
         cell(line, "times_tuned_wolf", 2),
         cell(line, "worst_users_blocking_at_usable", 0, scale=100),
@@ -104,19 +132,17 @@ def _ranking_cells(line: Line) -> tuple[str, ...]:
 
 
 def _settings(lines: Sequence[Line]) -> str:
-    def cells(scenario: str) -> tuple[str, ...]:
-        here = {line["name"]: line for line in lines if line["scenario"] == scenario}
-        rates = re.findall(r"=([^,]+)", here[TUNED_BASELINE]["agent"])
-        steps = {f"{each['training_steps'] / 1e6:.1f}" for each in here.values() if _is_deep(each)}
+    def cells(scenario: str, here: dict[str, Line]) -> tuple[str, ...]:
+        rates = re.findall(r"=([^,]+)", here.get(TUNED_BASELINE, {}).get("agent", ""))
+        deep: dict[float, list[str]] = {}
+        for line in (line for line in here.values() if line["copies"] > 1):
+            deep.setdefault(line["training_steps"] / 1e6, []).append(f"`{line['name']}`")
+        budgets = "; ".join(f"{steps:.1f}: {', '.join(names)}" for steps, names in deep.items())
         hours = PROTOCOLS[scenario].counted_hours
-        return f"`{scenario}`", hours, " and ".join(rates), ", ".join(sorted(steps)) or "-"
+        return f"`{scenario}`", hours, " and ".join(rates) or "-", budgets or "-"
 
     header = ("Scenario", "Hours that count", "Tuned rates", "Million decisions of a deep model")
-    return markdown_table(header, map(cells, PROTOCOLS))
-
-
-def _is_deep(line: Line) -> bool:
-    return bool(line["copies"] > 1)
+    return markdown_table(header, starmap(cells, _by_scenario(lines).items()))
 
 
 def _own_section(lines: Sequence[Line]) -> str:
@@ -129,8 +155,8 @@ def _own_section(lines: Sequence[Line]) -> str:
 
 def _earlier_section(rows: Sequence[Row]) -> str:
     header = (
-        *("Scenario", "Hours that count", "Agent", "Usable load", "Worst 5%: BP % there"),
-        *("BP %", "DP %", "Serviceable stations %", "Worst 5%: BP %", "Also observes"),
+        *("Scenario", "Hours that count", "Agent", "Usable load", "Weakest 5%: BP % there"),
+        *("BP %", "DP %", "Serviceable stations %", "Weakest 5%: BP %", "Also observes"),
         *("Training saw", "Decisions", "CPU seconds", "Made by"),
     )
     table = markdown_table(header, map(_earlier_cells, rows))
@@ -172,7 +198,7 @@ def _cell(estimate: Sequence[float], decimals: int) -> str:
 
 
 def _text(text: str) -> str:
-    """Users' words on one line, with nothing that Markdown or HTML would act on."""
+    """Put users' words on one line, with nothing that Markdown or HTML would act on."""
     return re.sub(
         r"[\\`*_{}\[\]<>|&#$~^!]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split())
     )

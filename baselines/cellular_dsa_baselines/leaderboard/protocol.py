@@ -34,12 +34,14 @@ class Protocol(BaseModel):
         return f"{self.hours / 2:g} to {self.hours:g}"
 
 
-MAIN_SCENARIOS = ("grid49", "grid9", "grid9-dynamic")
+LEADING_SCENARIOS = ("grid49", "urban", "urban-downlink")  # the page ranks all their rows
+DEFAULT_SCENARIOS = ("grid49", "grid9", "grid9-dynamic")  # for a user's agent
 SCENARIOS = {
     name: load_scenario(name)
     for name in (
-        *MAIN_SCENARIOS,
-        *("hex-city", "daily-cycle", "stadium", "macro", "shared-band", "arena"),
+        *LEADING_SCENARIOS,
+        *("grid9", "grid9-dynamic", "hex-city", "daily-cycle", "stadium"),
+        *("macro", "shared-band", "arena"),
     )
 }
 PROTOCOLS = {
@@ -55,7 +57,7 @@ def track_of(needs: Iterable[str]) -> str:
 
 
 def max_load(scenario: str) -> float:
-    """The highest load that is tried: for calls, an Erlang for each channel of each station."""
+    """Give the highest load to try: for calls, an Erlang for each channel of each station."""
     preset = SCENARIOS[scenario]
     capacity = preset.n_stations * preset.n_channels * preset.load / preset.load_erlangs
     return capacity * (MAX_FILE_LOAD_SHARE if preset.has_files else 1)

@@ -6,7 +6,11 @@ from pathlib import Path
 
 from cellular_dsa_baselines.leaderboard.entrants import Entrant, own_entrant, shipped_entrants
 from cellular_dsa_baselines.leaderboard.measuring import measure, still_holds
-from cellular_dsa_baselines.leaderboard.protocol import MAIN_SCENARIOS, PROTOCOLS, check_scenarios
+from cellular_dsa_baselines.leaderboard.protocol import (
+    DEFAULT_SCENARIOS,
+    PROTOCOLS,
+    check_scenarios,
+)
 from cellular_dsa_baselines.leaderboard.rows import Row
 from cellular_dsa_baselines.leaderboard.store import check_name, has_row, read_rows, save_row
 from cellular_dsa_baselines.studies.runner import Progress
@@ -28,7 +32,7 @@ def score_own(
     progress: Progress = lambda share: None,
 ) -> Iterator[Row]:
     """Score a user's agent, or its trained copies, and yield each row once it is in `folder`."""
-    scenarios = list(dict.fromkeys(scenarios or MAIN_SCENARIOS))
+    scenarios = list(dict.fromkeys(scenarios or DEFAULT_SCENARIOS))
     check_scenarios(scenarios)
     check_name(name)
     for scenario in scenarios:

@@ -50,7 +50,7 @@ def save_row(folder: Path, row: Row) -> None:
 
 
 def read_rows(folder: Path | None = None) -> StoredRows:
-    """The shipped rows and those in `folder`, which take the place of any with the same name."""
+    """Read the shipped rows and those in `folder`, which replace any of the same name."""
     rows = [
         _read_row(path)
         for root in filter(None, (SHIPPED, folder))

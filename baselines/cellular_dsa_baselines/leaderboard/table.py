@@ -27,15 +27,16 @@ from cellular_dsa_baselines.leaderboard.rows import Row, Training
 from cellular_dsa_env import MEASURES, WORST_SERVED_SHARE, Measure
 
 RATIOS = {"times_wolf": BASELINE, "times_tuned_wolf": TUNED_BASELINE}
+LEAST_BASELINE_SHARE = 0.05  # of the preset's load
 LOADS = "at_usable", "at_preset"
 ENDS = "", "_low", "_high"  # of the names of an estimate's columns
 
 
 def ranked_table(rows: Sequence[Row]) -> pd.DataFrame:
-    """A line for each row, by scenario, track and rank. In-sample rows come last, with no rank."""
+    """Make a line for each row, by scenario, track and rank. In-sample rows are last, unranked."""
     by_name = {(row.scenario, row.name): row for row in rows}
     table = pd.DataFrame(
-        _line(row, {ratio: by_name[row.scenario, name] for ratio, name in RATIOS.items()})
+        _line(row, {ratio: by_name.get((row.scenario, name)) for ratio, name in RATIOS.items()})
         for row in rows
     )
     for name, load in product(MEASURES, LOADS):
@@ -54,14 +55,17 @@ def ranked_table(rows: Sequence[Row]) -> pd.DataFrame:
     return table.sort_values(list(order), ascending=list(order.values()), ignore_index=True)
 
 
-def _line(row: Row, baselines: dict[str, Row]) -> dict[str, Any]:
-    if _arrivals(row) != _arrivals(baselines["times_wolf"]):
+def _line(row: Row, baselines: dict[str, Row | None]) -> dict[str, Any]:
+    if _arrivals(row) != _arrivals(baselines["times_wolf"] or row):
         raise ValueError(
             f"{row.name} and {BASELINE} met different traffic on {row.scenario}: "
             "another version scored one of them, so score it again"
         )
     estimates = {"usable_load": load_interval(*row.brackets)}
     for ratio, baseline in baselines.items():
+        if baseline is None or not _serves(baseline):
+            estimates[ratio] = Estimate(*[np.nan] * len(Estimate._fields))
+            continue
         estimates[ratio] = load_ratio_interval(*row.brackets, *baseline.brackets)
         if baseline is row:
             estimates[ratio] = estimates[ratio]._replace(low=np.nan, high=np.nan)
@@ -90,6 +94,11 @@ def _line(row: Row, baselines: dict[str, Row]) -> dict[str, Any]:
     }
 
 
+def _serves(row: Row) -> bool:
+    """Whether it serves more than a trickle of calls, so that a ratio to it says something."""
+    return bool(row.brackets[0].mean() >= LEAST_BASELINE_SHARE * SCENARIOS[row.scenario].load)
+
+
 def _estimate(values: Floats, measure: Measure, counts: SimpleNamespace) -> Estimate:
     by_layout, training = over_copies(values)
     trials = np.broadcast_to(measure.trials_in(counts), values.shape)
@@ -114,5 +123,5 @@ def _counts(row: Row, load: str) -> SimpleNamespace:
 
 
 def _arrivals(row: Row) -> list[int | None]:
-    """What no agent can change: each layout's calls or files at the preset's load."""
+    """List what no agent can change: each layout's calls or files at the preset's load."""
     return [score.at_preset.files or score.at_preset.offered for score in row.scores[0]]

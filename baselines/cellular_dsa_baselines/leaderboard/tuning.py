@@ -14,7 +14,7 @@ OVERLOAD = 1.15  # a tuned learner serves about this much more than the papers'
 
 
 def tuned_wolf(scenario_name: str, workers: int | None = None) -> str:
-    """The spec of the rates that stay furthest within the limits, just past `wolf`'s own load."""
+    """Find the rates that stay furthest within the limits, just past `wolf`'s own load."""
     scenario, hours = SCENARIOS[scenario_name], PROTOCOLS[scenario_name].hours
     untuned = usable_load(scenario, BASELINE, seeds=TUNING_SEEDS[:1], tolerance=0.1, workers=1)
     specs = [

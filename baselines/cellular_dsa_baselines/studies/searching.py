@@ -15,7 +15,7 @@ from cellular_dsa_env import limits_of
 # A short run has this share of the calls of a full one at the scenario's load, and at least so many
 SHORT_CALLS_SHARE, LEAST_SHORT_CALLS = 1 / 16, 40_000
 # A call of a policy costs as much as some dozens of its rows, so likely runs ride along.
-BATCH_ROWS, MOST_RUNS_AT_ONCE = 56, 9
+BATCH_ROWS, MOST_RUNS_AT_ONCE = 66, 11
 SCOUTING_SHARE, USUAL_RUNS = 0.15, 5  # for the progress bar
 
 

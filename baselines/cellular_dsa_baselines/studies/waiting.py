@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from cellular_dsa_baselines.studies.lineups import is_batched
 from cellular_dsa_baselines.studies.runs import Group, RunSpec, Workload
 
-MAX_GROUP = 64  # more are little faster, and a study that is killed loses the groups under way
+MAX_GROUP = 128  # more are little faster, and a study that is killed loses the groups under way
 
 
 class Waiting:
