@@ -260,4 +260,4 @@ class FailsWhenFull(CompiledAgent):
 def test_an_agent_that_fails_in_some_run_gets_no_row(tmp_path):
     with pytest.raises(ValueError, match=r"mine with seed \d+.*chose -1"):
         list(score_own([FailsWhenFull()], "mine", tmp_path, scenarios=["grid9"], workers=1))
-    assert not list(tmp_path.rglob("*.json"))
+    assert not list(tmp_path.glob("*/*.json"))

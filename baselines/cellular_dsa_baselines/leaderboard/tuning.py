@@ -16,7 +16,7 @@ OVERLOAD = 1.15  # a tuned learner serves about this much more than the papers'
 def tuned_wolf(scenario_name: str, workers: int | None = None) -> str:
     """Find the rates that stay furthest within the limits, just past `wolf`'s own load."""
     scenario, hours = SCENARIOS[scenario_name], PROTOCOLS[scenario_name].hours
-    untuned = usable_load(scenario, BASELINE, seeds=TUNING_SEEDS[:1], tolerance=0.1, workers=1)
+    untuned = usable_load(scenario, BASELINE, seeds=TUNING_SEEDS[:1], workers=1)
     specs = [
         f"{BASELINE},success_rate={rate:g},failure_rate={rate * factor:g}"
         for rate, factor in product(SUCCESS_RATES, FAILURE_FACTORS)
