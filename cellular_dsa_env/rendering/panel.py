@@ -7,7 +7,14 @@ from PIL import Image
 from PIL.ImageDraw import ImageDraw
 
 from cellular_dsa_env.rendering import style
-from cellular_dsa_env.rendering.scene import FileFigures, Scene, mbps, percent, plain
+from cellular_dsa_env.rendering.scene import (
+    FileFigures,
+    Scene,
+    counted_limits,
+    mbps,
+    percent,
+    plain,
+)
 from cellular_dsa_env.rendering.style import BRIGHT, MUTED, OVERSAMPLING, font
 from cellular_dsa_env.scenario import Scenario
 
@@ -44,52 +51,39 @@ class Panel:
         draw.text((0, 30), sizes, MUTED, font(12))
         if scenario.radio.link == "downlink":
             draw.text((WIDTH, 30), "downlink", BRIGHT, font(12), "ra")
-        title = f"Live {'transfers' if scenario.has_files else 'calls'} by channel"
+        title = f"Live {scenario.traffic_kind.arrival}s by channel"
         draw.text((0, spacing.channels_top), title, BRIGHT, font(14))
         draw.line((0, bottom + 1, WIDTH, bottom + 1), style.USER)
         labels_top = bottom + (9 if scenario.sharing.incumbents else 5)
         for x, anchor, channel in (0, "la", 0), (WIDTH, "ra", scenario.n_channels - 1):
             draw.text((x, labels_top), str(channel), MUTED, font(11), anchor)
 
-        limits, (first, second, *third) = scenario.service, spacing.gauges
-        if scenario.has_files:
-            self._label_gauge(draw, first, "Retransmission", limits.max_retransmission)
-            draw.text((0, second + 23), "Throughput (Mbit/s)", BRIGHT, font(14), "ls")
-        else:
-            self._label_gauge(draw, first, "Blocking (BP)", limits.max_blocking)
-            self._label_gauge(draw, second, "Dropping (DP)", limits.max_dropping)
-        for top in third:
-            self._label_gauge(draw, top, "Harm", limits.max_harm)
+        # Two rows are for the counted measures, and the third for harm.
+        self._gauges = list(zip(spacing.gauges[:2], counted_limits(scenario).items()))
+        for top, (measure, limit) in self._gauges:
+            self._label_gauge(draw, top, measure.label.replace(" probability", ""), limit)
+        for top in spacing.gauges[2:]:
+            self._label_gauge(draw, top, "Harm", scenario.service.max_harm)
 
     def paint(self, scene: Scene) -> Image.Image:
-        """The panel at one moment."""
+        """Draw the panel at one moment."""
         image = self._backdrop.copy()
         draw = ImageDraw(image)
         draw.text((0, 52), scene.clock, BRIGHT, font(15))
+        for top, (measure, limit) in self._gauges:
+            note = f"{measure.events_in(scene.total):,} of {measure.trials_in(scene.total):,}"
+            note += f" {self._scenario.traffic_kind.request}s"
+            self._fill_gauge(draw, top, float(measure.share_in(scene.total)), limit, note)
         if scene.files:
-            self._draw_files(draw, scene.files)
-        else:
-            self._draw_calls(draw, scene)
+            self._draw_throughputs(draw, scene.files)
         if scene.incumbents:
             self._draw_incumbents(draw, scene)
         self._draw_channels(draw, scene)
         return image
 
-    def _draw_calls(self, draw: ImageDraw, scene: Scene) -> None:
-        total, limits, tops = scene.total, self._scenario.service, self._spacing.gauges
-        for top, rate, limit, part, whole in (
-            (tops[0], total.blocking, limits.max_blocking, total.blocked, total.offered),
-            (tops[1], total.dropping, limits.max_dropping, total.dropped, total.accepted),
-        ):
-            self._fill_gauge(draw, top, float(rate), limit, f"{part:,} of {whole:,} calls")
-
-    def _draw_files(self, draw: ImageDraw, files: FileFigures) -> None:
-        first, second = self._spacing.gauges[:2]
-        limit, note = (
-            self._scenario.service.max_retransmission,
-            f"{files.failed:,} of {files.ended:,} attempts",
-        )
-        self._fill_gauge(draw, first, files.retransmission, limit, note)
+    def _draw_throughputs(self, draw: ImageDraw, files: FileFigures) -> None:
+        second = self._spacing.gauges[1]  # files have only one gauge
+        draw.text((0, second + 23), "Throughput (Mbit/s)", BRIGHT, font(14), "ls")
         draw.text((WIDTH, second + 23), mbps(files.throughput_mbps), BRIGHT, font(24), "rs")
         for top, name, rate_mbps in (
             (second + 31, "5th percentile of users", files.throughput_p5_mbps),
@@ -99,7 +93,7 @@ class Panel:
             draw.text((WIDTH, top), mbps(rate_mbps), MUTED, font(12), "ra")
 
     def _draw_incumbents(self, draw: ImageDraw, scene: Scene) -> None:
-        """The harm to the one that has suffered most, and a strip under the channels in use."""
+        """Draw the worst harm, and a strip under the channels that incumbents use."""
         states = [each.state for each in scene.incumbents]
         note = f"{len(states) - states.count('off')} of {len(states)} incumbents on"
         limit = self._scenario.service.max_harm
@@ -143,10 +137,7 @@ class Panel:
 
 
 def _legend(scenario: Scenario, spacing: Spacing, height: int) -> Image.Image:
-    call, has_sectors = (
-        "file" if scenario.has_files else "call",
-        "azimuth_deg" in scenario.station_columns,
-    )
+    call, has_sectors = scenario.traffic_kind.arrival, "azimuth_deg" in scenario.station_columns
     on, off = (_cell, _hollow_cell) if has_sectors else (style.mast, style.hollow_mast)
     keys = [
         (on, 7, BRIGHT, "sector" if has_sectors else "station"),

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Floats, Ints, Records
 from cellular_dsa_env.engine.world import NONE, World
+from cellular_dsa_env.results.measures import Measure, limits_of
 from cellular_dsa_env.results.tally import FileTally, Tally
 from cellular_dsa_env.results.throughput import mean_and_p5, user_throughputs_mbps
 from cellular_dsa_env.running import measures
 from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.scenario import Scenario
 
 MIN_LINGER_ARRIVALS = 40  # a block or a drop stays in view this long, or one for each station
 
@@ -43,9 +45,6 @@ class IncumbentState(NamedTuple):
 class FileFigures(NamedTuple):
     """How file traffic has fared so far."""
 
-    failed: int
-    ended: int  # attempts that have failed or been completed
-    retransmission: float
     throughput_mbps: float
     throughput_p5_mbps: float
     carried_mbps: float
@@ -82,7 +81,7 @@ class Scene:
 
 
 def scene_of(episode: Episode, previous: Scene | None) -> Scene:
-    """The episode now. Blocks and drops since the `previous` scene are marked as new."""
+    """Take in the episode as it is now. Blocks and drops since `previous` are marked as new."""
     world = episode.world
     by_station, by_user = measures.station_and_user_tallies(world)
     earlier = vars(previous) if previous and previous.episode is episode else {}
@@ -112,19 +111,24 @@ def scene_of(episode: Episode, previous: Scene | None) -> Scene:
     )
 
 
+def counted_limits(scenario: Scenario) -> dict[Measure, float]:
+    """Give the limits of service on the measures that follow from counts."""
+    return {measure: limit for measure, limit in limits_of(scenario).items() if measure.events}
+
+
 def plain(text: str, max_length: int) -> str:
-    """A user's text on one line, with nothing in it that a terminal would obey."""
+    """Put a user's text on one line, with nothing in it that a terminal would obey."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= max_length else text[: max_length - 3] + "..."
 
 
 def percent(rate: float) -> str:
-    """A rate of no calls is a dash."""
+    """Write a rate as a percentage, or a dash if there were no calls."""
     return "-" if np.isnan(rate) else f"{rate:.2%}"
 
 
 def mbps(rate_mbps: float) -> str:
-    """Without its unit. A rate that is not known yet is a dash."""
+    """Write a rate without its unit, or a dash if it is not known yet."""
     return "-" if np.isnan(rate_mbps) else f"{rate_mbps:,.{2 if rate_mbps < 100 else 0}f}"
 
 
@@ -139,12 +143,8 @@ def _incumbents(world: World) -> list[IncumbentState]:
 
 def _file_figures(world: World, by_user: FileTally) -> FileFigures:
     total, counted_s = by_user.total(), world.now_s - world.timeline_start_s
-    failed = int(total.blocked + total.dropped)
     throughputs_mbps = user_throughputs_mbps(by_user.sums, world.files.size_mbit)
     return FileFigures(
-        failed,
-        failed + int(total.completed),
-        float(total.retransmission),
         *mean_and_p5(throughputs_mbps),
         float(total.delivered_mbit) / counted_s if counted_s > 0 else math.nan,
         throughputs_mbps,

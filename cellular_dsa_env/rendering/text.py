@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.rendering.scene import Scene, mbps, percent, plain
-from cellular_dsa_env.results.tally import FileTally
+from cellular_dsa_env.rendering.scene import Scene, counted_limits, mbps, percent, plain
 from cellular_dsa_env.results.throughput import mean_and_p5
 
 MAX_ROWS = 50
@@ -12,30 +11,23 @@ MAX_NAME_LENGTH = 24
 
 
 def status_line(scene: Scene) -> str:
-    """The whole network in one line."""
+    """Describe the whole network in one line."""
     scenario, total = scene.episode.scenario, scene.total
     link = " (downlink)" if scenario.radio.link == "downlink" else ""
-    figures = [f"{len(scene.calls):,} live"]
+    figures = [f"{len(scene.calls):,} live", f"{total.offered:,} offered"]
+    for measure in counted_limits(scenario):
+        rate = f"{measure.short_label} {percent(float(measure.share_in(total)))}"
+        figures.append(f"{measure.events_in(total):,} {' or '.join(measure.events)} ({rate})")
     if files := scene.files:
-        figures += [
-            f"{files.failed:,} of {files.ended:,} attempts failed",
-            f"retransmission {percent(files.retransmission)}",
-            f"user throughput {mbps(files.throughput_mbps)} Mbit/s",
-            f"carried {mbps(files.carried_mbps)} Mbit/s",
-        ]
-    else:
-        figures += [
-            f"{total.offered:,} offered",
-            f"{total.blocked:,} blocked (BP {percent(float(total.blocking))})",
-            f"{total.dropped:,} dropped (DP {percent(float(total.dropping))})",
-        ]
+        figures.append(f"user throughput {mbps(files.throughput_mbps)} Mbit/s")
+        figures.append(f"carried {mbps(files.carried_mbps)} Mbit/s")
     if scene.incumbents:
         figures.append(f"harm {percent(scene.harm)}")
     return f"{plain(scenario.name, MAX_NAME_LENGTH)}{link} at {scene.clock}: {', '.join(figures)}"
 
 
 def as_text(scene: Scene) -> str:
-    """The status line, then a row for each station: in a large network, the eventful ones."""
+    """Write the status line, and a row for each station: in a large network, the eventful ones."""
     names = scene.episode.scenario.station_names
     notes, busy = _notes(scene), scene.episode.world.observations[:, scene.episode.layout["busy"]]
     by_interest = np.lexsort((-busy.sum(axis=1), *(~flags for flags in notes.values())))
@@ -45,7 +37,8 @@ def as_text(scene: Scene) -> str:
     width = max(map(len, shown))
     columns = [[name.ljust(width) for name in shown]]
     for heading, cells in _figures(scene, stations).items():
-        columns.append([cell.rjust(6 if heading == "users" else 7) for cell in (heading, *cells)])
+        width = 6 if heading == "users" else max(len(heading), 7)
+        columns.append([cell.rjust(width) for cell in (heading, *cells)])
     columns.append([" channels", *(" " + "".join(np.where(busy[s], "#", ".")) for s in stations)])
     remarks = (", ".join(note for note, flags in notes.items() if flags[s]) for s in stations)
     columns.append(["", *(f" {remark}" for remark in remarks)])
@@ -58,34 +51,31 @@ def as_text(scene: Scene) -> str:
 
 
 def _figures(scene: Scene, stations: list[int]) -> dict[str, list[str]]:
-    """By heading, a cell for each of these stations."""
-    network, serving, tally = (
-        scene.episode.network,
-        scene.episode.world.serving_station,
-        scene.by_station,
-    )
+    """Write, by heading, a cell for each of these stations."""
+    network, serving = scene.episode.network, scene.episode.world.serving_station
     columns = {}
     if not np.isnan(azimuths_deg := network.cells.azimuth_deg).all():
         columns["azimuth"] = ["omni" if np.isnan(a) else f"{a:.0f}" for a in azimuths_deg[stations]]
     n_users = np.bincount(serving + 1, minlength=len(azimuths_deg) + 1)[1:]
     columns["users"] = [str(count) for count in n_users[stations]]
-    if scene.files and isinstance(tally, FileTally):
+    for measure in counted_limits(scene.episode.scenario):
+        rates = measure.share_in(scene.by_station)[stations]
+        columns[measure.short_label] = [percent(rate) for rate in rates]
+    if scene.files:
         by_user_mbps = scene.files.user_throughputs_mbps
         means = (mean_and_p5(by_user_mbps[network.best_station == s])[0] for s in stations)
-        failed = [percent(rate) for rate in tally.retransmission[stations]]
-        return columns | {"failed": failed, "Mbit/s": [mbps(mean) for mean in means]}
-    rates = {"BP": tally.blocking, "DP": tally.dropping}
-    return columns | {name: [percent(rate) for rate in rates[name][stations]] for name in rates}
+        columns["Mbit/s"] = [mbps(mean) for mean in means]
+    return columns
 
 
 def _notes(scene: Scene) -> dict[str, NDArray[np.bool_]]:
-    """Which stations each note is for, from the least notable to the most."""
+    """Say which stations each note is for, from the least notable to the most."""
     notes = {
         "off": ~scene.stations_on,
         "blocked": scene.blocks_by_station.strength > 0,
         "dropped": scene.drops_by_station.strength > 0,
     }
     if request := scene.request:
-        note = ("handover" if request.handover else "file" if scene.files else "call") + " waiting"
-        notes[note] = np.arange(len(scene.stations_on)) == request.station
+        note = "handover" if request.handover else scene.episode.scenario.traffic_kind.arrival
+        notes[f"{note} waiting"] = np.arange(len(scene.stations_on)) == request.station
     return notes

@@ -174,12 +174,13 @@ def test_the_text_of_file_traffic_agrees_with_the_result():
     episode(view, 0, steps=300)
     result, (status, headings, first, *_) = view.env.result(), view.env.render().splitlines()
     assert status.split(", ")[2:] == [
-        f"retransmission {result.retransmission:.2%}",
+        f"{result.blocked + result.dropped} blocked or dropped "
+        f"(retransmission {result.retransmission:.2%})",
         f"user throughput {result.throughput_mbps:.2f} Mbit/s",
         f"carried {result.carried_mbps:.2f} Mbit/s",
     ]
     station = result.stations.iloc[0]
-    assert headings.split()[2:4] == ["failed", "Mbit/s"]
+    assert headings.split()[2:4] == ["retransmission", "Mbit/s"]
     assert first.split()[2:4] == [f"{station.retransmission:.2%}", f"{station.throughput_mbps:.2f}"]
 
 
