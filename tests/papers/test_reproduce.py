@@ -8,6 +8,10 @@ from cellular_dsa_agents import DIAQ, QCAC, CaseBasedQ, WoLFQ
 from cellular_dsa_baselines import reproduce
 from cellular_dsa_baselines.papers import reproduction
 from cellular_dsa_baselines.papers.claims import Between
+from cellular_dsa_baselines.papers.curves import Curve
+from cellular_dsa_baselines.papers.drawing import draw
+from cellular_dsa_baselines.papers.parts import Plot
+from cellular_dsa_baselines.plots import style
 from cellular_dsa_env import load_scenario, simulate
 
 FIGURES = ["A2", "A4", "A5", "A6", "A7", "B3", "B4", "B6", "B7", "B8", "B9", "C7"]
@@ -37,8 +41,14 @@ def test_every_figure_has_a_picture_a_score_and_claims(folder):
     assert set(claims["figure"]) >= set(FIGURES)
     assert claims["claim"].is_unique
     for name, row in scores.loc[FIGURES].iterrows():
-        cells = f"| {name} | {row.points} | {row.median_error:.0%} | {row.share_inside:.0%} |"
+        error = (
+            f"{np.exp(row.median_error):.1f} times" if name == "A2" else f"{row.median_error:.0%}"
+        )
+        cells = f"| {name} | {row.points} | {error} | {row.share_inside:.0%} |"
         assert cells in report.partition("\n## ")[0]
+    opening = report.partition("| Figure |")[0]
+    assert f"A2 is off by {np.exp(scores.median_error['A2']):.1f} times" in opening
+    assert all(each in opening for each in claims.query("verdict == 'differs'")["claim"])
     assert (folder.parent / "docs" / "reproduction.md").read_text() == report
 
 
@@ -113,6 +123,15 @@ def test_one_figure_reuses_the_runs_and_leaves_the_whole_report(folder, command)
 def test_a_figure_without_points_or_claims_can_stand_alone(tmp_path, command):
     assert command(f"reproduce --out {tmp_path} --figure phases")[0] == 0
     assert (tmp_path / "images" / "papers-phases.png").exists()
+
+
+def test_a_legend_shows_the_papers_marker_only_where_the_paper_has_points(tmp_path, monkeypatch):
+    saved, x = [], np.arange(2.0)
+    monkeypatch.setattr(style, "save", lambda ax, path: saved.append(ax))
+    papers = {"plotted": x / 100, "ours alone": x * np.nan}
+    curves = [Curve(name, "bp", x, y, np.eye(2) / 100, False) for name, y in papers.items()]
+    draw([Plot("", curves, "Load")], tmp_path / "figure.png")
+    assert [bool(key.get_marker()) for key in saved[0].get_legend().legend_handles] == [True, False]
 
 
 def test_bad_input_is_refused(tmp_path):

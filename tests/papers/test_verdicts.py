@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from cellular_dsa_baselines.intervals import mean_interval
+from cellular_dsa_baselines.papers.case_based import at_limit
 from cellular_dsa_baselines.papers.claims import Between, Check, Claim
 from cellular_dsa_baselines.papers.curves import Curve, agreement, chance_error, middle_range
-from cellular_dsa_baselines.papers.paper_b import at_limit
 
 RUNS = np.arange(1.0, 101)[:, None]  # 100 runs of one point, with a mean of 50.5 +- 5.7
 

@@ -101,16 +101,18 @@ class Claim(NamedTuple):
     as_written: Sequence[Check] = ()
 
     @property
+    def deciding_checks(self) -> list[Check]:
+        """The first of its worst checks, under each reading."""
+        readings = filter(None, (self.checks, self.as_written))
+        return [max(checks, key=lambda each: VERDICTS.index(each.verdict)) for checks in readings]
+
+    @property
     def verdict(self) -> str:
         """That of its worst check."""
-        verdicts = {
-            max((check.verdict for check in checks), key=VERDICTS.index)
-            for checks in (self.checks, self.as_written)
-            if checks
-        }
+        verdicts = {check.verdict for check in self.deciding_checks}
         return verdicts.pop() if len(verdicts) == 1 else DEPENDS
 
 
 def reduction(before: Floats, after: Floats) -> Floats:
-    """The share of `before` that `after` saves. Nothing can be saved of zero."""
+    """Compute the share of `before` that `after` saves. Nothing can be saved of zero."""
     return np.asarray((before - after) / np.maximum(before, 1e-12))

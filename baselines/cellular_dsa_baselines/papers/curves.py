@@ -46,11 +46,11 @@ class Curve:
         return np.asarray(counts @ self.runs / layouts)
 
     def averaged(self) -> Self:
-        """The same curve, for a statement about the mean of many runs."""
+        """Give the same curve, for a statement about the mean of many runs."""
         return replace(self, of_one_run=False)
 
     def table(self) -> pd.DataFrame:
-        """A row for each point."""
+        """Make a row for each point."""
         low, high = middle_range(self.draws)
         names = {"curve": self.name, "metric": self.metric, "x": self.x}
         values = {"paper": self.paper, "ours": self.ours, "low": low, "high": high}
@@ -65,14 +65,14 @@ class Points:
         self._of_one_run = of_one_run
 
     def curve(self, figure: str, name: str, metric: str, x: Any, runs: Floats) -> Curve:
-        """Our runs at `x`, with the paper's values there. It skips points on straight lines."""
+        """Pair our runs at `x` with the paper's values, which skip points on straight lines."""
         points = self._curves.get_group((figure, name, metric))
         paper = np.interp(x, points["x"], points["value"])
         return Curve(name, metric, np.asarray(x, float), paper, runs, self._of_one_run)
 
 
 def by_layout(table: pd.DataFrame, column: str, *axes: str, **where: Any) -> Floats:
-    """A column of a study's table as an array: by layout, and then by each of `axes`, rising."""
+    """Arrange a column of a study's table by layout, and then by each of `axes`, rising."""
     for name, value in where.items():
         table = table[table[name] == value]
     order = ["seed", *axes]
@@ -80,7 +80,7 @@ def by_layout(table: pd.DataFrame, column: str, *axes: str, **where: Any) -> Flo
 
 
 def agreement(points: pd.DataFrame) -> dict[str, float]:
-    """How near we come to the paper's points. Its zeros have no logarithm, and are left out."""
+    """Measure how near we come to the paper's points, but for zeros, which have no logarithm."""
     points = points[points["paper"] > 0]
     with np.errstate(divide="ignore"):
         errors = np.abs(np.log(points["ours"] / points["paper"]))
@@ -92,12 +92,12 @@ def agreement(points: pd.DataFrame) -> dict[str, float]:
 
 
 def chance_error(curves: Sequence[Curve]) -> float:
-    """The median error between two draws of our own: what an identical simulator would show."""
+    """Find the median error between two of our draws, as an identical simulator would show."""
     draws = np.hstack([curve.draws for curve in curves])
     with np.errstate(divide="ignore", invalid="ignore"):
         return float(np.nanmedian(np.abs(np.log(draws[1:] / draws[:-1]))))
 
 
 def middle_range(draws: Floats, tail: float = TAIL) -> Floats:
-    """The two ends of the range that holds the middle 95% of the draws."""
+    """Find the two ends of the range that holds the middle 95% of the draws."""
     return np.asarray(np.quantile(draws, [tail, 1 - tail], axis=0, method="nearest"))

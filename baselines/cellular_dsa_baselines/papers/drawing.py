@@ -63,6 +63,8 @@ def _draw_curves(ax: Axes, plot: Plot) -> None:
         fill(x, *middle_range(curve.draws), color=look["color"], alpha=0.16, linewidth=0)
         size = 2 if len(x) > MANY_POINTS else 3.2
         ax.plot(*paper, **look | {"linestyle": "", "markersize": size, "markevery": None})
+        if np.isnan(curve.paper).all():
+            look["marker"] = ""
         # Markers are the paper's, so this line has one only in the legend.
         ax.plot(*ours, gid="series", label=curve.name, **look | {"markevery": []})
 

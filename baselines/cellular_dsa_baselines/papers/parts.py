@@ -14,8 +14,7 @@ from cellular_dsa_baselines.studies.comparison import Comparison, compare
 from cellular_dsa_baselines.studies.database import StudyError
 from cellular_dsa_env import load_scenario
 
-LIMITS = {"bp": 0.05, "dp": 0.005, "retransmission": 0.05}  # the most that is serviceable
-MBPS_COST = 100  # an hour of a Mbit/s of files takes about as long as one of so many Erlangs
+LIMITS = {"bp": 0.05, "dp": 0.005, "retransmission": 0.05}  # the most that the papers accept
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +32,18 @@ class Experiment:
     max_seeds: int | None = field(default=None, repr=False)
 
     def layouts(self, seeds: int) -> int:
-        """How many it takes of those that were asked for."""
+        """Count the layouts that it takes, of those that were asked for."""
         return min(seeds, self.max_seeds or seeds)
 
     def cost(self, seeds: int) -> float:
-        """A measure of how long it takes."""
+        """Count the calls or files that it simulates, in proportion to which it takes time."""
+        preset = load_scenario(self.preset)
         runs = self.layouts(seeds) * len(self.agents) * math.prod(map(len, self.sweep.values()))
-        weight = MBPS_COST if load_scenario(self.preset).has_files else 1
-        return runs * self.hours * sum(self.loads) * weight
+        erlangs = sum(self.loads) * preset.load_erlangs / preset.load
+        return runs * self.hours * 3600 * erlangs / preset.traffic.mean_holding_s
 
     def run(self, seeds: int, folder: Path, **how: Any) -> Comparison:
-        """Runs of other settings or another release stay in folders of their own."""
+        """Run the study, in a folder that only these settings and this release use."""
         scenario, seeds = load_scenario(self.preset), self.layouts(seeds)
         identity = self, seeds, scenario.fingerprint(), version("cellular-dsa-env")
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()
@@ -123,5 +123,5 @@ class Paper:
     def figure(
         self, name: str, title: str, *needs: Experiment, **how: Any
     ) -> Callable[[Find], Find]:
-        """A decorator that adds a `Figure`, under the name that `--figure` takes."""
+        """Make a decorator that adds a `Figure`, under the name that `--figure` takes."""
         return lambda find: self.figures.setdefault(name, Figure(title, needs, find, **how)).find

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from cellular_dsa_baselines.markdown import markdown_table
-from cellular_dsa_baselines.papers.claims import VERDICTS, Between, Check, Claim, Unit
+from cellular_dsa_baselines.papers.claims import DIFFERS, VERDICTS, Between, Check, Claim, Unit
 from cellular_dsa_baselines.papers.curves import agreement, middle_range
 from cellular_dsa_baselines.papers.parts import Figure, Findings, Paper, Plot
 
@@ -18,16 +18,17 @@ AGREEMENT_COLUMNS = (
     *("figure", "layouts", "points", "median_error", "share_inside"),
     *("other_reading", "other_error"),
 )
+CLOSE, FAR = 0.2, 0.5  # median errors: one that agrees, and one that is written as a factor
 CHECK_COLUMNS = ("measure", "needed", "paper", "ours")
 
 
 def image_name(name: str) -> str:
-    """Where a figure's picture is, seen from the report."""
+    """Say where a figure's picture is, seen from the report."""
     return f"images/papers-{name.lower()}.png"
 
 
 def points_table(findings: Findings) -> pd.DataFrame:
-    """Every point that a figure draws."""
+    """List every point that a figure draws."""
     return pd.concat(
         curve.table().assign(panel=plot.title, is_other_reading=is_other)
         for is_other, plots in ((False, findings.panels), (True, findings.other_reading))
@@ -40,7 +41,7 @@ def points_table(findings: Findings) -> pd.DataFrame:
 def agreement_table(
     figures: Mapping[str, Figure], points: Mapping[str, pd.DataFrame]
 ) -> pd.DataFrame:
-    """One row for each figure, from its `points_table`. Errors and shares are fractions."""
+    """Make a row for each figure, from its `points_table`. Errors and shares are fractions."""
     rows = []
     for name, table in points.items():
         row = {"figure": name, "layouts": table["layouts"].max()}
@@ -53,18 +54,48 @@ def agreement_table(
 
 
 def agreement_cells(table: pd.DataFrame) -> list[list[str]]:
-    """The rows under `AGREEMENT_HEADER`."""
+    """Write the rows under `AGREEMENT_HEADER`."""
     rows = []
     for row in table.to_dict("records"):
-        shares = [f"{row[name]:.0%}" for name in ("median_error", "share_inside")]
+        shares = _error(row["median_error"]), f"{row['share_inside']:.0%}"
         error, reading = row["other_error"], row["other_reading"]
-        other = "" if math.isnan(error) else f"{error:.0%} with {reading}"
+        other = "" if math.isnan(error) else f"{_error(error)} with {reading}"
         rows.append([row["figure"], str(row["points"]), *shares, other])
     return rows
 
 
+def _error(error: float) -> str:
+    """Write the size of a logarithm as the percentage that it nearly is, or else as a factor."""
+    return f"{error:.0%}" if error < FAR else f"{math.exp(error):.1f} times"
+
+
+def _in_short(scores: pd.DataFrame, found: Mapping[str, Findings]) -> str:
+    """Say in a few lines what agrees and what does not."""
+    errors = scores.set_index("figure")["median_error"]
+    close, far = errors[errors < CLOSE], errors[errors >= CLOSE]
+    others = scores[(scores["other_error"] >= CLOSE) & (scores["median_error"] < CLOSE)]
+    claims = [(name, claim) for name, findings in found.items() for claim in findings.claims]
+    lists = {
+        "Agree only with a reading that we inferred": [
+            f"{row['figure']} is off by {_error(row['other_error'])} with {row['other_reading']}"
+            for row in others.to_dict("records")
+        ],
+        "Curves that do not agree": [f"{name} is off by {_error(e)}" for name, e in far.items()],
+        "Claims that our runs contradict": [
+            f'"{claim.statement}" ({name})' for name, claim in claims if claim.verdict == DIFFERS
+        ],
+    }
+    lines = [f"- **{heading}:** {'; '.join(items)}." for heading, items in lists.items() if items]
+    if len(close):
+        spread = f"with median errors of {close.min():.0%} to {close.max():.0%}"
+        lines.insert(
+            0, f"- **Curves that agree:** {len(close)} of {len(errors)} figures, {spread}."
+        )
+    return "\n".join([*lines, "", tally(claim.verdict for _, claim in claims)]).strip()
+
+
 def claims_table(found: Mapping[str, Findings]) -> pd.DataFrame:
-    """One row for each claim. The numbers are those of its first check, as fractions."""
+    """Make a row for each claim. The numbers are those of its first check, as fractions."""
     rows = [
         (
             *(name, claim.statement),
@@ -79,7 +110,7 @@ def claims_table(found: Mapping[str, Findings]) -> pd.DataFrame:
 
 
 def tally(verdicts: Iterable[str]) -> str:
-    """How many claims got each verdict."""
+    """Say how many claims got each verdict."""
     counts = Counter(verdicts)
     listed = ", ".join(f'{counts[each]} "{each}"' for each in VERDICTS if counts[each])
     return f"The verdicts on {counts.total()} claims: {listed}." if counts else ""
@@ -88,12 +119,12 @@ def tally(verdicts: Iterable[str]) -> str:
 def page(
     papers: Sequence[Paper], found: Mapping[str, Findings], scores: pd.DataFrame, seeds: int
 ) -> str:
-    """The report: `page.md`, and then each paper's figures."""
+    """Write the report: `page.md`, and then each paper's figures."""
     template = Path(__file__).with_name("page.md").read_text("utf-8")
     opening = template.format(
         seeds=seeds,
         agreement=markdown_table(AGREEMENT_HEADER, agreement_cells(scores)),
-        tally=tally(claim.verdict for findings in found.values() for claim in findings.claims),
+        in_short=_in_short(scores, found),
     )
     blocks = [opening.strip()]
     for paper in papers:
@@ -109,7 +140,7 @@ def _section(name: str, figure: Figure, findings: Findings) -> Iterator[str]:
     yield from (f"### {title}", method, f"![{title}]({image_name(name)})", findings.remark)
     rows = []
     for claim in findings.claims:
-        first, *others = map(_cells, _checks(claim))
+        first, *others = map(_cells, claim.deciding_checks)
         rows += [(claim.statement, claim.verdict, *first), *(("", "", *each) for each in others)]
     if rows:
         yield markdown_table(("Claim", "Verdict", *map(str.title, CHECK_COLUMNS)), rows)
@@ -120,7 +151,7 @@ def _checks(claim: Claim) -> list[Check]:
 
 
 def _cells(check: Check) -> tuple[str, str, str, str]:
-    """The texts under `CHECK_COLUMNS`."""
+    """Write the texts under `CHECK_COLUMNS`."""
     unit, draws = check.unit, check.draws
     low, high = (_number(end, unit) for end in middle_range(draws))
     ours = f"{_number(check.ours, unit)}{unit.suffix} ({low} to {high})"

@@ -10,7 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from cellular_dsa_baselines.folders import claim, write_tables, write_text
-from cellular_dsa_baselines.papers import paper_a, paper_b, paper_c, report
+from cellular_dsa_baselines.papers import case_based, diaq, qcac, report
 from cellular_dsa_baselines.papers.drawing import draw
 from cellular_dsa_baselines.papers.parts import Experiment, Figure, Findings
 from cellular_dsa_baselines.studies.comparison import Comparison
@@ -18,12 +18,12 @@ from cellular_dsa_baselines.studies.pool import check_workers
 from cellular_dsa_baselines.studies.runner import Progress
 
 MARKER, FORMAT_VERSION = "reproduction.json", 1
-PAPERS = (paper_a.PAPER, paper_b.PAPER, paper_c.PAPER)
+PAPERS = (qcac.PAPER, case_based.PAPER, diaq.PAPER)
 HEADLINE = Figure(
     "A6 and B7, for the README",
-    [paper_a.HIGH, paper_b.SWITCHING],
+    [qcac.HIGH, case_based.SWITCHING],
     lambda high, switching: Findings(
-        [paper_a.high_load_dropping(high), paper_b.time_response(switching, "dp", paper_b.HEAVY)]
+        [qcac.high_load_dropping(high), case_based.time_response(switching, "dp", case_based.HEAVY)]
     ),
     is_scored=False,
 )
@@ -77,7 +77,7 @@ def reproduce(
 
 
 def figure_names(figures: str | Iterable[str]) -> list[str]:
-    """The figures that a user names, in any case and order. To name none is to name all."""
+    """List the figures that a user names, in any case and order. To name none is to name all."""
     wanted = {str(each).lower() for each in ([figures] if isinstance(figures, str) else figures)}
     for unknown in wanted - {name.lower() for name in FIGURES}:
         raise ValueError(f"there is no figure {unknown!r}; there are {', '.join(FIGURES)}")
@@ -85,7 +85,7 @@ def figure_names(figures: str | Iterable[str]) -> list[str]:
 
 
 def agreement_in(folder: Path, names: Iterable[str] = FIGURES) -> pd.DataFrame:
-    """A row for each of these figures whose points are in the folder."""
+    """Make a row for each of these figures whose points are in the folder."""
     files = {name: folder / "points" / f"{name}.csv" for name in names}
     points = {name: pd.read_csv(file) for name, file in files.items() if file.exists()}
     return report.agreement_table(FIGURES, points)
@@ -94,7 +94,7 @@ def agreement_in(folder: Path, names: Iterable[str] = FIGURES) -> pd.DataFrame:
 def _find_all(
     names: list[str], seeds: int, folder: Path, progress: Progress | None, **how: Any
 ) -> dict[str, Findings]:
-    """A thread draws each figure once its studies are done, so that no worker waits for that."""
+    """Run the studies. A thread draws each figure meanwhile, so that no worker waits for that."""
     needed = dict.fromkeys(each for name in names for each in FIGURES[name].experiments)
     sizes = [experiment.cost(seeds) for experiment in needed]
     studies: dict[Experiment, Comparison] = {}

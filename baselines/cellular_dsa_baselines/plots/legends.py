@@ -1,4 +1,4 @@
-"""Legends that hide nothing: in a free part of the axes, or else under them."""
+"""Legends: where matplotlib finds the most room in the axes, or else under them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,58 +6,31 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
-from matplotlib.transforms import Bbox, offset_copy
+from matplotlib.transforms import offset_copy
 
 from cellular_dsa_baselines.plots.figure import PaperFigure, plain_text
 
-PLACES = {
-    "upper left": "NW",
-    "upper right": "NE",
-    "lower right": "SE",
-    "center right": "E",
-    "upper center": "N",
-    "center left": "W",
-    "lower left": "SW",
-    "lower center": "S",
-}
 LOOK: dict[str, Any] = {
     "fontsize": "small",
     "edgecolor": "none",
     "handlelength": 3,
     "handletextpad": 0.4,
 }
-CLEARANCE_INCHES = 0.08  # the axes will change a little when the figure is laid out
+MOST_AREA_SHARE = 0.12  # of the axes: a larger legend would hide something
+MARGIN_INCHES = 0.08
 X_LABEL_INCHES = 0.5
 COLUMN_GAP_INCHES = 0.15
 
 
 def add_legend(ax: Axes, keys: Sequence[Artist]) -> None:
-    """List the artists by their labels, where there is no line, band or shading."""
-    legend = _legend(ax, keys, loc="upper left")
-    clearance = CLEARANCE_INCHES * ax.figure.dpi
-    box = legend.get_window_extent().padded(clearance)
-    ax.axis()  # settles the limits, and so the transforms
-    lines = [line.get_transform().transform_path(line.get_path()) for line in ax.lines]
-    areas = [patch.get_transform().transform_path(patch.get_path()) for patch in ax.patches]
-    for band in ax.collections:
-        areas += map(band.get_transform().transform_path, band.get_paths())
-
-    def is_free(spot: Bbox) -> bool:
-        obstacles = [(line, False) for line in lines] + [(area, True) for area in areas]
-        return not any(
-            len(path) and path.intersects_bbox(spot, filled) for path, filled in obstacles
-        )
-
-    if box.width < ax.bbox.width and box.height < ax.bbox.height:
-        for place, compass in PLACES.items():
-            if is_free(box.anchored(compass, ax.bbox)):  # type: ignore[arg-type]
-                legend.set_loc(place)  # type: ignore[arg-type]
-                return
-    add_legend_below(ax, keys)
+    """List the artists by their labels."""
+    box = _legend(ax, keys, loc="best").get_window_extent()
+    if box.width * box.height > MOST_AREA_SHARE * ax.bbox.width * ax.bbox.height:
+        add_legend_below(ax, keys)
 
 
 def add_legend_below(ax: Axes, keys: Sequence[Artist], **look: Any) -> None:
-    """In as many columns as fit. A figure of ours grows to hold it."""
+    """Put a legend under the axes, in as many columns as fit. A figure of ours grows for it."""
     figure: Any = ax.figure.figure
     under_label = offset_copy(ax.transAxes, figure, y=-X_LABEL_INCHES)
     look |= {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": under_label}
@@ -71,7 +44,7 @@ def add_legend_below(ax: Axes, keys: Sequence[Artist], **look: Any) -> None:
         figure.make_room((grid.nrows if grid else 1) * height / figure.dpi)
     elif figure.get_layout_engine() is None:
         left, bottom, width, tall = ax.get_position(original=True).bounds
-        label_pixels = (X_LABEL_INCHES + CLEARANCE_INCHES) * figure.dpi
+        label_pixels = (X_LABEL_INCHES + MARGIN_INCHES) * figure.dpi
         lacking = max(label_pixels / figure.bbox.height - bottom, 0)
         room = min(height / figure.bbox.height + lacking, 0.7 * tall)
         ax.set_position((left, bottom + room, width, tall - room))
