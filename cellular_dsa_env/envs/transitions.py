@@ -100,4 +100,4 @@ class OpenTransitions:
 
 
 def _first(count: int, out: Transitions) -> Transitions:
-    return out if count == len(out.actions) else out._make([array[:count] for array in out])
+    return out if count == len(out.actions) else Transitions._make([array[:count] for array in out])
