@@ -70,6 +70,6 @@ def _times_s(action: Callable[[], object]) -> tuple[float, float]:
     with ExitStack() as stack:
         for name in ("reset", "step_wait", "env_method"):
             stack.enter_context(timed(SB3VecEnv, name))
-        for name in ("reset", "step", "state"):
+        for name in ("reset", "step", "busy_channels"):
             stack.enter_context(timed(dsa.VectorEnv, name))
         return wall_time_s(action), sum(in_env_s)

@@ -49,8 +49,12 @@ def test_through_a_registry_a_setting_holds_and_a_misspelt_one_is_refused(make):
 @pytest.mark.parametrize("name", AGENTS)
 def test_no_channel_count_crashes_an_agent(name):
     for n_channels in (1, 2, 7, 65, 257):
-        result = dsa.simulate(CROWDED.with_changes(n_channels=n_channels), AGENTS[name]())
-        assert result.offered > 0
+        scenario = CROWDED.with_changes(n_channels=n_channels)
+        result = dsa.simulate(scenario, AGENTS[name](), log_calls=True)
+        assert result.offered == dsa.simulate(scenario, AGENTS["random"]()).offered
+        assert result.accepted == result.finished + result.dropped + result.active > 0
+        assert result.blocked_by_cause["busy"] == 0
+        assert result.events["channel"].max() < n_channels
 
 
 def test_a_scenario_file_is_data_and_is_never_evaluated(tmp_path):

@@ -45,9 +45,9 @@ def test_the_cdf_steps_through_the_stations_and_marks_the_limit(result):
 
 def test_the_time_response_marks_the_phases(result):
     ax = rendered(plots.plot_time_response(result))
-    curve, _, *marks = ax.lines
+    curve, marks = ax.lines[0], ax.collections[-1].get_segments()
     assert curve.get_ydata() == pytest.approx(result.by_time.blocking)
-    assert [mark.get_xdata()[0] for mark in marks] == [5, 10, 15]
+    assert [mark[0, 0] for mark in marks] == [5, 10, 15]
     assert [label.get_text() for label in ax.child_axes[0].get_xticklabels()] == list("1232")
     so_far = plots.plot_time_response(result, "dropping", cumulative=True).lines[0].get_ydata()
     assert so_far[-1] == pytest.approx(result.dropping)

@@ -242,14 +242,11 @@ def _ends_better(inferred: Plot, written: Plot) -> Claim:
 
 @PAPER.figure("B8", "initial and final BP over load", SWITCHING, other_reading="the text's hours")
 def figure_8(study: Comparison) -> Findings:
-    """**Here the paper's text and its curves disagree.** The text says that it measures the
-    first and the last 15 hours, which is our lower row. Its curves fit the first hour and the
-    last phase of 5 hours, which is our upper row. We inferred those windows from the curves,
-    after trying several. The paper's own Fig. 6 bears out the first: it averages 2% over 15
-    hours at 11.25 E, where this figure starts at 3.3%.
-
-    The paper's remarks on how the two initial curves differ are about chance. Our agents draw
-    the same random numbers, so theirs coincide, and we do not judge those remarks.
+    """**Here the paper's text and its curves disagree.** The text measures the first and last 15
+    hours, as our lower row does. The curves fit the first hour and the last 5, our upper row, which
+    we inferred after trying several. The paper's own Fig. 6 bears out the first: it averages 2%
+    over 15 hours at 11.25 E, where this figure starts at 3.3%. Our agents' initial curves
+    coincide, so we do not judge the paper's remarks on how they differ.
     """
     inferred, written = (_over_load("B8", study, "bp", each) for each in (True, False))
     return Findings(inferred, [_ends_better(inferred[1], written[1])], written)
@@ -278,10 +275,8 @@ def figure_9(study: Comparison) -> Findings:
         np.median([1 - curve.ours / curve.paper for curve in plot.curves]) for plot in inferred
     )
     remark = (
-        "This figure has the paper's largest error, for two reasons. Drops are few, so that chance "
-        f"alone would give an error of about {chance_error(curves):.0%}. And our DP is lower than "
-        f"the paper's: at the median point by {initial:.0%} in the first hour, and by {final:.0%} "
-        "in the last phase. Fig. 7 shows the same. We have found no cause for that; BP agrees, and "
-        "so does the gap between the agents."
+        f"Drops are few, so chance alone would give an error of about {chance_error(curves):.0%}. "
+        f"Our DP is also lower than the paper's, by {initial:.0%} in the first hour and by "
+        f"{final:.0%} in the last phase, and we have found no cause."
     )
     return Findings(inferred, [_ends_better(inferred[1], written[1]), usable], written, remark)

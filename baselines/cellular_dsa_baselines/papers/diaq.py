@@ -2,9 +2,8 @@
 Cognitive Spectrum Management in LTE Cellular Systems", IEEE Transactions on Mobile Computing,
 15(4), 817-825, 2016.
 
-This paper moves the learner to file downloads in a stadium, which is our `arena`. Its Q-learner is
-our `completion-q`. We have only nine values from its Fig. 7, and not its whole curves. Its runs are
-long, so we take fewer layouts, and draw our mean with its 95% interval.
+This paper's network is our `arena`, and its Q-learner our `completion-q`. We have only nine values
+from its Fig. 7, and draw our mean with its 95% interval.
 
 **One rule was chosen for its fit.** A station hears the ICIC flags of those whose mean power
 reaches it 5 dB over the noise, and we leave shadowing out of that test. With shadowing, a separate
@@ -17,7 +16,6 @@ import math
 import numpy as np
 
 from cellular_dsa_baselines.intervals import Floats
-from cellular_dsa_baselines.markdown import markdown_table
 from cellular_dsa_baselines.papers.claims import (
     POSITIVE,
     SIGNIFICANT,
@@ -59,27 +57,10 @@ def retransmission_over_attempts(study: Comparison, agent: str) -> Floats:
     return np.vstack([np.diff(np.interp(edges, *run), axis=0) / WINDOWS for run in runs])
 
 
-def _beside_the_paper(curves: list[Curve]) -> str:
-    rows = [
-        (
-            *(f"`{curve.name}`", f"{1000 * point['x']:,.0f}", f"{point['paper']:.2%}"),
-            "{ours:.2%} ({low:.2%} to {high:.2%})".format_map(point),
-            f"{point['ours'] / point['paper']:.2f}",
-        )
-        for curve in curves
-        for point in curve.table().dropna().to_dict("records")
-    ]
-    table = markdown_table(("Agent", "Around attempt", "Paper", "Ours", "Ours / paper"), rows)
-    return (
-        f"These are the paper's values, and our means over {len(curves[0].runs)} layouts.\n\n"
-        f"{table}\n\nThe claims are what those values show, in our words."
-    )
-
-
 @PAPER.figure("C7", "retransmissions while learning", LEARNING)
 def figure_7(study: Comparison) -> Findings:
     """The agents start from nothing. Each point is the share that failed of the 20,000 attempts
-    around it, or of 50,000 for the last point.
+    around it, or of 50,000 for the last. The claims are what the paper's values show, in our words.
     """
 
     def curve(agent: str) -> Curve:
@@ -113,14 +94,13 @@ def figure_7(study: Comparison) -> Findings:
         ),
     ]
     plot = Plot("78 stations at 1,000 Mbit/s", curves, "Attempts (thousands)")
-    return Findings([plot], claims, remark=_beside_the_paper(curves))
+    return Findings([plot], claims)
 
 
 @PAPER.figure("throughput", "a sweep of the load on the arena", SWEEP, is_scored=False)
 def load_sweep(study: Comparison) -> Findings:
-    """We have no values of the paper's for this, so the curves are ours alone. Each run counts the
-    second 6 of 12 minutes, which at 1,000 Mbit/s are about the attempts from 90,000 to 180,000.
-    So `completion-q` is still learning, the more so at a light load.
+    """These curves are ours alone. Each run counts the second 6 of 12 minutes, in which
+    `completion-q` is still learning.
     """
 
     def curve(agent: str, metric: str) -> Curve:

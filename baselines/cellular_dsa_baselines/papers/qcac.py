@@ -4,12 +4,10 @@ Distributed Reinforcement Learning Based Dynamic Spectrum Access in Cellular Net
 This paper plots single runs, so we draw our median run, in the band that holds 95% of our runs.
 It does not say how long it ran or counted. We run for 100 hours.
 
-For Figs. 5 to 7 we inferred two things from the curves. Many stations in Fig. 7 have no drop at
-all, so the count was short: we count about 1,000 calls at each station. Others have a DP far
-below one in 1,000, so the values seem to be time averages of a moving window. That matters for
-the BP of `qcac`, whose refusals come in bursts. For it we average what each station measures
-over its last 1,000 calls, which explains the paper's tight band, and show the plain count beside
-it. Everything else is a plain count, which is why our curves of DP have a step next to zero.
+For Figs. 5 to 7 we inferred two things from the curves. Many stations have no drop at all, so the
+count was short: we count about 1,000 calls at each. Others have a DP far below one in 1,000, so the
+values seem to be time averages of a moving window. That matters only for the BP of `qcac`, whose
+refusals come in bursts, so we average its last 1,000 calls over time, and show a plain count too.
 """
 
 from dataclasses import replace
@@ -293,11 +291,10 @@ def figure_6(study: Comparison) -> Findings:
     wolf, qcac = (curve.runs <= LIMITS["dp"] for curve in plot.curves[:2])
     gains = qcac.sum(axis=1) - wolf.sum(axis=1)
     remark = (
-        "The paper's gain from Q-CAC is 7 stations of 49. By DP alone, which is all that this "
-        f"figure shows, ours is {gains.mean():.1f} on average, with a standard deviation of "
-        f"{gains.std(ddof=1):.1f} between runs, and {np.sum(gains >= 7)} of our {len(gains)} runs "
-        "reach 7. So the paper seems to show a lucky run. The table also counts the stations that "
-        "Q-CAC takes over the limit of BP."
+        f"The paper's gain from Q-CAC is 7 stations of 49. By DP alone, ours is {gains.mean():.1f} "
+        f"on average, with a standard deviation of {gains.std(ddof=1):.1f}, and "
+        f"{np.sum(gains >= 7)} of our {len(gains)} runs reach 7. So the paper seems to show a "
+        "lucky run."
     )
     return Findings([plot], claims, remark=remark)
 

@@ -9,7 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from cellular_dsa_baselines.markdown import markdown_table
-from cellular_dsa_baselines.papers.claims import DIFFERS, VERDICTS, Between, Check, Claim, Unit
+from cellular_dsa_baselines.papers.claims import (
+    AGREES,
+    DIFFERS,
+    VERDICTS,
+    Between,
+    Check,
+    Claim,
+    Unit,
+)
 from cellular_dsa_baselines.papers.curves import agreement, middle_range
 from cellular_dsa_baselines.papers.parts import Figure, Findings, Paper, Plot
 
@@ -137,9 +145,11 @@ def page(
 
 def _section(name: str, figure: Figure, findings: Findings) -> Iterator[str]:
     title, method = f"{name.capitalize()}: {figure.title}", inspect.getdoc(figure.find) or ""
-    yield from (f"### {title}", method, f"![{title}]({image_name(name)})", findings.remark)
+    yield from (f"### {title}", method, f"![{name}]({image_name(name)})", findings.remark)
+    if agreeing := [f'"{each.statement}"' for each in findings.claims if each.verdict == AGREES]:
+        yield f"Our runs agree with: {'; '.join(agreeing)}."
     rows = []
-    for claim in findings.claims:
+    for claim in (each for each in findings.claims if each.verdict != AGREES):
         first, *others = map(_cells, claim.deciding_checks)
         rows += [(claim.statement, claim.verdict, *first), *(("", "", *each) for each in others)]
     if rows:

@@ -131,6 +131,7 @@ def _find(name: str, studies: list[Comparison], seeds: int, folder: Path) -> Fin
 def _publish(page: str, folder: Path, docs: Path) -> None:
     (docs / "images").mkdir(parents=True, exist_ok=True)
     write_text(docs / "reproduction.md", page)
+    write_text(docs / "claims.csv", (folder / "claims.csv").read_text("utf-8"))
     for name in map(report.image_name, FIGURES):
         with Image.open(folder / name) as image:  # a palette takes a third of the space
             image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(docs / name)

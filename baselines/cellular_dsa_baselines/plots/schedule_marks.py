@@ -38,15 +38,16 @@ def mark_outages(ax: Axes, scenario: Scenario) -> None:
 
 
 def mark_phases(ax: Axes, scenario: Scenario) -> None:
-    """A line where stations are switched, and the number of each pattern, from 1, along the top."""
+    """Draw a line where stations are switched, and number the patterns, from 1, along the top."""
     if len(scenario.schedule.phases) < 2:
         return
     phases = list(itertools.islice(_phases(scenario, *ax.get_xlim()), MAX_MARKED_PHASES))
     if not 1 < len(phases) < MAX_MARKED_PHASES:
         return
     ax.grid(False, axis="x")
-    for start, _, _ in phases[1:]:
-        ax.axvline(start, color=style.FAINT, linewidth=0.6, zorder=0.6)
+    # A legend would try to keep clear of plain lines, but not of a collection.
+    starts, full_height = [start for start, _, _ in phases[1:]], ax.get_xaxis_transform()
+    ax.vlines(starts, 0, 1, style.FAINT, transform=full_height, linewidth=0.6, zorder=0.6)
     if len(phases) <= MAX_NUMBERED_PHASES:
         top = ax.secondary_xaxis("top")
         middles = [(start + end) / 2 for start, end, _ in phases]

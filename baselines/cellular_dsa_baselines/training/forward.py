@@ -4,12 +4,20 @@
 vectorise.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellular_dsa_baselines.training.features import BUSY, DROPS, OUTCOMES, SENSING, fill_features
-from cellular_dsa_baselines.training.kernels import ONE, ZERO, Floats32, copy_scaled, kernel
+from cellular_dsa_baselines.training.kernels import (
+    ONE,
+    ZERO,
+    Floats32,
+    batch_kernel,
+    copy_scaled,
+    kernel,
+)
 from cellular_dsa_env import DB_PER_UNIT, Call
 
 HANDOVER, SNR, BLOCKING = range(3)
@@ -25,9 +33,9 @@ def observe(net: Any, call: Call) -> None:
 
 
 @kernel
-def _shared_scores(net: Any) -> None:
-    """The station's table at the caller's SNR, plus one small network's view of each channel."""
-    scores, context, table = net.scores, net.hidden[0], net.table[net.station]
+def _shared_scores(net: Any, station: int) -> None:
+    """Add one small network's view of each channel to the station's table at the caller's SNR."""
+    scores, context, table = net.scores, net.hidden[0], net.table[station]
     scores[:], context[:] = ZERO, ZERO
     rank = _rank(net.scalars[SNR], net.knots)
     for knot in range(len(net.knots)):
@@ -57,9 +65,50 @@ def _shared_scores(net: Any) -> None:
         scores[-1] += value * net.refusal_weight[scalar]
 
 
+class SharedArrays(NamedTuple):
+    """The weights of the shared network, and room for one call, as a `TrainedNetwork` has them."""
+
+    knots: Floats32
+    table: Floats32
+    feature_weight: Floats32
+    knot_weight: Floats32
+    scalar_weight: Floats32
+    output_weight: Floats32
+    refusal_weight: Floats32
+    features: Floats32
+    scalars: Floats32
+    hidden: Floats32
+    levels: Floats32
+    scores: Floats32
+
+
+@batch_kernel
+def shared_scores_of_batch(
+    arrays: tuple[Floats32, ...],
+    observations: Floats32,
+    columns: NDArray[np.int64],
+    features: Floats32,
+    taken: NDArray[np.int64],
+) -> Floats32:
+    """Score each row. `columns` are those of its scalars, and then of its station's number."""
+    net = SharedArrays(*arrays)  # Python passes a plain tuple far more quickly
+    scores = np.empty((len(observations), len(net.scores)), np.float32)
+    for row, observation in enumerate(observations):
+        for scalar in range(len(net.scalars)):
+            net.scalars[scalar] = observation[columns[scalar]]
+        station = 0
+        for other in range(1, len(net.table)):
+            station += other * (observation[columns[-1] + other] != 0)
+        for place, feature in enumerate(taken):
+            copy_scaled(features[place, row], net.features[feature], ONE)
+        _shared_scores(net, station)
+        copy_scaled(net.scores, scores[row], ONE)
+    return scores
+
+
 @kernel
 def _mlp_scores(net: Any) -> None:
-    """Two layers of ReLUs, and a linear one."""
+    """Apply two layers of ReLUs, and a linear one."""
     first, second = net.hidden[0], net.hidden[1]
     copy_scaled(net.first_bias[net.station], first, ONE)
     _add_product(first, net.scalars, net.scalar_weight)
@@ -71,11 +120,11 @@ def _mlp_scores(net: Any) -> None:
 
 @kernel
 def pick(net: Any, rng: np.random.Generator) -> int:
-    """The first action with the highest score. Only a masked policy is kept from busy channels."""
+    """Choose the first action with the highest score. A masked policy skips busy channels."""
     if net.is_mlp:
         _mlp_scores(net)
     else:
-        _shared_scores(net)
+        _shared_scores(net, net.station)
     scores, busy = net.scores, net.features[BUSY]
     if not net.greedy:  # with Gumbel noise, the highest score is a sample of the softmax
         for action in range(len(scores)):
@@ -90,7 +139,7 @@ def pick(net: Any, rng: np.random.Generator) -> int:
 
 @kernel
 def _rank(snr: np.float32, knots: Floats32) -> np.float32:
-    """Where the SNR is among the knots: 0 at the first, 1 at the second, and so on."""
+    """Find where the SNR is among the knots: 0 at the first, 1 at the second, and so on."""
     rank = ZERO
     for knot in range(len(knots) - 1):
         rank += min(max((snr - knots[knot]) / (knots[knot + 1] - knots[knot]), ZERO), ONE)

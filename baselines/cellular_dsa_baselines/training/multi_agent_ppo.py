@@ -10,8 +10,9 @@ that station's observation. So does IPPO's critic; MAPPO's also sees the whole n
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 import torch
 from gymnasium.vector import AutoresetMode
@@ -21,6 +22,7 @@ from torch import Tensor, nn
 from cellular_dsa_env import VectorEnv
 
 MASKED = -1e9  # added to the logit of a busy channel
+NEGLIGIBLE = 20.0  # a logit so far under the highest adds nothing to a float32 sum
 CRITIC_UNITS = 16
 
 
@@ -56,7 +58,8 @@ class MultiAgentPPO:
 
     Args:
         envs: They must begin a new episode in the same step as they end one.
-        actor: Maps a batch of observations to a logit for each action.
+        actor: Maps a batch of observations to a logit for each action. If it has a method `frozen`,
+            rollouts call the faster function that this returns for the weights of the moment.
         centralised: Let the critic see `envs.state()`. That is MAPPO; otherwise this is IPPO.
         hyperparameters: By default, those that suit `train`'s rewards.
     """
@@ -76,7 +79,7 @@ class MultiAgentPPO:
         self.hyperparameters = hyperparameters or Hyperparameters()
         n_stations, layout = envs.scenario.n_stations, envs.layout
         self._own = np.r_[layout["busy"], layout["handover"], layout["snr"]]
-        self._one_hot = torch.eye(n_stations)
+        self._one_hot = np.eye(n_stations, dtype=np.float32)
         n_inputs = layout.n_channels + 2 + centralised * (layout.n_channels + 2 * n_stations)
         value = nn.Linear(CRITIC_UNITS, 1)
         nn.init.zeros_(value.weight)
@@ -107,25 +110,19 @@ class MultiAgentPPO:
     @torch.no_grad()
     def collect(self) -> Rollout:
         """Play `n_steps` in every env."""
-        steps = []
-        for _ in range(self.hyperparameters.n_steps):
-            observations, masks = map(torch.from_numpy, (self._observations, self._masks))
-            log_policy = self.log_policy(observations, masks)
-            actions = _sample(log_policy)
-            decision = (
-                observations,
-                masks,
-                self.critic_inputs(),
-                actions,
-                _taken(log_policy, actions),
-            )
-            self._observations, reward, _, truncated, infos = self.envs.step(actions.numpy())
+        act, steps = getattr(self.actor, "frozen", lambda: self.actor)(), []
+        for draws in torch.rand(self.hyperparameters.n_steps, self.envs.num_envs).numpy():
+            logits = act(torch.from_numpy(self._observations)).numpy()
+            actions, log_probabilities = _sample(logits, self._masks, draws)
+            seen = self._observations, self._masks, self.critic_inputs()
+            self._observations, reward, _, truncated, infos = self.envs.step(actions)
             self._masks = infos["action_mask"]
-            steps.append((*decision, torch.from_numpy(reward), torch.from_numpy(truncated)))
+            steps.append((*seen, actions, log_probabilities, reward, truncated))
         observations, masks, inputs, actions, log_probabilities, rewards, ended = (
-            torch.stack(column) for column in zip(*steps, strict=True)
+            torch.from_numpy(np.stack(column)) for column in zip(*steps, strict=True)
         )
-        values = self.critic(torch.cat([inputs, self.critic_inputs()[None]])).squeeze(-1)
+        last = torch.from_numpy(self.critic_inputs())
+        values = torch.cat([self.critic(inputs), self.critic(last[None])]).squeeze(-1)
         advantages = self.advantages(rewards.float(), values, ended)
         returns = advantages + values[:-1]
         return Rollout(observations, masks, inputs, actions, log_probabilities, advantages, returns)
@@ -135,22 +132,18 @@ class MultiAgentPPO:
         logits: Tensor = self.actor(observations)
         return logits.add(1 - masks, alpha=MASKED).log_softmax(dim=1)
 
-    def pooled_state(self) -> Tensor:
-        """Give, for each env, how widely each channel is in use, and how full each station is."""
-        envs = self.envs
-        by_station = torch.from_numpy(envs.state()).view(
-            envs.num_envs, envs.scenario.n_stations, -1
-        )
-        busy = by_station[..., envs.layout["busy"]]
-        return torch.cat([busy.mean(dim=1), busy.mean(dim=2)], dim=1)
+    def critic_inputs(self) -> Any:
+        """Gather the caller's view and, for MAPPO, who the caller is and the pooled state.
 
-    def critic_inputs(self) -> Tensor:
-        """Gather the caller's view and, for MAPPO, who the caller is and the pooled state."""
-        own = torch.from_numpy(self._observations[:, self._own])
+        That is how widely each channel is in use, and how full each station is, at this step.
+        """
+        own = self._observations.take(self._own, axis=1)
         if not self.centralised:
             return own
-        is_caller = self._one_hot[self.envs.caller.tolist()]
-        return torch.cat([own, is_caller, self.pooled_state()], dim=1)
+        busy = self.envs.busy_channels()
+        stations, channels = (np.full(size, 1 / size, np.float32) for size in busy.shape[1:])
+        pooled = stations @ busy, busy @ channels  # several times as fast as `mean`
+        return np.hstack([own, self._one_hot[self.envs.caller], *pooled])
 
     def advantages(self, rewards: Tensor, values: Tensor, ended: Tensor) -> Tensor:
         """Compute generalised advantage estimates. `values` has one more step than `rewards`."""
@@ -170,10 +163,11 @@ class MultiAgentPPO:
         chunks = (column.flatten(0, 1).chunk(settings.n_minibatches) for column in rollout)
         for batch in settings.n_epochs * [Rollout(*each) for each in zip(*chunks, strict=True)]:
             log_policy = self.log_policy(batch.observations, batch.masks)
-            ratio = (_taken(log_policy, batch.actions) - batch.log_probabilities).exp()
+            taken = log_policy.gather(1, batch.actions[:, None]).squeeze(1)
+            ratio = (taken - batch.log_probabilities).exp()
             clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
             gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages)
-            entropy = -(_probabilities(log_policy) * log_policy).sum(dim=1)
+            entropy = -(log_policy.softmax(dim=1) * log_policy).sum(dim=1)  # `exp` is slower
             value_error = self.critic(batch.critic_inputs).squeeze(-1) - batch.returns
             loss = value_error.square() - gain - settings.ent_coef * share_left * entropy
             self.optimizer.zero_grad()
@@ -186,16 +180,20 @@ def rate_factor(share_left: float) -> float:
     return min(1.0, 0.02 + 1.5 * max(share_left, 0))
 
 
-def _sample(log_policy: Tensor) -> Tensor:
-    """Sample by one uniform draw a row, which is several times as fast as `torch.multinomial`."""
-    cumulative = _probabilities(log_policy).cumsum(dim=1)
-    draws = torch.rand(len(cumulative), 1) * cumulative[:, -1:]
-    return (cumulative[:, :-1] <= draws).sum(dim=1)
-
-
-def _probabilities(log_policy: Tensor) -> Tensor:
-    return log_policy.softmax(dim=1)  # `exp` is slow on the masked actions' logits
-
-
-def _taken(log_policy: Tensor, actions: Tensor) -> Tensor:
-    return log_policy.gather(1, actions[:, None]).squeeze(1)
+@numba.njit  # type: ignore[untyped-decorator]
+def _sample(logits: Any, masks: Any, draws: Any) -> tuple[Any, Any]:
+    """Turn a uniform draw for each row into an allowed action, and give its log-probability."""
+    actions, log_probabilities = np.zeros(len(draws), np.int64), np.empty(len(draws), np.float32)
+    cumulative = np.empty(logits.shape[1], np.float32)
+    for row, draw in enumerate(draws):
+        highest, total = np.float32(-np.inf), np.float32(0)
+        for action, logit in enumerate(logits[row]):
+            highest = max(highest, logit) if masks[row, action] else highest
+        for action, logit in enumerate(logits[row]):
+            if masks[row, action] and logit > highest - NEGLIGIBLE:
+                total += np.exp(logit - highest)
+            cumulative[action] = total
+        for so_far in cumulative[:-1]:
+            actions[row] += so_far <= np.float64(draw) * total
+        log_probabilities[row] = logits[row, actions[row]] - highest - np.log(total)
+    return actions, log_probabilities

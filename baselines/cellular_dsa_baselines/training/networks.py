@@ -1,5 +1,6 @@
 """The networks in torch, and their weights as the plain arrays that `forward` runs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from cellular_dsa_agents.link_aware import Weights
-from cellular_dsa_baselines.training.features import SCALARS, SENSED, BatchFeatures
+from cellular_dsa_baselines.training.features import FEATURES, SCALARS, SENSED, BatchFeatures
+from cellular_dsa_baselines.training.forward import SharedArrays, shared_scores_of_batch
 from cellular_dsa_baselines.training.link_aware import distance_from_home, snr_quantiles_db
 from cellular_dsa_env import DB_PER_UNIT, ObservationLayout, Scenario
 
@@ -53,16 +55,16 @@ class Network(nn.Module):
         self._numbers = torch.arange(self.n_stations, dtype=torch.float32)
 
     def weights(self) -> dict[str, Tensor]:
-        """The parameters as the compiled agent takes them."""
+        """Give the parameters as the compiled agent takes them."""
         raise NotImplementedError
 
     def exported(self) -> Weights:
-        """`weights` as plain arrays, with the names of the features."""
+        """Give `weights` as plain arrays, with the names of the features."""
         arrays = {name: each.detach().numpy().copy() for name, each in self.weights().items()}
         return arrays | {"features": np.array(self.features.names, np.str_)}
 
     def scalars(self, observations: Tensor) -> Tensor:
-        """The handover flag, the caller's SNR and the recent blocking."""
+        """Pick the handover flag, the caller's SNR and the recent blocking."""
         return observations.index_select(1, self.scalar_columns)
 
     def _features(self, observations: Tensor) -> Tensor:
@@ -130,6 +132,31 @@ class SharedChannelNetwork(Network):
     def weights(self) -> dict[str, Tensor]:
         return {"knots": self.knots, "table": self._table(), **self._small_network()}
 
+    def frozen(self) -> Callable[[Tensor], Tensor]:
+        """Make a compiled function that scores as the network does now, without gradients."""
+        if self.per_station:
+            return self
+        weights, names = self.exported(), self.features.names if self._sees_features else []
+        n_assignments, by_feature = self.layout.refuse, np.zeros((len(FEATURES), N_UNITS))
+        taken = np.array([FEATURES.index(name) for name in names], np.int64)
+        by_feature[taken] = weights["feature_weight"][: len(names)]
+        weights["feature_weight"] = by_feature.astype(np.float32)
+        for name in ("output_weight", "refusal_weight"):  # without features, only the table counts
+            weights[name] *= self._sees_features
+        rooms = {"features": (len(FEATURES), n_assignments), "hidden": (1, N_UNITS)}
+        sizes = {"scalars": len(SCALARS), "levels": n_assignments, "scores": n_assignments + 1}
+        weights |= {name: np.zeros(shape, np.float32) for name, shape in (rooms | sizes).items()}
+        arrays = tuple(weights[name] for name in SharedArrays._fields)
+        first_id = self.layout.slices.get("station_id", slice(0, 0)).start
+        columns, none = np.append(self.scalar_columns.numpy(), first_id), arrays[1][:0]
+
+        def scores(observations: Tensor) -> Tensor:
+            rows = observations.numpy()
+            features = self.features(rows) if names else none
+            return torch.from_numpy(shared_scores_of_batch(arrays, rows, columns, features, taken))
+
+        return scores
+
     def set_stage(self, blind: bool) -> None:
         """Learn the table without sensing, or else keep the table and learn to use sensing."""
         self._weigh_features(ignored=SENSED if blind else ())
@@ -137,7 +164,7 @@ class SharedChannelNetwork(Network):
             table.requires_grad_(blind)
 
     def forward(self, observations: Tensor) -> Tensor:
-        """A score for each action."""
+        """Score each action."""
         stations, rank = self._stations(observations), self.rank(observations)
         below = rank.long().clamp_(max=len(self.knots) - 2)
         table, rows = self._table().flatten(0, 1), stations * len(self.knots) + below
@@ -160,12 +187,12 @@ class SharedChannelNetwork(Network):
         return scores + torch.cat([channels, refusal], dim=1)
 
     def rank(self, observations: Tensor) -> Tensor:
-        """Where each caller's SNR is among the knots: 0 at the first, 1 at the second..."""
+        """Find where each caller's SNR is among the knots: 0 at the first, 1 at the second..."""
         passed = (observations[:, self.layout["snr"]] - self.knots[:-1]) / self.knots.diff()
         return passed.clamp_(0, 1).sum(dim=1)
 
     def nearness(self, rank: Tensor) -> Tensor:
-        """The weight of each knot in interpolating at a rank."""
+        """Weigh each knot for interpolating at a rank."""
         return (1 - (rank[:, None] - torch.arange(len(self.knots))).abs_()).clamp_(min=0)
 
     def _weigh_features(self, ignored: tuple[str, ...]) -> None:
@@ -216,7 +243,7 @@ class Mlp(Network):
         }
 
     def forward(self, observations: Tensor) -> Tensor:
-        """A score for each action."""
+        """Score each action."""
         inputs = torch.cat([*self._features(observations), self.scalars(observations)], dim=1)
         levels = self.first(inputs) + self.first_bias.index_select(0, self._stations(observations))
         scores: Tensor = self.output(self.second(levels.relu_()).relu_())
@@ -226,14 +253,14 @@ class Mlp(Network):
 def new_network(
     kind: str, layout: ObservationLayout, features: BatchFeatures, knots: list[float], start: Start
 ) -> Network:
-    """An untrained `shared`, `per-station` or `mlp` network."""
+    """Make an untrained `shared`, `per-station` or `mlp` network."""
     if kind == "mlp":
         return Mlp(layout, features, start)
     return SharedChannelNetwork(layout, features, knots, start, per_station=kind == "per-station")
 
 
 def snr_knots(scenario: Scenario, seed: int) -> list[float]:
-    """Knots for `SharedChannelNetwork`, at quantiles of the SNRs of one layout's users."""
+    """Place the knots of `SharedChannelNetwork` at quantiles of the SNRs of one layout's users."""
     knots_db = snr_quantiles_db(scenario, seed, KNOT_QUANTILES)
     knots_db += 0.1 * np.arange(len(knots_db))  # apart, even if all users are alike
     return [float(knot_db) / DB_PER_UNIT for knot_db in knots_db]
