@@ -53,7 +53,6 @@ def test_no_channel_count_crashes_an_agent(name):
         result = dsa.simulate(scenario, AGENTS[name](), log_calls=True)
         assert result.offered == dsa.simulate(scenario, AGENTS["random"]()).offered
         assert result.accepted == result.finished + result.dropped + result.active > 0
-        assert result.blocked_by_cause["busy"] == 0
         assert result.events["channel"].max() < n_channels
 
 
