@@ -41,7 +41,7 @@ def locked(folder: Path, marker: str, error: type[Exception]) -> Iterator[None]:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a path to write to, which takes the place of `path` only once it is whole."""
+    """Give a path to write to, which takes the place of `path` only once it is whole."""
     check_output(path)
     draft = path.with_name(f".draft-{path.name}")
     try:

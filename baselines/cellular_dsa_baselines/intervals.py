@@ -33,7 +33,7 @@ class Bounds(NamedTuple):
 
 
 def over_copies(values: ArrayLike) -> tuple[Floats, Floats]:
-    """From values by copy and seed, each seed's mean, and the margin for the luck of training.
+    """Average values by copy and seed over the copies, and give the margin for training's luck.
 
     Every copy runs on every seed. The spread of the copies' means includes their noise from seed
     to seed, which the seeds' means include too, so that is taken out once.
@@ -51,7 +51,7 @@ def over_copies(values: ArrayLike) -> tuple[Floats, Floats]:
 
 
 def mean_interval(values: ArrayLike, training: ArrayLike = 0.0) -> Estimate:
-    """Student's t interval."""
+    """Compute Student's t interval."""
     values = np.asarray(values, float)
     seeds = (~np.isnan(values)).sum(axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -63,7 +63,7 @@ def mean_interval(values: ArrayLike, training: ArrayLike = 0.0) -> Estimate:
 
 
 def share_interval(shares: ArrayLike, trials: ArrayLike, training: ArrayLike = 0.0) -> Estimate:
-    """Korn and Graubard's interval for the mean of shares, each of so many trials.
+    """Compute Korn and Graubard's interval for the mean of shares, each of so many trials.
 
     It is Clopper and Pearson's, for the number of independent trials that would give the spread
     seen between seeds. That keeps it within [0, 1], and above zero width when nothing happened.
@@ -83,7 +83,7 @@ def share_interval(shares: ArrayLike, trials: ArrayLike, training: ArrayLike = 0
 def difference_interval(
     differences: ArrayLike, trials: ArrayLike, training: ArrayLike = 0.0
 ) -> Estimate:
-    """For paired differences of shares: never narrower than what so many trials could hide."""
+    """Estimate a paired difference of shares, no more narrowly than so many trials allow."""
     mean, _, high, std, seeds = mean_interval(differences, training)
     unseen = share_interval(0 * np.asarray(differences), trials).high
     margin = np.maximum(high - mean, unseen)
@@ -91,20 +91,20 @@ def difference_interval(
 
 
 def amount_interval(amounts: ArrayLike, training: ArrayLike = 0.0) -> Estimate:
-    """Student's t interval for what cannot be negative, such as a throughput."""
+    """Compute Student's t interval for what cannot be negative, such as a throughput."""
     estimate = mean_interval(amounts, training)
     return estimate._replace(low=np.maximum(estimate.low, 0))
 
 
 def metric_interval(values: ArrayLike, trials: ArrayLike, training: ArrayLike) -> Estimate:
-    """For rows of shares, and for rows of amounts, whose trials are NaN."""
+    """Estimate rows of shares, and rows of amounts, whose trials are NaN."""
     return _by_kind(
         trials, share_interval(values, trials, training), amount_interval(values, training)
     )
 
 
 def metric_difference(differences: ArrayLike, trials: ArrayLike, training: ArrayLike) -> Estimate:
-    """For the paired differences of such rows."""
+    """Estimate the paired differences of rows of shares and of amounts."""
     of_shares = difference_interval(differences, trials, training)
     return _by_kind(trials, of_shares, mean_interval(differences, training))
 
@@ -119,7 +119,7 @@ def _by_kind(trials: ArrayLike, of_shares: Estimate, of_amounts: Estimate) -> Es
 def ratio_interval(
     values: ArrayLike, baseline: ArrayLike, trainings: tuple[Any, Any] = (0.0, 0.0)
 ) -> Estimate:
-    """The ratio of two means over the same seeds, by the delta method."""
+    """Compute the ratio of two means over the same seeds, by the delta method."""
     values, baseline = np.asarray(values, float), np.asarray(baseline, float)
     values, baseline = values + 0 * baseline, baseline + 0 * values  # missing in one, so in both
     scale = mean_interval(baseline).mean
@@ -130,14 +130,14 @@ def ratio_interval(
 
 
 def bounded_interval(bounds: Bounds) -> Estimate:
-    """For the mean of what a search found, widened by the search's precision."""
+    """Estimate the mean of what a search found, widened by the search's precision."""
     with np.errstate(invalid="ignore"):
         found, least, most = (amount_interval(*over_copies(each)) for each in bounds)
     return found._replace(low=least.low, high=np.inf if np.isinf(most.mean) else most.high)
 
 
 def bounded_ratio(own: Bounds, baseline: Bounds) -> Estimate:
-    """The ratio of two such means over the same seeds."""
+    """Compute the ratio of two such means over the same seeds."""
 
     def ratio(values: Floats, theirs: Floats) -> Estimate:
         with np.errstate(invalid="ignore"):
@@ -151,14 +151,14 @@ def bounded_ratio(own: Bounds, baseline: Bounds) -> Estimate:
 
 
 def load_interval(passed: Floats, failed: Floats) -> Estimate:
-    """For loads known only to lie between one that passed and one that failed, which may be inf."""
+    """Estimate loads that lie between one that passed and one that failed, which may be inf."""
     return bounded_interval(_of_loads(passed, failed))
 
 
 def load_ratio_interval(
     passed: Floats, failed: Floats, baseline_passed: Floats, baseline_failed: Floats
 ) -> Estimate:
-    """The ratio of two such loads over the same seeds."""
+    """Compute the ratio of two such loads over the same seeds."""
     return bounded_ratio(_of_loads(passed, failed), _of_loads(baseline_passed, baseline_failed))
 
 

@@ -20,7 +20,7 @@ _sources: dict[str, bytes] = {}  # of users' modules, by file
 
 
 def load_agent(spec: str | Path | Agent, trust: bool = False) -> Agent:
-    """The agent for a shipped name, `module:name`, `file.py:name` or a trained model's folder.
+    """Load an agent by a shipped name, `module:name`, `file.py:name` or a model's folder.
 
     The name is that of a class, an agent or a policy. With `trust`, an SB3 model's `.zip` will do.
     Parameters follow after commas, as in `wolf,success_rate=0.1,failure_rate=0.1`.
@@ -65,7 +65,7 @@ def load_agent(spec: str | Path | Agent, trust: bool = False) -> Agent:
 
 
 def model_folder(spec: str | Path | Agent) -> Path | None:
-    """The folder that a spec names, if any. As a text, a shipped name is the shipped agent."""
+    """Find the folder that a spec names. As a text, a shipped name is the shipped agent."""
     name = split_spec(str(spec))[0] if isinstance(spec, str | Path) else ""
     is_shipped = name in AGENTS and isinstance(spec, str)
     return Path(name) if name and not is_shipped and Path(name).is_dir() else None
@@ -83,7 +83,7 @@ def names_an_object(spec: str | Path) -> bool:
 
 
 def split_spec(spec: str) -> tuple[str, list[str]]:
-    """What names the agent, and each `KEY=VALUE` that follows it."""
+    """Split a spec into what names the agent, and each `KEY=VALUE` that follows it."""
     name, *settings = re.split(r",\s*(?=\w+\s*=)", spec)
     return name, settings
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are written as they are."""
+    """Write a Markdown table, without escaping the cells."""
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
 
 
 def needs_sentences(label: str, needs: Sequence[str]) -> list[str]:
-    """What an agent had beyond the default observation, if anything."""
+    """Say what an agent had beyond the default observation, if anything."""
     seen = [need for need in needs if need != "shared_memory"]
     sentences = [f"Beyond the default observation, {label} saw: {', '.join(seen)}"] if seen else []
     if "shared_memory" in needs:

@@ -9,7 +9,7 @@ LIGHT_SHARE = 0.5  # of the scenario's load, whose warm-up has twice the calls t
 def window_at_load(
     scenario: Scenario, loaded: Scenario, hours: float | None, warmup_hours: float | None
 ) -> ScoringWindow:
-    """The scenario's window, unless `loaded` has so few calls that learners would not settle."""
+    """Give the scenario's window, unless `loaded` has too few calls for learners to settle."""
     own = scenario.scoring_window(hours, warmup_hours)
     if warmup_hours is not None or not 0 < loaded.load < LIGHT_SHARE * scenario.load:
         return own

@@ -23,7 +23,7 @@ class Renderer:
     _window: "Window | None" = None
 
     def render(self, episode: Episode, mode: str | None) -> Any:
-        """A frame for `rgb_array`, text for `ansi`, and None for `human`."""
+        """Return a frame for `rgb_array`, text for `ansi`, and None for `human`."""
         scene = self._scene = scene_of(episode, self._scene)
         if mode == "ansi":
             return as_text(scene)
@@ -40,7 +40,7 @@ class Renderer:
         self._window = self._painter = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy paints its own backdrop, and opens its own window."""
+        """Leave out the backdrop and the window, which a copy makes for itself."""
         return {"_scene": self._scene}
 
     def _paint(self, scene: Scene) -> "Image":

@@ -55,7 +55,7 @@ class NetworkMap:
         self._is_to_scale = scenario.layout.kind != "schematic"
 
     def paint(self, scene: Scene) -> Image.Image:
-        """The map at one moment."""
+        """Draw the map at one moment."""
         image = self._backdrop.copy()
         draw = ImageDraw(image)
         self._draw_calls(draw, scene)
@@ -110,7 +110,7 @@ class NetworkMap:
                 symbol(draw, x, y, radius, shades[each])
 
     def _lines(self, users: ArrayLike, stations: ArrayLike) -> Floats:
-        """By end, link and coordinate. A link round the edge is drawn from both of its ends."""
+        """Give the links by end, link and coordinate. One round the edge is drawn twice."""
         start, end = self._users.take(users, axis=0), self._stations.take(stations, axis=0)
         if not self._land.wraps:
             return np.hstack([start, end])[None]
@@ -119,7 +119,7 @@ class NetworkMap:
         return np.stack([np.hstack([start, end - lap]), np.hstack([start + lap, end])])
 
     def _radius(self, count: int, share: float, largest: float) -> float:
-        """A share of the distance between `count` evenly spread symbols, in drawn pixels."""
+        """Give a share of the distance between `count` evenly spread symbols, in drawn pixels."""
         spacing = math.sqrt(math.prod(self._size) / max(count, 1))
         return min(max(share * spacing, 1.2 * OVERSAMPLING), largest * OVERSAMPLING)
 
@@ -160,5 +160,5 @@ class NetworkMap:
 
 
 def _rows(table: Floats) -> Iterator[Any]:
-    """As tuples of Python's floats. A list for each row would keep the garbage collector busy."""
+    """Iterate over rows as tuples of floats. Lists would keep the garbage collector busy."""
     return zip(*table.T.tolist())

@@ -21,7 +21,7 @@ class Painter:
         self._panel = panel.Panel(scenario, MAP_SIDE)
 
     def paint(self, scene: Scene) -> Image.Image:
-        """One frame."""
+        """Draw one frame."""
         frame = Image.new("RGB", FRAME_SIZE, style.PAGE)
         network_map = self._map.paint(scene)
         left, top = (MARGIN + (MAP_SIDE - length) // 2 for length in network_map.size)

@@ -26,14 +26,14 @@ OVERSAMPLING = 2  # Pillow's shapes have jagged edges, so they are drawn large a
 
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont:
-    """The font that matplotlib ships. Pillow's own lacks the letters of many place names."""
+    """Load the font that matplotlib ships. Pillow's own lacks the letters of many place names."""
     path = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
     return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)
 
 
 @cache
 def channel_colours(n_channels: int) -> list[Colour]:
-    """From green through blue to violet, which leaves the warm colours for trouble."""
+    """Colour channels from green through blue to violet, leaving warm colours for trouble."""
     colours = []
     for channel in range(n_channels):
         hue = 0.24 + 0.6 * channel / max(n_channels - 1, 1)
@@ -49,37 +49,37 @@ def faded(colour: Colour, strength: float) -> Colour:
 
 
 def dot(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """A call, or a user."""
+    """Draw a call, or a user."""
     draw.ellipse((x - radius, y - radius, x + radius, y + radius), colour)
 
 
 def ring(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """The call that awaits a decision."""
+    """Draw the call that awaits a decision."""
     box = (x - radius, y - radius, x + radius, y + radius)
     draw.ellipse(box, outline=colour, width=_stroke(radius))
 
 
 def cross(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """A block."""
+    """Draw a block."""
     reach, width = 0.8 * radius, _stroke(1.3 * radius)
     draw.line((x - reach, y - reach, x + reach, y + reach), colour, width)
     draw.line((x - reach, y + reach, x + reach, y - reach), colour, width)
 
 
 def diamond(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """A drop."""
+    """Draw a drop."""
     reach = 1.2 * radius
     draw.polygon((x, y - reach, x + reach, y, x, y + reach, x - reach, y), colour)
 
 
 def mast(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """A station."""
+    """Draw a station."""
     base = y + 0.7 * radius
     draw.polygon((x, y - 1.1 * radius, x + radius, base, x - radius, base), colour)
 
 
 def hollow_mast(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """A station that is switched off."""
+    """Draw a station that is switched off."""
     mast(draw, x, y, radius, colour)
     mast(draw, x, y + 0.05 * radius, 0.6 * radius, GROUND)
 
@@ -93,7 +93,7 @@ def sector(
     bearings_deg: tuple[float, float],
     is_on: bool,
 ) -> None:
-    """A cell that faces between two bearings. It is hollow while it is switched off."""
+    """Draw a cell that faces between two bearings. It is hollow while it is switched off."""
     box, (start, end) = (x - radius, y - radius, x + radius, y + radius), bearings_deg
     draw.pieslice(
         box, start - 90, end - 90, colour if is_on else GROUND, colour, _stroke(radius / 2)
@@ -101,7 +101,7 @@ def sector(
 
 
 def star(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """An incumbent that is on."""
+    """Draw an incumbent that is on."""
     corners = ((radius * (0.5 if k % 2 else 1.2), k * math.pi / 5) for k in range(10))
     draw.polygon(
         [(x + r * math.sin(angle), y - r * math.cos(angle)) for r, angle in corners], colour
@@ -109,13 +109,13 @@ def star(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> 
 
 
 def hollow_star(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """An incumbent that is off."""
+    """Draw an incumbent that is off."""
     star(draw, x, y, radius, colour)
     star(draw, x, y, 0.6 * radius, GROUND)
 
 
 def ringed_star(draw: ImageDraw, x: float, y: float, radius: float, colour: Colour) -> None:
-    """An incumbent that is being harmed."""
+    """Draw an incumbent that is being harmed."""
     ring(draw, x, y, 1.3 * radius, colour)
     star(draw, x, y, 0.9 * radius, colour)
 

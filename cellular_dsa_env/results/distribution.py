@@ -17,7 +17,7 @@ class Distribution(NamedTuple):
 
     @classmethod
     def of(cls, histogram: Ints) -> "Distribution":
-        """From the engine's bins, of which it keeps those that are not empty."""
+        """Make one from the engine's bins, keeping those that are not empty."""
         (bins,) = histogram.nonzero()
         return cls(bins * HISTOGRAM_STEP_DB - HISTOGRAM_REACH_DB, histogram[bins])
 
@@ -27,7 +27,7 @@ class Distribution(NamedTuple):
         return np.asarray(self.counts.cumsum() / self.counts.sum())
 
     def quantile(self, share: float) -> float:
-        """The lowest level with this share of the attempts at or below it. NaN without any."""
+        """Find the lowest level with this share of the attempts at or below it. NaN without any."""
         if not 0 <= share <= 1:
             raise ValueError(f"a quantile is from 0 to 1, not {share!r}")
         return float(self.levels[self.cdf.searchsorted(share)]) if self.counts.any() else math.nan

@@ -244,7 +244,7 @@ class Result:
         return self.log
 
     def to_dict(self) -> dict[str, Any]:
-        """The totals as plain values, ready for JSON. NaN becomes None."""
+        """Give the totals as plain values, ready for JSON. NaN becomes None."""
         names = ["seed", "hours", "warmup_hours", "offered", "accepted", "blocked", "dropped"]
         names += ["finished", "active", "handovers", "failed_handovers", "serviceable"]
         for measure in measures_of(self.scenario):

@@ -37,7 +37,7 @@ class Tally:
     counts: Ints  # (..., event)
 
     def total(self, rows: Any = slice(None)) -> "Tally":
-        """The sum over all rows, or over those that an index or a mask selects."""
+        """Sum all rows, or those that an index or a mask selects."""
         return Tally(self.counts[rows].sum(axis=0))
 
     @property

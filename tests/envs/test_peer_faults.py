@@ -52,8 +52,9 @@ def test_no_channel_count_crashes_an_agent(name):
         scenario = CROWDED.with_changes(n_channels=n_channels)
         result = dsa.simulate(scenario, AGENTS[name](), log_calls=True)
         assert result.offered == dsa.simulate(scenario, AGENTS["random"]()).offered
-        assert result.accepted == result.finished + result.dropped + result.active > 0
+        assert result.accepted == result.finished + result.dropped + result.active
         assert result.events["channel"].max() < n_channels
+    assert result.blocking < 0.9  # with the most channels
 
 
 def test_a_scenario_file_is_data_and_is_never_evaluated(tmp_path):

@@ -143,7 +143,7 @@ def rerun(
 
 
 def _read_agents(texts: list[str], placements: list[str] | None, trust: bool) -> dict[str, Any]:
-    """A label that is repeated has copies."""
+    """Load the agents by label. A label that is repeated has copies."""
     copies: dict[str, list[Any]] = {}
     with contextlib.redirect_stdout(sys.stderr):  # a user's file may print as it is imported
         labelled = [*map(_read_agent, once_each((text, None) for text in texts))]
@@ -179,7 +179,7 @@ def _read_placements(texts: list[str], trust: bool) -> dict[str, dict[range, Any
 
 
 def _read_sweep(text: str) -> tuple[str, list[Any]]:
-    """The values are a TOML list without its brackets, or else plain words."""
+    """Parse a sweep, whose values are a TOML list without its brackets, or plain words."""
     key, _, listed = text.partition("=")
     if not listed:
         raise ValueError(f"a sweep is written KEY=VALUE,VALUE, not {text!r}")
@@ -216,7 +216,7 @@ def _conduct(
 
 
 def _print_failures(study: Any) -> None:
-    """The first of each agent's errors of each type."""
+    """Print the first of each agent's errors of each type."""
     failures = study.failures
     types = failures["error"].str.partition(":")[0]
     firsts = failures.groupby(["agent", types], sort=False).head(1)

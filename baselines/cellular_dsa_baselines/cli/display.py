@@ -51,7 +51,7 @@ def print_sentence(text: str) -> None:
 
 
 def _widths(columns: list[list[str]], room: int) -> list[int]:
-    """Headings are wrapped first, and then the widest cells."""
+    """Fit the columns into the room, by wrapping headings first and then the widest cells."""
     words = [_longest_word(column) for column in columns]
     widths = [_longest_line(column) for column in columns]
     cells = [max(word, _longest_line(c[1:])) for word, c in zip(words, columns, strict=True)]

@@ -58,7 +58,7 @@ class Command(TyperCommand):
 def read_scenario(
     name: str, settings: list[str] | None, load: float | None = None, hours: float | None = None
 ) -> Scenario:
-    """The scenario before `--load` is applied. Its notes go to standard error."""
+    """Load the scenario before `--load` is applied. Its notes go to standard error."""
     changes = once_each(map(parse_setting, settings or ()))
     rivals = dict.fromkeys(("load_erlangs", "offered_mbps"), load)
     rivals |= dict.fromkeys(("episode_hours", "scoring_hours"), hours)
@@ -71,10 +71,10 @@ def read_scenario(
 
 
 def trusted(spec: str, trust: bool) -> str | Agent:
-    """A spec that holds pickles is loaded here, since a study would refuse it."""
+    """Load a spec that holds pickles, since a study would refuse it."""
     return load_agent(spec, trust) if is_sb3_file(spec) else spec
 
 
 def with_load(scenario: Scenario, load: float | None) -> Scenario:
-    """The scenario at `--load`, if that is given."""
+    """Give the scenario at `--load`, if that is given."""
     return scenario if load is None else scenario.with_changes(**{scenario.load_key: load})

@@ -132,7 +132,7 @@ def _deep(scenario_name: str, row_folder: Path, retrain_in: Path | None) -> Entr
 
 
 def _trained(folders: Sequence[Path], agents: Sequence[Agent], saw: str | None = None) -> Entrant:
-    """Models are copies of one another, unless there is one for each scoring layout."""
+    """Make copies of models or, if there is one for each scoring layout, an agent for each."""
     cards = [read_card(folder) for folder in folders]
     by_layout = {card.layout_seed: agent for card, agent in zip(cards, agents, strict=True)}
     pinned = sorted(seed for seed in by_layout if seed is not None)

@@ -26,7 +26,7 @@ DIRECTIONS = ((1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -
 
 
 def plot_fairness(table: pd.DataFrame) -> Figure:
-    """One scenario's lines of `ranked_table`. Hollow markers are in-sample."""
+    """Draw one scenario's lines of `ranked_table`. Hollow markers are in-sample."""
     ax = panels(inches=(9, 5.6))[0, 0]
     table = table[table[X] > LEAST_SHARE * table[X].max()].dropna(subset=[Y])
     for line in table.to_dict("records"):
@@ -55,7 +55,7 @@ def plot_fairness(table: pd.DataFrame) -> Figure:
 
 
 def _name_points(ax: Axes, table: pd.DataFrame) -> None:
-    """Each name takes the nearest place that covers no marker and no other name."""
+    """Put each name in the nearest place that covers no marker and no other name."""
     figure: Any = ax.figure
     canvas: Any = FigureCanvasAgg(figure)
     figure.draw_without_rendering()

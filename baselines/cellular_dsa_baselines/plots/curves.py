@@ -31,7 +31,7 @@ def plot_time_response(
     where: Where = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The network's metric in each bin of time, or since the start, with outages and phases marked.
+    """Draw a metric in each bin of time, or since the start, with outages and phases marked.
 
     A comparison gives the mean over seeds in a band of its 95% interval. The usual metric is
     `blocking`, or that by which files are judged. The arguments are those of `plot_station_cdf`.
@@ -64,7 +64,7 @@ def plot_load_curves(
     where: Where = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A metric against the load, or against the swept key `x`, with 95% intervals and its limit.
+    """Draw a metric against the load or the swept key `x`, with 95% intervals and its limit.
 
     The usual metric is `dropping`, or that by which files are judged.
     """
@@ -97,7 +97,7 @@ def plot_load_curves(
 
 
 def _over_time(timeline: "DataFrame", measure: Measure, cumulative: bool) -> tuple[Any, Estimate]:
-    """The hours at which to plot a timeline's bins, and the metric in them over its seeds."""
+    """Give the hours at which to plot a timeline's bins, and the metric in them over its seeds."""
     timeline = timeline.assign(copy=timeline.get("copy", 0), seed=timeline.get("seed", 0))
     edges, bins = np.unique(timeline[["start_hours", "end_hours"]], axis=0, return_inverse=True)
     places = bins, timeline["copy"].factorize()[0], timeline["seed"].factorize()[0]
@@ -125,7 +125,7 @@ def _name_ticks(ax: Axes, names: list[str]) -> None:
 
 
 def _draw_band(ax: Axes, x: Any, estimate: Estimate, label: str, index: int, count: int) -> None:
-    """One of `count` lines through the means, in a band of their intervals."""
+    """Draw one of `count` lines through the means, in a band of their intervals."""
     look = style.line_style(index)
     if len(x) <= MAX_MARKED_POINTS:
         del look["markevery"]

@@ -21,7 +21,7 @@ SHOWN_SHARE = 0.998  # among thousands of stations, a few far ones would squeeze
 def plot_station_cdf(
     results: Results, metric: str | None = None, *, where: Where = None, ax: Axes | None = None
 ) -> Axes:
-    """The distribution of a metric over the stations that had traffic, all seeds together.
+    """Draw the distribution of a metric over the stations that had traffic, all seeds together.
 
     `results` is a result, results by label, or a comparison, of which `where` can pick a part, as
     in `where={"load_erlangs": 100}`. The usual metric is `dropping`, or that by which files
@@ -46,7 +46,7 @@ def plot_station_cdf(
 
 
 def plot_sinr_cdf(results: Results, *, where: Where = None, ax: Axes | None = None) -> Axes:
-    """The distribution of the SINR of attempts on a free channel, admitted or not.
+    """Draw the distribution of the SINR of attempts on a free channel, admitted or not.
 
     The arguments are those of `plot_station_cdf`.
     """
@@ -57,7 +57,7 @@ def plot_sinr_cdf(results: Results, *, where: Where = None, ax: Axes | None = No
 
 
 def plot_power_cdf(results: Results, *, where: Where = None, ax: Axes | None = None) -> Axes:
-    """The distribution of the transmit power of attempts on a free channel.
+    """Draw the distribution of the transmit power of attempts on a free channel.
 
     The arguments are those of `plot_station_cdf`.
     """
@@ -68,14 +68,14 @@ def plot_power_cdf(results: Results, *, where: Where = None, ax: Axes | None = N
 def plot_coupling_loss_cdf(
     scenario: Scenario | str | Path, seed: int = 0, ax: Axes | None = None
 ) -> Axes:
-    """The distribution of each user's loss to its strongest cell, the antenna's gain included."""
+    """Draw the distribution of each user's loss to its strongest cell, with the antenna's gain."""
     return _plot_users(scenario, seed, ax, "coupling_loss_db", "Coupling loss (dB)")
 
 
 def plot_wideband_sinr_cdf(
     scenario: Scenario | str | Path, seed: int = 0, ax: Axes | None = None
 ) -> Axes:
-    """The distribution of the users' SINR while every cell sends at the scenario's full power."""
+    """Draw the distribution of the users' SINR while every cell sends at full power."""
     return _plot_users(scenario, seed, ax, "sinr_db", "Wideband SINR (dB)")
 
 

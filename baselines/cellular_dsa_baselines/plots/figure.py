@@ -40,7 +40,7 @@ class PaperFigure(Figure):
 
 
 def plain_text(*texts: str) -> dict[str, Any]:
-    """Options for users' texts: they are never mathematics, and may need an installed CJK font."""
+    """Give the options for users' texts, which are never mathematics and may need a CJK font."""
     families = list(matplotlib.rcParams["font.family"])
     if max("".join(texts), default="") >= FIRST_CJK_LETTER:
         families += sorted(CJK_FONTS.intersection(fontManager.get_font_names()))
@@ -48,13 +48,13 @@ def plain_text(*texts: str) -> dict[str, Any]:
 
 
 def shortened(text: str, max_length: int) -> str:
-    """On one line, and without its middle if it is long: names often differ only at one end."""
+    """Put a text on one line, and cut out its middle if it is long: names differ at the ends."""
     text = " ".join(text.split())
     half = max_length // 2
     return text if len(text) <= max_length else f"{text[:half]}…{text[1 - half :]}"
 
 
 def all_shortened(texts: Iterable[str], max_length: int) -> list[str]:
-    """Texts that would then read alike are numbered in their order."""
+    """Shorten texts, and number those that would then read alike."""
     short = [shortened(text, max_length) for text in texts]
     return [text + f" ({place})" * (short.count(text) > 1) for place, text in enumerate(short, 1)]

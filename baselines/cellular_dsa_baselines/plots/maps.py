@@ -28,7 +28,7 @@ def plot_network(
     *,
     pattern: int | None = None,
 ) -> Axes:
-    """The stations, hotspots and incumbents, and each user in the colour of its station.
+    """Draw the stations, hotspots and incumbents, and each user in the colour of its station.
 
     Every station is on, unless `pattern` picks one of the scenario's on/off patterns, from 0.
     """
@@ -59,7 +59,7 @@ def plot_coverage_map(
     *,
     pattern: int | None = None,
 ) -> Axes:
-    """Each user's best SNR at full power. A red cross is a user that no station can admit.
+    """Draw each user's best SNR at full power. A red cross is a user that no station can admit.
 
     The arguments are those of `plot_network`.
     """

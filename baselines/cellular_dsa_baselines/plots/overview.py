@@ -16,7 +16,7 @@ ROWS_PER_PAGE = 12
 
 
 def save_overview(study: Comparison, folder: Path) -> None:
-    """The means against each swept key, and every setting over stations and over time."""
+    """Draw the means against each swept key, and every setting over stations and over time."""
     runs, main = study.runs, main_measures_of(study.scenario)
     swept = [axis for axis in study.axes if runs[axis].nunique(dropna=False) > 1] or study.axes[:1]
     metrics = [each.name for each in main if each.is_local or each in limits_of(study.scenario)]
@@ -40,7 +40,7 @@ def save_overview(study: Comparison, folder: Path) -> None:
 
 
 def save_search(study: Any, folder: Path) -> None:
-    """Each agent's answer."""
+    """Draw each agent's answer."""
     if study.quantity == "fewest channels":
         style.save(plot_fewest_channels(study), folder / "fewest-channels.png")
     else:

@@ -13,7 +13,7 @@ MAX_NAMED_ROWS = 20
 
 
 def plot_q_table(result: Result, attribute: str = "q", *, ax: Axes | None = None) -> Axes:
-    """What every station's agent ended with for each channel. An agent without it is grey."""
+    """Draw what each station's agent ended with for each channel, or grey if it has none."""
     check_result(result)
     scenario, ax = result.scenario, style.own_axes(ax, (6.4, 4.8))
     tables = [getattr(agent, attribute, ()) for agent in result.agents]

@@ -28,7 +28,7 @@ MIN_TICK_GAP = 0.08  # of the colour bar's length
 def plot_quality_map(
     result: Result, metric: str | None = None, *, n_worst: int = 5, ax: Axes | None = None
 ) -> Axes:
-    """Each station's metric where it stands, with the `n_worst` stations numbered and named.
+    """Map each station's metric, with the `n_worst` stations numbered and named.
 
     A metric with a limit is blue within it and red beyond it. A station that is not serviceable,
     for any reason, has a black outline. The usual metric is that of `plot_station_cdf`.
@@ -79,7 +79,7 @@ def plot_quality_map(
 def _colour_scale(
     values: Floats, limit: float | None, measure: Measure
 ) -> tuple[dict[str, Any], Any]:
-    """The colours, and round ticks that end where the scale does."""
+    """Choose the colours, and round ticks that end where the scale does."""
     highest = np.nanmax(np.append(values, 2 * (limit or 5e-4)))
     if not limit:
         lowest = np.nanmin(np.append(values, 0.9 * highest))

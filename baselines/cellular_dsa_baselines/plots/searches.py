@@ -14,14 +14,14 @@ BAR_COLOUR = "#9CC7E4"
 
 
 def plot_usable_load(study: Any, *, ax: Axes | None = None) -> Axes:
-    """Each agent's usable load: a bar to the mean, its 95% interval, and a dot for each seed."""
+    """Draw each agent's usable load: a bar to the mean, its 95% interval, and a dot a seed."""
     _check_search(study, "usable load")
     x_label = style.load_label(study.scenario.load_key, "Usable")
     return _draw_bars(study, study.scenario.name, x_label, ax)
 
 
 def plot_fewest_channels(study: Any, *, ax: Axes | None = None) -> Axes:
-    """The fewest channels with which each agent serves the load, drawn as usable loads are."""
+    """Draw the fewest channels with which each agent serves the load, as bars."""
     _check_search(study, "fewest channels")
     key = study.scenario.load_key
     subject = f"{study.scenario.name} at {describe(key, study.runs[key].iloc[0])}"

@@ -32,7 +32,7 @@ class Series(NamedTuple):
         return self.scenarios[0]
 
     def sharing(self, setting: str) -> Scenario | None:
-        """The scenario, if all the curves have its value of this setting or section."""
+        """Give the scenario, if all the curves have its value of this setting or section."""
         keys = [f"{SETTING_KEYS.get(key, key)}." for key in self.swept]
         is_swept = any(key.startswith(f"{setting}.") or setting.startswith(key) for key in keys)
         first, *others = map(attrgetter(setting), self.scenarios)
@@ -45,7 +45,7 @@ def series_of(
     where: Where,
     of_result: Callable[[Result], "DataFrame"] | None = None,
 ) -> Series:
-    """`table` names a comparison's data frame, and a result's unless `of_result` makes that."""
+    """Gather the curves' data frames called `table`, or those that `of_result` makes."""
     if isinstance(results, Result):
         results = {" + ".join(results.to_dict()["agents"]) or "external": results}
     if isinstance(results, Mapping):
@@ -61,7 +61,7 @@ def series_of(
 
 
 def split(study: Comparison, frame: "DataFrame", axes: Collection[str], where: Where) -> Series:
-    """A study's rows for each agent and setting, labelled by whichever `axes` differ."""
+    """Give a study's rows for each agent and setting, labelled by whichever `axes` differ."""
     for column, wanted in (where or {}).items():
         if column not in frame or not (rows := frame[column].isin(np.ravel(wanted))).any():
             raise ValueError(f"the study has no runs with {column}={wanted!r}")
@@ -76,14 +76,14 @@ def split(study: Comparison, frame: "DataFrame", axes: Collection[str], where: W
 
 
 def names_of(frame: "DataFrame", axis: str) -> dict[Any, str]:
-    """A short name for each swept value, which may be a path or a whole list of incumbents."""
+    """Name each swept value briefly. It may be a path or a whole list of incumbents."""
     values = frame[axis].unique()
     names = all_shortened((describe(axis, value) for value in values), MAX_NAME_LETTERS)
     return dict(zip(values, names, strict=True))
 
 
 def describe(axis: str, value: Any) -> str:
-    """One swept value, as a legend or a title gives it."""
+    """Write one swept value, as a legend or a title gives it."""
     if axis in TRAFFIC_KINDS:
         return f"{value:.10g} {TRAFFIC_KINDS[axis].load_unit}"
     return f"{axis}={value}"

@@ -73,13 +73,13 @@ class SiteMap:
         return counted(n_stations, "station") + sites
 
     def scatter(self, xy_km: Floats, **look: Any) -> PathCollection:
-        """A marker at each point."""
+        """Draw a marker at each point."""
         return self.ax.scatter(xy_km[:, 0], xy_km[:, 1], **look)
 
     def draw_stations(
         self, stations: Any, omni: Path = MAST, scale: float = 1, **look: Any
     ) -> PathCollection:
-        """Each sector as a wedge that points its way, and each other station as `omni`."""
+        """Draw each sector as a wedge that points its way, and each other station as `omni`."""
         n_cells = np.bincount(self._site)[self._site]
         half_angles_deg = SECTOR_FILL * 180 / np.maximum(n_cells, 3)
         shapes, enlargement = [], SECTOR_ENLARGEMENT if self.has_sectors else 1
@@ -100,7 +100,7 @@ class SiteMap:
         return symbols
 
     def draw_incumbents(self, notes: list[str] | None = None) -> None:
-        """A star for each, with its number and its note."""
+        """Draw a star for each, with its number and its note."""
         star: dict[str, Any] = {"marker": "*", "color": "#F0E442", "edgecolors": "black"}
         if len(self._incumbents_km):
             self.scatter(self._incumbents_km, s=220, **star, linewidths=0.8, zorder=5)
@@ -166,7 +166,7 @@ class SiteMap:
         return np.asarray((xy_km - self._corner_km) * self._points_per_km)
 
     def _symbol_radius_points(self) -> float:
-        """Most symbols stand clear of their neighbours, unless that would make a few dots tiny."""
+        """Choose a size at which most symbols stand clear, unless that makes a few dots tiny."""
         gaps_km = KDTree(self._sites_km).query(self._sites_km, k=[2])[0]
         clear = 0.45 * np.quantile(gaps_km, 0.3, method="lower") * self._points_per_km
         legible = min(0.14 * self._size_points.max() / len(self._sites_km) ** 0.5, 5)
@@ -178,7 +178,7 @@ class SiteMap:
     def _label(
         self, text: str, place_km: Floats, gap_points: float, always: bool = False, **look: Any
     ) -> None:
-        """On the first side of the place that is free. If none is, under it or not at all."""
+        """Label a place on its first free side. If none is free, under it or not at all."""
         look |= {"fontsize": "x-small", "bbox": BACKING, "zorder": 5, **plain_text(text)}
         symbols = []
         if len(self._sites_km) <= MAX_NAMED_SITES:
@@ -202,5 +202,5 @@ class SiteMap:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as `1 site` and `2,000 sites`."""
+    """Write a count with its noun, such as `1 site` and `2,000 sites`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

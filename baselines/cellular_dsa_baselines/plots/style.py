@@ -25,13 +25,13 @@ PANEL_INCHES = 5.2, 3.7
 
 
 def panels(rows: int = 1, columns: int = 1, inches: tuple[float, float] = PANEL_INCHES) -> Any:
-    """A new figure's axes, by row and column, each panel of this width and height."""
+    """Make a new figure's axes, by row and column, each panel of this width and height."""
     figure = PaperFigure(inches[0] * columns, inches[1] * rows)
     return figure.subplots(rows, columns, squeeze=False)
 
 
 def own_axes(ax: Axes | None, inches: tuple[float, float] = PANEL_INCHES) -> Axes:
-    """The user's axes, or new ones."""
+    """Give the user's axes, or new ones."""
     axes: Axes = panels(inches=inches)[0, 0] if ax is None else ax
     return axes
 
@@ -44,7 +44,7 @@ def save(ax: Axes, path: Path) -> None:
 
 
 def line_style(index: int) -> dict[str, Any]:
-    """A different look for each of 280 lines, and for each of 40 in greyscale."""
+    """Choose a different look for each of 280 lines, and for each of 40 in greyscale."""
     return {
         "color": COLOURS[index % len(COLOURS)],
         "linestyle": DASHES[index % len(DASHES)],
@@ -90,7 +90,7 @@ def load_label(load_key: str, adjective: str = "Offered") -> str:
 
 
 def percent_format() -> FuncFormatter:
-    """Shares as percentages, with no more digits than they need."""
+    """Write shares as percentages, with no more digits than they need."""
     return FuncFormatter(lambda share, _: f"{100 * share:.4g}%")
 
 
@@ -100,7 +100,7 @@ def format_of(measure: Measure) -> FuncFormatter:
 
 
 def rounded(value: float) -> str:
-    """To three figures, without an exponent."""
+    """Write a number to three figures, without an exponent."""
     return f"{float(f'{value:.3g}'):,.10g}"
 
 
@@ -130,5 +130,5 @@ def finish(ax: Axes, x_label: str, y_label: str) -> Axes:
 
 
 def set_title(ax: Axes, title: str, pad: float | None = None) -> None:
-    """A title that may hold users' text."""
+    """Set a title that may hold users' text."""
     ax.set_title(title, loc="left", pad=pad, fontsize="medium", **plain_text(title))

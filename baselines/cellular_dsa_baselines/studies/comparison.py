@@ -44,7 +44,7 @@ class Comparison(Study):
         return self._with_needs(self._with_estimates(values, estimate))
 
     def differences(self, baseline: str | None = None) -> pd.DataFrame:
-        """Each agent minus the baseline, paired by seed. By default, every pair of agents."""
+        """Subtract the baseline from each agent, paired by seed. By default, for every pair."""
         values, trials, training = self._by_seed
         agents = values.index.get_level_values("agent")
         frames = []
@@ -66,17 +66,17 @@ class Comparison(Study):
         return pd.concat(frames, ignore_index=True)
 
     def to_markdown(self, metrics: str | Sequence[str] | None = None) -> str:
-        """A table of `mean (low-high)`, with a row for each agent and setting."""
+        """Make a table of `mean (low-high)`, with a row for each agent and setting."""
         return self.text_table(metrics).to_markdown()
 
     def to_latex(self, metrics: str | Sequence[str] | None = None) -> str:
-        """The same table as a `tabular`, which needs no package."""
+        """Make the same table as a `tabular`, which needs no package."""
         return self.text_table(metrics).to_latex()
 
     def text_table(
         self, metrics: str | Sequence[str] | None = None, minus: str | None = None
     ) -> TextTable:
-        """The cells of those tables or, with a baseline as `minus`, of the differences."""
+        """Make the cells of those tables or, with a baseline as `minus`, of the differences."""
         measures, hours_vary = self._shown(metrics), self._hours() == VARYING_HOURS
         table = self.summary if minus is None else self.differences(minus)
         rows = []
@@ -97,7 +97,7 @@ class Comparison(Study):
         return TextTable(title, header, rows, len(names), notes)
 
     def _gaps(self, measures: list[Measure]) -> Iterator[str]:
-        """Where an estimate rests on less than the title says."""
+        """Say where an estimate rests on less than the title says."""
         points = {key.point for key in self._records | self._failures}
         n_each = len(self.seeds) * len(self.manifest["points"] if self.manifest else points)
         n_runs = self.runs["agent"].value_counts()
@@ -168,7 +168,7 @@ class Comparison(Study):
         return pd.DataFrame(values, index), trials, pd.Series(training, index)
 
     def _station_columns(self) -> dict[str, Any]:
-        """Names and positions. A stored study whose site list is gone or has changed has none."""
+        """Give the stations' names and positions, unless their site list is gone or changed."""
         by_point, stored = {}, fingerprints_of(self.manifest) if self.manifest else {}
         for point in {key.point for key in self._records}:
             changes = {k: v for k, v in json.loads(point).items() if k in self._swept_settings}

@@ -121,12 +121,12 @@ class Design:
 
 
 def point_key(values: Mapping[str, Any]) -> str:
-    """The same text for the same values, in whatever order they were swept."""
+    """Make the same text for the same values, in whatever order they were swept."""
     return json.dumps(values, sort_keys=True)
 
 
 def _read_agents(agents: Agents, n_stations: int) -> dict[str, Entry]:
-    """Each agent under its label: the key of a mapping, or else its spec or its name.
+    """Load each agent under its label: the key of a mapping, or else its spec or its name.
 
     A label's first copy bears the label alone, so that a stored study can be given more.
     """
@@ -168,7 +168,7 @@ def _copies(label: str, given: Any, n_stations: int) -> list[Any]:
 
 
 def _read_seeds(seeds: Seeds) -> list[int]:
-    """A count stands for the seeds from 0."""
+    """Check the seeds. A count stands for the seeds from 0."""
     if _is_whole(seeds) and seeds >= 1:  # type: ignore[operator]
         seeds = range(seeds)  # type: ignore[arg-type]
     if not isinstance(seeds, Iterable) or isinstance(seeds, str):
@@ -183,7 +183,7 @@ def _read_seeds(seeds: Seeds) -> list[int]:
 
 
 def read_sweep(load_key: str, loads: Any, sweep: Mapping[str, Any] | None) -> dict[str, list[Any]]:
-    """The values for each key as JSON would give them back, with the loads first."""
+    """Give the values for each key as JSON would give them back, with the loads first."""
     given = dict(sweep or {})
     if loads is not None:
         if load_key in given:
@@ -201,7 +201,7 @@ def _expand(
     sweep: Mapping[str, list[Any]],
     for_agents: list[str],
 ) -> tuple[dict[str, SweepPoint], Workload]:
-    """Every combination of the swept values, and the distinct scenarios and agents in them."""
+    """List every combination of the swept values, and the distinct scenarios and agents in them."""
     load_key = make_scenario().load_key
     names = [(key in for_agents, key.rpartition(".")[2]) for key in sweep]
     for _, name in (each for each in names if names.count(each) > 1):
@@ -242,7 +242,7 @@ def _expand(
 
 
 def _refuse_set_parameters(entries: Mapping[str, Entry], swept: set[str]) -> None:
-    """The sweep would win, and the rows would bear the name of a value that never ran."""
+    """Refuse a parameter that is both set and swept, since its label would mislead."""
     for label, entry in entries.items():
         specs = entry.agent.specs if isinstance(entry.agent, ByStation) else [entry.spec or label]
         settings = [
@@ -256,7 +256,7 @@ def _refuse_set_parameters(entries: Mapping[str, Entry], swept: set[str]) -> Non
 
 
 def _label(spec: Labelled, specs: list[Labelled]) -> str:
-    """Objects of one name are told apart by the parameters in which they differ."""
+    """Label an agent. Objects of one name are told apart by their parameters."""
     if isinstance(spec, list | tuple) and not (isinstance(spec, Copies) and spec):
         raise StudyError("several agents need one label: write {label: Copies([agent, ...])}")
     if isinstance(spec, Copies):

@@ -51,7 +51,7 @@ class ByStation:
         return {name: value for each in self.members for name, value in each.parameters.items()}
 
     def with_parameters(self, **changes: Any) -> Self:
-        """A copy in which each agent takes those of the changes that are its parameters."""
+        """Make a copy in which each agent takes those of the changes that are its parameters."""
         changed = copy.copy(self)
         changed.members = [
             each.with_parameters(**own) if own else each

@@ -33,7 +33,7 @@ LIBRARIES = ("cellular-dsa-env", "numpy", "numba", "scipy", "pandas")
 
 
 def manifest_of(design: Design, folder: Path) -> Manifest:
-    """Everything that decides the study's results, as JSON would give it back."""
+    """Gather everything that decides the study's results, as JSON would give it back."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     scenarios, origin = design.workload.scenarios, design.origin
     manifest = {
@@ -59,12 +59,12 @@ def manifest_of(design: Design, folder: Path) -> Manifest:
 
 
 def fingerprints_of(manifest: Manifest) -> dict[str, str]:
-    """By each point's key, the start of its scenario's fingerprint."""
+    """Give the start of each point's fingerprint, by its key."""
     return {point_key(point["values"]): point["fingerprint"] for point in manifest["points"]}
 
 
 def checks_of(records: Mapping[Key, Record]) -> dict[str, Manifest]:
-    """For each agent, the run to repeat: its busiest, which is likeliest to show a change."""
+    """Choose each agent's run to repeat: its busiest, which is likeliest to show a change."""
     by_calls = sorted(records, key=lambda key: (records[key].total.offered, key))
     return {
         label: {"point": key.point, "seed": key.seed}
@@ -161,7 +161,7 @@ def _describe_agent(agent: Lineup, given: object) -> Manifest:
 
 
 def _spec(agent: Agent, given: object, parameters: dict[str, Any]) -> str | None:
-    """What `load_agent` takes to make the agent again, from any folder."""
+    """Write what `load_agent` takes to make the agent again, from any folder."""
     agent_class: type[Agent] = type(agent)
     if isinstance(given, str | Path):
         name, settings = split_spec(str(given))

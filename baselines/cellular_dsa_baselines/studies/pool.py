@@ -47,7 +47,7 @@ def check_workers(workers: int | None, scheduler: object) -> None:
 
 
 def outcomes(workload: Workload, workers: int | None, scheduler: Any, waiting: Waiting) -> Outcomes:
-    """Each run with its outcome, as it ends. The caller may add to `waiting` meanwhile."""
+    """Yield each run with its outcome, as it ends. The caller may add to `waiting` meanwhile."""
     workers = workers or joblib.cpu_count()
     if not waiting or (scheduler is None and workers == 1):
         while waiting:
@@ -62,7 +62,7 @@ def outcomes(workload: Workload, workers: int | None, scheduler: Any, waiting: W
 
 
 def _probes(workload: Workload, runs: Iterable[RunSpec]) -> dict[int, worker.Probe]:
-    """A short run of each class of agent, done here, which a cluster's workers must repeat."""
+    """Make a short run of each class of agent, done here, which a cluster's workers must repeat."""
     by_class = {}
     # The class of a policy, or of agents by station, says nothing of what it runs.
     classes = [

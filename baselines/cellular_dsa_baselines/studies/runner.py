@@ -61,7 +61,7 @@ class StudyRunner:
             yield folder
 
     def differences(self, checks: Mapping[str, Manifest]) -> dict[str, str]:
-        """Repeat the run that each agent's check names, and say of each that differs how."""
+        """Subtract the baseline from each agent, paired by seed. By default, for every pair."""
         runs = {
             self.design.run(key)._replace(window=ScoringWindow(**check["window"])): label
             for label, check in checks.items()

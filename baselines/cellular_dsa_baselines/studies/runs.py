@@ -147,12 +147,12 @@ def _simulate(runs: dict[RunSpec, Scenario], agents: Any) -> list[Record | Failu
 
 
 def tally_of(counts: NDArray[np.int64], sums: NDArray[np.float64] | None) -> Tally:
-    """Of calls, or of files if there are sums."""
+    """Make a tally of calls, or of files if there are sums."""
     return Tally(counts) if sums is None else FileTally(counts, sums)
 
 
 def difference(outcome: Record | Failure, digest: str) -> str | None:
-    """How the repeat of a run differs from the first time, if it does."""
+    """Say how the repeat of a run differs from the first time, if it does."""
     if isinstance(outcome, Failure):
         return f"fails with {outcome.error}"
     return None if outcome.digest == digest else "gives other counts"

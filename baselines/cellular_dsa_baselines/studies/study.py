@@ -121,7 +121,7 @@ class Study:
         return self._frame(self._failures).join(causes)
 
     def _frame(self, keys: Iterable[Key], repeats: Any = 1) -> pd.DataFrame:
-        """The columns that name these runs."""
+        """Make the columns that name these runs."""
         keys = list(keys)
         points = {text: json.loads(text) for text in {key.point for key in keys}}
         axes = {axis: [_cell(points[key.point][axis]) for key in keys] for axis in self.axes}
@@ -133,7 +133,7 @@ class Study:
         return frame.loc[frame.index.repeat(repeats)].reset_index(drop=True)
 
     def text_table(self) -> TextTable:
-        """The summary, as cells of text."""
+        """Make the summary, as cells of text."""
         raise NotImplementedError
 
     @property
@@ -214,7 +214,7 @@ class FailedRunsWarning(RuntimeWarning):
 
 
 def in_order(outcomes: Mapping[Key, Any], keys: Sequence[Key]) -> dict[Key, Any]:
-    """Runs end in any order, but a study's rows must not depend on it."""
+    """Put outcomes in the order of the keys, since runs end in any order."""
     return {key: outcomes[key] for key in keys if key in outcomes}
 
 

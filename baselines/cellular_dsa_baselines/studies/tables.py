@@ -46,7 +46,7 @@ class TextTable(NamedTuple):
 
 
 def estimate_cell(row: Any, decimals: int, scale: float = 1, is_difference: bool = False) -> str:
-    """`mean (low-high)` or, for a difference, whose interval is symmetric, `mean +/-margin`."""
+    """Write `mean (low-high)` or, for a difference, `mean +/-margin`."""
     mean, low, high = (scale * value for value in (row.mean, row.low, row.high))
     form = f".{decimals}f"
     if mean != mean:

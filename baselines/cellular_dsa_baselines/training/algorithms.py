@@ -109,7 +109,7 @@ ALGORITHMS: dict[str, tuple[Any, type]] = {
 
 
 def make_model(curriculum: Curriculum, env: SB3VecEnv) -> BaseAlgorithm:
-    """An untrained model."""
+    """Make an untrained model."""
     settings = curriculum.settings
     algorithm, policy = ALGORITHMS[settings.algo]
     arguments = _arguments(settings, env.num_envs)
@@ -133,7 +133,7 @@ def make_model(curriculum: Curriculum, env: SB3VecEnv) -> BaseAlgorithm:
 
 
 def actor_of(model: Any) -> Network:
-    """The part of a model that maps observations to scores."""
+    """Give the part of a model that maps observations to scores."""
     policy, is_dqn = model.policy, isinstance(model, DQN)
     actor: Network = policy.q_net.q_net if is_dqn else policy.mlp_extractor.actor
     return actor
@@ -153,7 +153,7 @@ def _arguments(settings: Settings, num_envs: int) -> dict[str, Any]:
 
 
 def _checked(settings: Settings) -> dict[str, Any]:
-    """The user's arguments for the algorithm, if it has them and can use their values."""
+    """Check the user's arguments for the algorithm, if it has them and can use their values."""
     parameters = inspect.signature(ALGORITHMS[settings.algo][0]).parameters
     known = {
         name: each.default

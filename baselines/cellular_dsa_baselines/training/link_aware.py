@@ -108,7 +108,7 @@ def snr_quantiles_db(scenario: Scenario, seed: int, quantiles: Any) -> NDArray[n
 
 
 def distance_from_home(quantiles: NDArray[np.float64], n_channels: int) -> NDArray[np.float64]:
-    """By SNR quantile and channel, how far along the band it is from such callers' part of it."""
+    """Measure, by SNR quantile and channel, the way along the band from such callers' part."""
     home = 1 - (1 - quantiles) ** 1.7
     return (np.arange(n_channels) + 0.5) / n_channels - home[:, None]
 

@@ -125,7 +125,7 @@ class TrainedNetwork(CompiledAgent, cache=True):
                 )
 
     def _checked_sizes(self) -> dict[str, int]:
-        """The length of each axis, on which the compiled loops can then rely."""
+        """Compute the length of each axis, on which the compiled loops can then rely."""
         for name in set(self.feature_names) - set(FEATURES):
             raise ModelError(f"there is no feature {name!r}")
         sizes = {"feature": len(self.feature_names), "scalar": len(SCALARS)}

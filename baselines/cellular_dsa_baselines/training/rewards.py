@@ -76,7 +76,7 @@ class Rewards:
         self._observations, self._actions = observations, np.asarray(actions, np.int64)
 
     def __call__(self, feedback: NDArray[Any]) -> NDArray[np.float64]:
-        """Minus each decision's cost, scaled so that a block and a drop together come to 1."""
+        """Return minus each decision's cost, scaled so that a block and a drop come to 1."""
         step = _Step._make(
             [*(self._observations[:, p] for p in self._parts), self._actions, feedback]
         )

@@ -13,7 +13,7 @@ def has_fixed_sites(scenario: Scenario) -> bool:
 
 
 def site_pattern(scenario: Scenario, seed: int) -> NDArray[np.float32]:
-    """The stations' positions, without their origin and their scale."""
+    """Compute the stations' positions, without their origin and their scale."""
     layout_seed = seed if scenario.layout_seed is None else scenario.layout_seed
     xy_m, _ = place_stations(scenario, random_stream(layout_seed, Stream.LAYOUT))
     xy_m = xy_m - xy_m.min(axis=0)
