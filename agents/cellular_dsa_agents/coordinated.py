@@ -92,16 +92,18 @@ def first_with_room(agent: Coordinated, call: Call, forbidden: NDArray[np.float3
     least_db = -np.inf if call.handover or agent.has_files else agent.guard_db - agent.waived_db
     ample_db, best, best_room_db = ample_room_db(agent), call.refuse, -np.inf
     may_use_reserve = call.handover or call.snr_db < agent.weak_snr_db
-    busy, sensed_db = call.busy, call.interference_db
+    busy, sensed_db, clearance_db = call.busy, call.interference_db, call.clearance_db
+    needed_db = least_db + agent.levels_db[agent.lowest_level_first[0]]
     bearable_db = call.snr_db - agent.admission_sinr_db + agent.margin_db
     for channel in range(call.n_channels if may_use_reserve else agent.n_open_channels):
-        if (busy[channel] > 0) | (sensed_db[channel] > bearable_db):  # one branch, for speed
+        is_hopeless = (sensed_db[channel] > bearable_db) | (clearance_db[channel] <= needed_db)
+        if (busy[channel] > 0) | is_hopeless:  # at any power; one branch costs less than three
             continue
         for level in agent.lowest_level_first:
             action, level_db = level * call.n_channels + channel, agent.levels_db[level]
             sinr_db = call.snr_db + level_db - sensed_db[channel]
             own_db = sinr_db - agent.drop_sinr_db + OWN_ALLOWANCE_DB
-            room_db = min(own_db, call.clearance_db[channel] - level_db)
+            room_db = min(own_db, clearance_db[channel] - level_db)
             spare_db = sinr_db - agent.admission_sinr_db
             if spare_db < -agent.margin_db or room_db <= least_db or forbidden[action]:
                 continue

@@ -154,7 +154,9 @@ def _find_uplink_clearances(
 ) -> None:
     """For each channel, the least of the neighbours' headrooms over the caller's report of them."""
     clearance[:] = np.inf
+    least = clearance.view(np.int32)  # positive floats order as their bits do, with no test for NaN
     for place, other in enumerate(stations):
         told, loss = world.reports.headroom[other], _loss(snr_db[place])
         for channel in range(clearance.size):
-            clearance[channel] = np.fmin(clearance[channel], told[channel] * loss)
+            bits = np.float32(told[channel] * loss).view(np.int32)
+            least[channel] = min(least[channel], bits)
