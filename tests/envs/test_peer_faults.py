@@ -53,7 +53,7 @@ def test_no_channel_count_crashes_an_agent(name):
         result = dsa.simulate(scenario, AGENTS[name](), log_calls=True)
         assert result.offered == dsa.simulate(scenario, AGENTS["random"]()).offered
         assert result.accepted == result.finished + result.dropped + result.active
-        assert result.events["channel"].max() < n_channels
+        assert result.events["channel"].dropna().between(0, n_channels - 1).all()
     assert result.blocking < 0.9  # with the most channels
 
 
