@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from numba import types
 
-from cellular_dsa_env.arrays import Records
+from cellular_dsa_env.arrays import Ints, Records
 from cellular_dsa_env.engine import building_extensions as extensions
 from cellular_dsa_env.engine.counting import (
     HISTOGRAM_REACH_DB,
@@ -31,6 +31,7 @@ from cellular_dsa_env.generation.propagation import linear
 from cellular_dsa_env.generation.streams import random_key
 from cellular_dsa_env.jit.compiling import address_of
 from cellular_dsa_env.jit.methods import NO_METHOD
+from cellular_dsa_env.jit.structs import Struct
 from cellular_dsa_env.observation import ObservationLayout
 from cellular_dsa_env.scenario import (
     Network,
@@ -118,7 +119,7 @@ def build_world(
         arrival_leg=np.empty(0, np.int32),
         serving_station=np.full(n_users, NONE, np.int32),
         observations=np.zeros((n_stations, layout.default_size), np.float32),
-        offsets=layout.offsets(()),
+        offsets=_shared(*layout.offsets(())),
         full_row=np.zeros(layout.size + 1, np.float32),
         stations_on=np.zeros(n_stations, np.float32),
         last_calls=np.full(n_stations if "last_call" in layout.blocks else 0, NONE, LAST_CALL),
@@ -135,9 +136,9 @@ def build_world(
         weak_calls=np.zeros(n_stations, np.int32),
         fate=np.zeros(n_stations, np.int8),
         hysteresis=linear(scenario.mobility.hysteresis_db),
-        leg_duration_s=network.leg_duration_s,
-        leg_end_user=network.leg_end_user,
-        leg_next=network.leg_next,
+        leg_duration_s=network.leg_duration_s.ravel(),
+        leg_end_user=network.leg_end_user.ravel(),
+        leg_next=network.leg_next.ravel(),
         has_extensions=bool(listed) or has_reports or has_flags or scenario.has_files,
         n_incumbents=len(listed),
         incumbents=incumbents,
@@ -164,6 +165,18 @@ def _placeholders() -> tuple[Incumbents, Reports, Flags, Files]:
         extensions.build_flags(scenario, network),
         extensions.build_files(scenario, 0, 0),
     )
+
+
+@functools.cache
+def _shared(*numbers: int) -> Ints:
+    """Return one array for all the worlds that ask, so that it stays in the processor's cache."""
+    return np.array(numbers).ravel()
+
+
+def structs_of(world: World) -> list[Struct]:
+    """List a world and those of its optional parts that it has."""
+    parts = world.incumbents, world.reports, world.flags, world.files
+    return [world, *(part for part in parts if part not in _placeholders())]
 
 
 def make_room(world: World) -> None:

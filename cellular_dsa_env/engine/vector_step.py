@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
+from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks, Records
 from cellular_dsa_env.engine.loop import WAITING, check_action, decide, pass_turn
 from cellular_dsa_env.engine.observing import copy_into, write_row
 from cellular_dsa_env.engine.prefetching import prefetch_worlds
@@ -33,8 +33,10 @@ def step_worlds(
     rows: Floats32,
     masks: Masks,
     feedback: Records,
+    rewards: Floats,
+    costs: Floats,
 ) -> int:
-    """Returns how many worlds are not WAITING. Python runs those on, and reports on them."""
+    """Step some worlds, and return how many are not WAITING. Python runs those on."""
     for index, action in enumerate(actions):  # all first, so that a bad one changes nothing
         if not 0 <= action < masks.shape[1]:
             check_action(batch.worlds[index], action)
@@ -48,9 +50,27 @@ def step_worlds(
             status = decide(world, actions[index])
         batch.status[index] = status
         n_interrupted += status != WAITING
-        _report_world(batch, index, rows, masks)
-        write_feedback(world, batch.interface.prices, NONE, feedback[index])
+        _report_step(batch, index, rows, masks, feedback, rewards, costs)
     return n_interrupted
+
+
+def _write_step(
+    batch: Worlds,
+    index: int,
+    rows: Floats32,
+    masks: Masks,
+    feedback: Records,
+    rewards: Floats,
+    costs: Floats,
+) -> None:
+    """Write what one world's step has given."""
+    entry = feedback[index]
+    _report_world(batch, index, rows, masks)
+    write_feedback(batch.worlds[index], batch.interface.prices, NONE, entry)
+    rewards[index], costs[index] = entry.reward, entry.drops_suffered
+
+
+_report_step, report_step = inlined(_write_step), entry_point(_write_step)
 
 
 @entry_point

@@ -98,7 +98,8 @@ class EnvBatch:
         else:
             actions = self._checked(given)
         step = lockstep.step(actions)
-        rewards, self._masks = config.rewards(step.feedback), step.masks
+        self._masks = step.masks
+        rewards = step.rewards if config.reward_fn is None else config.rewards(step.feedback)
         for index in step.ended:
             lockstep.resting[index] = True
             self.last_results[index] = lockstep.episodes[index].result()

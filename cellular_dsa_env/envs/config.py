@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from cellular_dsa_env.arrays import Floats, Floats32, Masks, Records
+from cellular_dsa_env.engine.arena import Arena
 from cellular_dsa_env.engine.stepping import Interface
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.envs.control import controlled_stations, other_agents
@@ -68,6 +69,7 @@ class EnvConfig:
         self.others = other_agents(self.scenario, self.stations, options.others)
         self.interface = interface_of(self.layout, self.stations, **options.prices)
         self._counts_stations = has_agents or self.step_seconds or options.controlled is not None
+        self._arena = Arena() if n_envs > 1 else None
         self._first_name = self.scenario.name
         self._first_levels_db = tuple(self.scenario.radio.power_levels_db)
         for source in set(self.sources):
@@ -161,7 +163,9 @@ class EnvConfig:
         plan = self.plan.in_timed_steps(self.step_seconds, scenario)
         others = self.others if self._counts_stations else [None] * scenario.n_stations
         check_forms(others, scenario, plan, seed)
-        episode = Episode(scenario, plan, seed, others, self.needs, network=source.network)
+        episode = Episode(
+            scenario, plan, seed, others, self.needs, None, source.network, self._arena
+        )
         if scenario.layout_seed is not None:
             source.network = episode.network
         if self.step_seconds is None:

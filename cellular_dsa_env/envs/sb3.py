@@ -68,7 +68,7 @@ class SB3VecEnv(HasBatch, VecEnv):
         """Carry out the actions. An env whose episode ends begins the next at once."""
         batch, config = self._batch, self.config
         step, rewards = batch.step(self._actions)
-        rows, masks, _, ended = step
+        rows, masks, ended = step.rows, step.masks, step.ended
         dones, infos = batch.lockstep.resting.copy(), self._infos(step)
         for index in ended:
             last = config.observation(rows[index].copy(), masks[index].copy())
@@ -90,10 +90,10 @@ class SB3VecEnv(HasBatch, VecEnv):
     def _infos(self, step: Step) -> list[Info]:
         if self.config.step_seconds:
             return one_for_each(self.config.infos.of_team(step.feedback))
-        costs = step.feedback["drops_suffered"].astype(np.float64).tolist()
+        outcomes, costs = step.feedback["outcome"].tolist(), step.costs.tolist()
         infos: list[Info] = [
             {"action_mask": mask, "outcome": OUTCOMES[outcome], "cost": cost}
-            for mask, outcome, cost in zip(step.masks, step.feedback["outcome"].tolist(), costs)
+            for mask, outcome, cost in zip(step.masks, outcomes, costs)
         ]
         for name in self.config.infos.extras:
             for info, value in zip(infos, step.feedback[name].tolist()):

@@ -68,9 +68,13 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.closed = False
         self._everyone = np.ones(num_envs, np.bool_)
+        self._everyone.flags.writeable = False  # every info shares it
         self._nobody = ~self._everyone
         self._ended: list[int] = []
         self._feedback_keys = "outcome", "drops_suffered", *config.infos.extras
+        self._call_infos = self._infos(
+            **dict.fromkeys(["action_mask", "cost", *self._feedback_keys])
+        )
 
     @cached_property
     def single_state_space(self) -> gymnasium.spaces.Box:
@@ -110,7 +114,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         if restarting and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeededError.for_step(has_begun=True)
         step, rewards = self._batch.step(actions)
-        rows, masks, feedback, self._ended = step
+        rows, masks, feedback, _, costs, self._ended = step
         truncations = self._nobody.copy()
         if restarting:
             rewards[restarting] = 0
@@ -118,11 +122,12 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         if config.step_seconds:
             infos = config.infos.of_team(feedback)
             infos["station_rewards"], rewards = rewards, rewards.sum(axis=1)
-            infos["station_costs"] = feedback["drops_suffered"].astype(np.float64)
+            infos = self._infos(**infos, station_costs=costs)
         else:
-            infos = {name: feedback[name] for name in self._feedback_keys}
-            infos["action_mask"], infos["cost"] = masks, infos["drops_suffered"].astype(np.float64)
-        infos = self._infos(**infos)
+            infos = self._call_infos.copy()
+            infos["action_mask"], infos["cost"] = masks, costs
+            for name in self._feedback_keys:
+                infos[name] = feedback[name]
         if step.ended or config.infos.are_fixed:
             truncations[step.ended] = True
             infos |= self._rates(step.ended, truncations)
@@ -135,13 +140,13 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         return config.observation(rows, masks), rewards, self._nobody.copy(), truncations, infos
 
     def transitions(self) -> Transitions:
-        """The stations' own transitions that the last step completed. Needs `transitions=True`."""
+        """Return the transitions that the last step completed. Needs `transitions=True`."""
         if self._batch.transitions is None:
             raise ValueError("make the env with transitions=True, so that it follows each station")
         return self._batch.transitions.completed
 
     def render(self) -> Any:
-        """A frame, or text, for each env."""
+        """Return a frame, or text, for each env."""
         return self.render_mode and tuple(self._batch.render(self.render_mode))
 
     def close_extras(self, **kwargs: Any) -> None:
@@ -149,10 +154,8 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._batch.close()
 
     def _infos(self, **entries: Any) -> Info:
-        """Gymnasium pairs each entry with one that says which envs have it."""
-        for name in tuple(entries):
-            entries["_" + name] = self._everyone.copy()
-        return entries
+        """Pair each entry with one that says which envs have it, as Gymnasium does."""
+        return entries | {"_" + name: self._everyone for name in entries}
 
     def _rates(self, ended: list[int], has_ended: Flags) -> Info:
         infos: Info = {}

@@ -109,8 +109,15 @@ def _scalar_slot(context: Any, builder: Any, kind: Any, struct: Any, offset: int
 def _get_array(context: Any, builder: Any, kind: Any, struct: Any, offset: int) -> Any:
     data = _slot(builder, struct, offset, context.get_data_type(kind.dtype).as_pointer())
     n_words = kind.ndim * (1 if kind.layout == "C" else 2)
-    words = [builder.load(_slot(builder, struct, offset + 1 + index)) for index in range(n_words)]
-    return array_at(context, builder, kind, builder.load(data), words)
+    words = [load_fixed(builder, _slot(builder, struct, offset + 1 + i)) for i in range(n_words)]
+    return array_at(context, builder, kind, load_fixed(builder, data), words)
+
+
+def load_fixed(builder: Any, pointer: Any) -> Any:
+    """Load what only Python changes, so that no store makes compiled code load it again."""
+    value = builder.load(pointer)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
 
 
 def array_at(context: Any, builder: Any, kind: Any, data: Any, words: list[Any]) -> Any:

@@ -31,6 +31,7 @@ class _LinkOnlyLibrary(JITCodeLibrary):
             is_ours = "cellular_dsa_env" in function.name and not function.is_declaration
             if is_ours and b"alwaysinline" not in b" ".join(function.attributes):
                 function.add_function_attribute("noinline")
+                function.add_function_attribute("cold")  # its callers keep their registers
         super().add_llvm_module(module)
 
     def _optimize_final_module(self) -> None:

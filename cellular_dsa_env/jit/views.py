@@ -20,7 +20,7 @@ from numba.extending import (
     register_model,
 )
 
-from cellular_dsa_env.jit.lowering import array_at
+from cellular_dsa_env.jit.lowering import array_at, load_fixed
 
 _SCALAR_TYPES = {bool: types.boolean, int: types.int64, float: types.float64}
 
@@ -86,7 +86,7 @@ class _ViewAttributes(AttributeTemplate):
 
 def _number(builder: Any, view_type: ViewType, view: Any, name: str) -> Any:
     offsets = builder.extract_value(view, 0)
-    return builder.load(builder.gep(offsets, [cgutils.intp_t(view_type.places[name])]))
+    return load_fixed(builder, builder.gep(offsets, [cgutils.intp_t(view_type.places[name])]))
 
 
 def _start(builder: Any, view_type: ViewType, view: Any, name: str) -> Any:

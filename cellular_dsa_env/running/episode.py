@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from cellular_dsa_env.agent import NEEDS, Agent
 from cellular_dsa_env.arrays import Ints32
 from cellular_dsa_env.engine import loop
-from cellular_dsa_env.engine.building import build_world, lengthen_log, make_room
+from cellular_dsa_env.engine.arena import Arena
+from cellular_dsa_env.engine.building import build_world, lengthen_log, make_room, structs_of
 from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.errors import AgentIndexError
 from cellular_dsa_env.generation.streams import Stream, check_seed, random_stream
@@ -36,6 +38,7 @@ MAX_CHORES_WITHOUT_A_STEP = 5000  # some ten million calls
 MAX_LOG_GROWTH = 64
 MAX_KEPT_PATTERNS = 64  # for which the users' stations are remembered
 MAX_LOGGED_EVENTS = 5 * MAX_LOGGED_CALLS  # handovers cannot be foreseen
+LINK_TABLES = "gains", "leg_duration_s", "leg_end_user", "leg_next"
 
 
 class Episode:
@@ -54,12 +57,17 @@ class Episode:
         observe: Collection[str] = (),
         recorder: Recorder | None = None,
         network: Network | None = None,
+        arena: Arena | None = None,
     ) -> None:
         plan.check(scenario)
         check_seed(seed)
         check_fit(agents, scenario, seed)
         self.scenario, self.plan, self.seed = scenario, plan, seed
         self.network = network or draw_network(scenario, seed)
+        self._arena = None if plan.log_calls else arena  # a log outlives its episode
+        if self._arena and scenario.layout_seed is None:  # otherwise episodes share the network
+            links = self._arena.copies([getattr(self.network, name) for name in LINK_TABLES])
+            self.network = replace(self.network, **dict(zip(LINK_TABLES, links, strict=True)))
         self.timetable = Timetable(scenario)
         self.station_agents = StationAgents(
             agents, scenario, self.network, len(self.timetable.patterns)
@@ -174,6 +182,8 @@ class Episode:
                 make_room(self.world)
             case loop.LOG_FULL:
                 self._lengthen_log()
+        if self._arena:  # the chore may have made new arrays
+            self._arena.adopt(structs_of(self.world))
 
     def _handle_pause(self) -> None:
         """Do whatever is due now, and tell the loop when to pause next."""

@@ -9,12 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellular_dsa_env.arrays import Floats32, Ints, Masks, Records
+from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks, Records
 from cellular_dsa_env.engine import loop
 from cellular_dsa_env.engine.rewards import FEEDBACK, TOTALS
-from cellular_dsa_env.engine.stepping import ALL_AS_ONE, Interface, report_feedback
+from cellular_dsa_env.engine.stepping import Interface
 from cellular_dsa_env.engine.timed import Timing, run_timed_steps
-from cellular_dsa_env.engine.vector_step import Worlds, observe_worlds, report_worlds, step_worlds
+from cellular_dsa_env.engine.vector_step import (
+    Worlds,
+    observe_worlds,
+    report_step,
+    report_worlds,
+    step_worlds,
+)
 from cellular_dsa_env.jit.compiling import bind
 from cellular_dsa_env.running.episode import Episode
 
@@ -25,6 +31,8 @@ class Step(NamedTuple):
     rows: Floats32
     masks: Masks
     feedback: Records
+    rewards: Floats
+    costs: Floats
     ended: list[int]  # the episodes that this step has ended
 
 
@@ -78,16 +86,16 @@ class Lockstep:
     def step(self, actions: Any) -> Step:
         """Takes a writable, contiguous int64 for each episode. A bad one changes nothing."""
         rows, masks = self._blanks()
-        feedback, ended = np.empty(len(rows), FEEDBACK), []
-        if self._run(step_worlds, actions, rows, masks, feedback):
+        size, ended = len(rows), []
+        out = rows, masks, np.empty(size, FEEDBACK), np.empty(size), np.empty(size)
+        if self._run(step_worlds, actions, *out):
             for index, status in self._interrupted():
                 episode = self.episodes[index]
                 episode.run_to_decision(status)
-                self.observe([index], rows, masks)
-                report_feedback(episode.world, self.interface, ALL_AS_ONE, feedback[index:])
+                report_step(self.worlds, index, *out)
                 if episode.ended:
                     ended.append(index)
-        return Step(rows, masks, feedback, ended)
+        return Step(*out, ended)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bound": {}}
@@ -164,7 +172,8 @@ class TimedLockstep(Lockstep):
                     ended.append(index)
         if rows.shape[1] < totals.shape[1]:
             totals = totals.take(self.interface.stations, axis=1)
-        return Step(rows, masks, totals, ended)
+        costs = totals["drops_suffered"].astype(np.float64)
+        return Step(rows, masks, totals, totals["reward"].copy(), costs, ended)
 
     def _finish_step(self, index: int, status: int, arguments: tuple[Any, ...]) -> None:
         """Evictions at the very end of a step are left to the next, as arrivals are."""
