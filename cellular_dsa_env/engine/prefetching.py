@@ -9,12 +9,14 @@ from cellular_dsa_env.engine.counting import time_bin
 from cellular_dsa_env.engine.timers import ROOT
 from cellular_dsa_env.engine.world import N_TALLIES, NONE, World
 from cellular_dsa_env.jit.compiling import inlined
-from cellular_dsa_env.jit.lowering import prefetch, prefetch_struct
+from cellular_dsa_env.jit.lowering import prefetch, prefetch_struct, select
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 LINE_BYTES = 64
-MOST_LINES = 12
-LINE_ITEMS = 16  # of four bytes each, in a cache line
-MOST_ITEMS = 64  # the processor follows a longer row by itself
+LINE_ITEMS = 16  # of four bytes each
+MOST_LINES = 12  # the processor follows a longer row by itself
+MOST_STATIONS = 64
+FIRST_HEAT, LAST_HEAT = 8, 16  # these nodes of the timers' tree hold most of the soonest timers
 
 
 @inlined
@@ -29,15 +31,14 @@ def prefetch_row(row: NDArray[Any]) -> None:
 @inlined
 def prefetch_user(world: World, user: int) -> None:
     """Hide the cache misses of a user's call behind the work on the call before."""
-    for station in range(0, min(world.n_columns, MOST_ITEMS), LINE_ITEMS):
-        prefetch(world.gains, user * world.n_columns + station)
+    _prefetch_gains(world, user)
     prefetch(world.user_counts, user * N_TALLIES)
     prefetch(world.serving_station, user)
 
 
 @inlined
 def prefetch_worlds(worlds: tuple[World, ...], actions: Ints, index: int) -> None:
-    """Many worlds overflow the cache. Each stage finds its addresses in what the last loaded."""
+    """Load the next few worlds. Each stage finds its addresses in what the last has loaded."""
     if index + 4 < len(worlds):
         prefetch_struct(worlds[index + 4])
         _prefetch_heads(worlds[index + 3], actions[index + 3])
@@ -53,56 +54,76 @@ def _prefetch_heads(world: World, action: int) -> None:
     prefetch(world.arrival_leg, world.next_arrival)
     prefetch(world.samples, world.n_samples)
     prefetch(world.due_s, ROOT)
+    prefetch(world.due_s, FIRST_HEAT)
     prefetch(world.due_connection, ROOT)
     prefetch(world.n_transmissions, action)
-    prefetch(world.transmissions, action * world.transmissions.shape[1])
-    prefetch(world.transmissions, action * world.transmissions.shape[1] + 2)
+    _prefetch_channel(world, action)
     prefetch(world.connections, world.waiting_connection)
     prefetch(world.station_counts, world.waiting_station * N_TALLIES)
     prefetch(world.timeline_counts, time_bin(world) * N_TALLIES)
-    _prefetch_station(world, world.waiting_station)
+    row, n_channels = world.waiting_station * world.observations.shape[1], world.n_transmissions.size
+    for part in range(4):
+        prefetch(world.observations, row + part * n_channels + (action if part < 3 else 0))
     _prefetch_timer(world, world.waiting_connection)
 
 
 @inlined
 def _prefetch_calls(world: World) -> None:
-    prefetch(world.connections, world.due_connection[ROOT])
-    _prefetch_timer(world, world.due_connection[ROOT])
     if world.next_arrival < world.arrival_user.size:
         prefetch(world.serving_station, world.arrival_user[world.next_arrival])
+        arrival_s = world.arrival_s[world.next_arrival]
+        for node in range(FIRST_HEAT, LAST_HEAT):
+            prefetch(world.connections, select(world.due_s[node] <= arrival_s, world.due_connection[node], world.due_connection[ROOT]))
 
 
 @inlined
 def _prefetch_links(world: World, action: int) -> None:
-    if world.waiting_connection == NONE or action >= world.n_transmissions.size:
+    has_arrival = world.next_arrival < world.arrival_user.size
+    if world.waiting_connection == NONE or action >= world.n_transmissions.size or not has_arrival:
         return
-    ending = world.connections[world.due_connection[ROOT]]
-    prefetch_user(world, world.connections[world.waiting_connection].position)
-    prefetch_user(world, ending.position)
-    prefetch(world.transmissions, ending.channel * world.transmissions.shape[1])
-    prefetch(world.transmissions, ending.channel * world.transmissions.shape[1] + 2)
-    prefetch(world.observations, ending.station * world.observations.shape[1] + ending.channel)
+    caller = world.connections[world.waiting_connection].position
+    _prefetch_gains(world, caller)
+    prefetch(world.user_counts, caller * N_TALLIES)
     for slot in range(world.n_transmissions[action]):
         prefetch(world.gains, world.transmissions[action, slot].transmitter + world.waiting_station)
-    if world.next_arrival < world.arrival_user.size:
-        user = world.arrival_user[world.next_arrival]
-        station = world.serving_station[user]
-        prefetch(world.gains, user * world.n_columns + station)
-        prefetch(world.deciders, station)
-        _prefetch_station(world, station)
+    user, arrival_s = world.arrival_user[world.next_arrival], world.arrival_s[world.next_arrival]
+    station = world.serving_station[user]
+    prefetch(world.gains, user * world.n_columns + station)
+    prefetch(world.deciders, station)
+    prefetch_row(world.observations[station])
+    due = 0
+    for node in range(FIRST_HEAT, LAST_HEAT):
+        due |= (world.due_s[node] <= arrival_s) << node
+    while due:
+        _prefetch_ending(world, world.due_connection[trailing_zeros(due)])
+        due &= due - 1
+
+
+@inlined
+def _prefetch_ending(world: World, index: int) -> None:
+    call = world.connections[index]
+    _prefetch_gains(world, call.position)
+    _prefetch_channel(world, call.channel)
+    prefetch(world.observations, call.station * world.observations.shape[1] + call.channel)
+    _prefetch_timer(world, index)
+
+
+@inlined
+def _prefetch_gains(world: World, user: int) -> None:
+    start, last = user * world.n_columns, min(world.n_columns, MOST_STATIONS) - 1
+    for line in range(MOST_STATIONS // LINE_ITEMS + 1):
+        prefetch(world.gains, start + min(line * LINE_ITEMS, last))
+
+
+@inlined
+def _prefetch_channel(world: World, channel: int) -> None:
+    prefetch(world.transmissions, channel * world.transmissions.shape[1])
+    prefetch(world.transmissions, channel * world.transmissions.shape[1] + 2)
 
 
 @inlined
 def _prefetch_timer(world: World, index: int) -> None:
-    node = world.due_s.size // 2 + index
-    while node >= LINE_ITEMS // 2:  # the nodes above share the root's line
-        prefetch(world.due_s, node)
-        prefetch(world.due_connection, node)
-        node //= 2
-
-
-@inlined
-def _prefetch_station(world: World, station: int) -> None:
-    size = world.observations.shape[1]
-    for item in range(0, min(size + LINE_ITEMS - 1, 3 * MOST_ITEMS), LINE_ITEMS):
-        prefetch(world.observations, station * size + item)
+    leaf = world.due_s.size // 2 + index
+    for level in range(4):
+        prefetch(world.due_s, leaf >> level)
+        prefetch(world.due_connection, leaf >> level)
