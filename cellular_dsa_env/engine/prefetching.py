@@ -2,21 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from cellular_dsa_env.arrays import Ints
 from cellular_dsa_env.engine.counting import time_bin
 from cellular_dsa_env.engine.timers import ROOT
-from cellular_dsa_env.engine.world import N_TALLIES, NONE, World
+from cellular_dsa_env.engine.world import N_TALLIES, NONE, World, observation_of
 from cellular_dsa_env.jit.compiling import inlined
 from cellular_dsa_env.jit.lowering import prefetch, prefetch_struct, select
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 LINE_BYTES = 64
 LINE_ITEMS = 16  # of four bytes each
 MOST_LINES = 12  # the processor follows a longer row by itself
 MOST_STATIONS = 64
-FIRST_HEAT, LAST_HEAT = 8, 16  # these nodes of the timers' tree hold most of the soonest timers
+EARLY_NODES = 8, 16  # this level of the timers' tree holds most of those that are due soon
 
 
 @inlined
@@ -54,16 +55,18 @@ def _prefetch_heads(world: World, action: int) -> None:
     prefetch(world.arrival_leg, world.next_arrival)
     prefetch(world.samples, world.n_samples)
     prefetch(world.due_s, ROOT)
-    prefetch(world.due_s, FIRST_HEAT)
+    prefetch(world.due_s, EARLY_NODES[0])
     prefetch(world.due_connection, ROOT)
     prefetch(world.n_transmissions, action)
     _prefetch_channel(world, action)
     prefetch(world.connections, world.waiting_connection)
     prefetch(world.station_counts, world.waiting_station * N_TALLIES)
     prefetch(world.timeline_counts, time_bin(world) * N_TALLIES)
-    row, n_channels = world.waiting_station * world.observations.shape[1], world.n_transmissions.size
-    for part in range(4):
-        prefetch(world.observations, row + part * n_channels + (action if part < 3 else 0))
+    observed = observation_of(world, world.waiting_station)
+    prefetch(observed.busy, action)
+    prefetch(observed.recent_outcomes, action)
+    prefetch(observed.recent_drops, action)
+    prefetch(observed.recent_drops, observed.n_channels)  # the single numbers follow
     _prefetch_timer(world, world.waiting_connection)
 
 
@@ -72,8 +75,9 @@ def _prefetch_calls(world: World) -> None:
     if world.next_arrival < world.arrival_user.size:
         prefetch(world.serving_station, world.arrival_user[world.next_arrival])
         arrival_s = world.arrival_s[world.next_arrival]
-        for node in range(FIRST_HEAT, LAST_HEAT):
-            prefetch(world.connections, select(world.due_s[node] <= arrival_s, world.due_connection[node], world.due_connection[ROOT]))
+        for node in range(*EARLY_NODES):
+            due_node = select(world.due_s[node] <= arrival_s, node, np.int64(ROOT))
+            prefetch(world.connections, world.due_connection[due_node])
 
 
 @inlined
@@ -91,8 +95,8 @@ def _prefetch_links(world: World, action: int) -> None:
     prefetch(world.gains, user * world.n_columns + station)
     prefetch(world.deciders, station)
     prefetch_row(world.observations[station])
-    due = 0
-    for node in range(FIRST_HEAT, LAST_HEAT):
+    due = 0  # a bit for each node, which spares branches that cannot be foreseen
+    for node in range(*EARLY_NODES):
         due |= (world.due_s[node] <= arrival_s) << node
     while due:
         _prefetch_ending(world, world.due_connection[trailing_zeros(due)])

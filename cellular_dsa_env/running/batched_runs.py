@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from typing import Any
 
+from cellular_dsa_env.engine.arena import Arena
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.results.result import Result
@@ -48,7 +49,7 @@ class _Batcher:
     """Calls the user's own policies until they show state, and then a fresh copy for each run."""
 
     def __init__(self, probe: Probe) -> None:
-        self._probe = probe
+        self._probe, self._arena = probe, Arena()
         self._can_batch, self._keeps_state, self._mixes_runs = True, False, False
         self._refusal: AgentError | None = None
 
@@ -97,7 +98,7 @@ class _Batcher:
         """Hold each result back until a probe has found the policies fit to share a batch."""
         probe, first = self._probe, next(iter(runs.values()))
         untouched = generator_states()
-        episodes = {number: run.begin() for number, run in runs.items()}
+        episodes = {number: run.begin(self._arena) for number, run in runs.items()}
         held: dict[int, AgentError | None] = {}
         probed_at = 0
         for steps, ended in first.advance(episodes, probe):

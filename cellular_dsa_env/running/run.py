@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_env.agent import NEEDS, Agent, CompiledAgent
+from cellular_dsa_env.engine.arena import Arena
 from cellular_dsa_env.errors import AgentError
 from cellular_dsa_env.policy import Policy
 from cellular_dsa_env.results.result import Result
@@ -16,7 +17,7 @@ from cellular_dsa_env.running.agent_copies import needs_of
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.running.form_check import check_forms
 from cellular_dsa_env.running.isolation import isolated
-from cellular_dsa_env.running.lockstep import Step, in_lockstep
+from cellular_dsa_env.running.lockstep import in_lockstep
 from cellular_dsa_env.running.plan import Plan
 from cellular_dsa_env.running.policy_caller import PolicyCallers, policies_in, without_policies
 from cellular_dsa_env.running.probing import Probe
@@ -66,13 +67,15 @@ class Simulation:
         changed.policies = policies
         return changed
 
-    def begin(self) -> Episode:
+    def begin(self, arena: Arena | None = None) -> Episode:
         """Return a new episode, run up to the first decision of anyone who is not compiled."""
         check_fit(self.policies, self.scenario, self.seed)
         check_forms(self.agents, self.scenario, self._plan, self.seed)
         needs = needs_of(self.policies)
         copied, recorder = without_policies(self.agents), Recorder(*self._recording)
-        episode = Episode(self.scenario, self._plan, self.seed, copied, needs, recorder)
+        episode = Episode(
+            self.scenario, self._plan, self.seed, copied, needs, recorder, None, arena
+        )
         episode.world.every_request_is_a_step = True
         episode.on_progress = self._progress
         if self.step_seconds is None:
@@ -110,14 +113,15 @@ class Simulation:
         yield steps, {number: None for number, episode in episodes.items() if episode.ended}
         while len(live):
             lockstep = in_lockstep([everyone[run] for run in live], interface, self.step_seconds)
-            step = Step(*lockstep.observe_all(), np.empty(0), [])
+            rows, masks = lockstep.observe_all()
             faults: dict[int, AgentError] = {}
-            while not (faults or step.ended):
-                actions, faults = callers.act(step.rows, step.masks, lockstep.callers, live)
-                step = lockstep.step(actions)
+            ended: list[int] = []
+            while not (faults or ended):
+                actions, faults = callers.act(rows, masks, lockstep.callers, live)
+                rows, masks, *_, ended = lockstep.step(actions)
                 if (steps := steps + 1) % STEPS_BETWEEN_REPORTS == 0:
                     yield steps, {}
-            leaving = sorted({*step.ended, *faults})
+            leaving = sorted({*ended, *faults})
             yield steps, {numbers[live[place]]: faults.get(place) for place in leaving}
             live = np.delete(live, leaving)
 
