@@ -88,7 +88,7 @@ def names_in(names: str | Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def declared_needs(agent: "Agent | type[Agent]") -> tuple[str, ...]:
+def declared_needs(agent: Agent | type[Agent]) -> tuple[str, ...]:
     """Return the needs that an agent or its class declares, if they all exist."""
     for need in set(names_in(agent.needs)) - set(NEEDS):
         hint = suggestion(need, NEEDS) or f"; an agent may need {', '.join(NEEDS)}"
@@ -96,7 +96,7 @@ def declared_needs(agent: "Agent | type[Agent]") -> tuple[str, ...]:
     return names_in(agent.needs)
 
 
-def _set_for_peers(agent: "Agent", name: str, value: Any) -> None:
+def _set_for_peers(agent: Agent, name: str, value: Any) -> None:
     object.__setattr__(agent, name, value)
     if agent._peers:
         for peer in agent._peers.get(name, ()):

@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -22,11 +22,9 @@ ASSIGNMENTS = ("refuse",)  # every action but the refusal: each channel at each 
 OUTCOMES = ("n_outcomes",)
 MAX_SINCE_S, SECONDS_PER_UNIT = 512.0, 64.0
 
-Value = TypeVar("Value")
-
 
 @dataclass
-class Field(Generic[Value]):
+class Field[Value]:
     """An attribute of a `Call`, and its slice of a flat row.
 
     Args:
@@ -53,9 +51,9 @@ class Field(Generic[Value]):
         self.kind: Any = float if self.axes else self.shape
 
     @overload
-    def __get__(self, call: None, owner: type) -> "Field[Value]": ...
+    def __get__(self, call: None, owner: type) -> Field[Value]: ...
     @overload
-    def __get__(self, call: "Call", owner: type) -> Value: ...
+    def __get__(self, call: Call, owner: type) -> Value: ...
     def __get__(self, call: Any, owner: type) -> Any:
         if call is None:
             return self
@@ -147,7 +145,7 @@ class Call:
     )
     """Needs `last_call`. The time since that action, up to `MAX_SINCE_S`. 0 before the first."""
 
-    def __init__(self, row: Floats32, layout: "ObservationLayout", needs: Collection[str]) -> None:
+    def __init__(self, row: Floats32, layout: ObservationLayout, needs: Collection[str]) -> None:
         self._row, self._layout, self._needs, self._drops_caused = row, layout, needs, 0
         self.n_channels, self.refuse = layout.n_channels, layout.refuse
 
@@ -210,7 +208,7 @@ class ObservationLayout:
     def __getitem__(self, name: str) -> slice:
         return self.slices[name]
 
-    def for_agent(self, sets_power: bool) -> "ObservationLayout":
+    def for_agent(self, sets_power: bool) -> ObservationLayout:
         """An agent that does not set the power sees only the actions of the first level."""
         if sets_power or self.refuse == self.n_channels:
             return self

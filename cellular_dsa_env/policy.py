@@ -106,7 +106,7 @@ class Batch:
     def _row_keys(self) -> Ints:
         return self._keys()
 
-    def _take(self, rows: slice | Ints) -> "Batch":
+    def _take(self, rows: slice | Ints) -> Batch:
         """Return a batch of copies of some rows, which stays valid while the runs go on."""
         return Batch(
             observations=self.observations[rows].copy(),

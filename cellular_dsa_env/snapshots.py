@@ -18,7 +18,7 @@ from cellular_dsa_env.digests import GLOBAL_GENERATORS, is_users_module
 from cellular_dsa_env.importers.own_loss import LossFunction
 
 _registering = threading.RLock()  # cloudpickle has one list of the modules that go by value
-_snapshots: "weakref.WeakValueDictionary[int, Snapshot]" = weakref.WeakValueDictionary()
+_snapshots: weakref.WeakValueDictionary[int, Snapshot] = weakref.WeakValueDictionary()
 
 
 def pickle_by_value(value: Any) -> bytes:

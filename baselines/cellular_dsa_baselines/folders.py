@@ -57,7 +57,7 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
-def write_tables(folder: Path, tables: Mapping[str, "DataFrame"]) -> None:
+def write_tables(folder: Path, tables: Mapping[str, DataFrame]) -> None:
     """Write CSV files in which text stays text, even in a spreadsheet."""
     for name, table in tables.items():
         texts = table.select_dtypes(include=["object", "string"])

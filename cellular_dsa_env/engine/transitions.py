@@ -46,7 +46,7 @@ class Transitions(NamedTuple):
     costs: Floats
 
     @classmethod
-    def join(cls, parts: Iterable["Transitions"]) -> "Transitions":
+    def join(cls, parts: Iterable[Transitions]) -> Transitions:
         """Put the transitions of several steps end to end."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 

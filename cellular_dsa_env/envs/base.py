@@ -24,7 +24,7 @@ class ResetNeededError(ResetNeeded, RuntimeError):
     """The env has no episode under way."""
 
     @classmethod
-    def for_step(cls, has_begun: bool) -> "ResetNeededError":
+    def for_step(cls, has_begun: bool) -> ResetNeededError:
         """Make the error for a step before the first reset, or after the end."""
         cause = "the episode is over" if has_begun else "no episode has begun"
         return cls(f"{cause}: call reset() before step()")

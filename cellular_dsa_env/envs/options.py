@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
 
@@ -17,8 +17,6 @@ from cellular_dsa_env.running.plan import is_within
 from cellular_dsa_env.running.station_agents import Agents
 
 ROW_KEYS = "observations", "observation"  # RLlib's, and PettingZoo's own
-
-Constructor = TypeVar("Constructor", bound=Callable[..., None])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +114,7 @@ class EnvOptions:
 OPTION_NAMES = tuple(field.name for field in fields(EnvOptions))
 
 
-def takes_options(constructor: Constructor) -> Constructor:
+def takes_options[Constructor: Callable[..., None]](constructor: Constructor) -> Constructor:
     """List the options in the signature of a constructor that takes them as `**arguments`."""
     signature = inspect.signature(constructor)
     *own, rest = signature.parameters.values()

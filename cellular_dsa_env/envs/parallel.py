@@ -48,7 +48,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
         names = self.possible_agents
         try:
             scores = np.array([actions[name] for name in names], np.float64)
-        except (KeyError, TypeError, IndexError, ValueError):
+        except KeyError, TypeError, IndexError, ValueError:
             scores = None
         if scores is None or scores.shape[1:] != (self.layout.refuse,):
             raise ValueError(
@@ -77,7 +77,7 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
     def _action_of(self, caller: str, actions: Mapping[str, Any]) -> int:
         try:
             action = actions[caller]
-        except (KeyError, TypeError, IndexError):
+        except KeyError, TypeError, IndexError:
             raise ValueError(
                 f"{caller} has the call, so actions must be a dict with its action"
             ) from None

@@ -87,7 +87,7 @@ class TieredArea(Area):
     period_m: complex  # from the centre to that of an adjacent copy
 
     @classmethod
-    def around(cls, sites_m: Points, wraps: bool) -> "TieredArea | None":
+    def around(cls, sites_m: Points, wraps: bool) -> TieredArea | None:
         """Return the area of these sites if they form whole tiers, at any angle, or else None."""
         tiers = round(math.sqrt(len(sites_m) / 3) - 0.5)
         centre_m = complex((sites_m @ (1, 1j)).mean())

@@ -23,7 +23,7 @@ class Buildings(NamedTuple):
     depth_m: Floats32
     loss_db: Floats32
 
-    def of(self, users: slice) -> "Buildings":
+    def of(self, users: slice) -> Buildings:
         """Select some users."""
         return Buildings._make(column[users] for column in self)
 

@@ -23,7 +23,7 @@ def centre_of(degrees: Points) -> tuple[float, float]:
     return float(longitude), float(np.median(latitudes))
 
 
-def projection_around(degrees: Points) -> "Proj":
+def projection_around(degrees: Points) -> Proj:
     """Return a map from longitude and latitude to metres east and north of these points' centre."""
     from pyproj import Proj
 
@@ -54,7 +54,7 @@ def to_degrees(coordinates: Points, crs: str | int) -> Points:
 
 
 @cache
-def _to_wgs84(crs: str | int) -> "Transformer":
+def _to_wgs84(crs: str | int) -> Transformer:
     from pyproj import Transformer
     from pyproj.exceptions import ProjError
 

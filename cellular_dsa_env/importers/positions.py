@@ -52,7 +52,7 @@ class Positions(NamedTuple):
     in_degrees: bool
     has_unit: bool = True
 
-    def take(self, kept: NDArray[np.bool_]) -> "Positions":
+    def take(self, kept: NDArray[np.bool_]) -> Positions:
         return self._replace(table=self.table.take(kept), values=self.values[kept])
 
 

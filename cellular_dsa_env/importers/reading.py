@@ -76,7 +76,7 @@ def read_chunks(path: Path, source: Source, header: Header, limit_bytes: int) ->
 def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ScenarioError, MemoryError):
+    except ScenarioError, MemoryError:
         raise
     except Exception as error:  # each format's library has errors of its own
         cause = getattr(error, "strerror", None) or error

@@ -100,7 +100,7 @@ def _from_local(table: Table, clock_s: Seconds, zone: str, series: Numbers) -> S
     is_summer = ~rows.duplicated(keep="first" if is_rising else "last").to_numpy()
     try:
         times = pd.to_datetime(clock_s, unit="s").tz_localize(zone, is_summer, "NaT")
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise table.error(f"time_zone {zone!r} is not known; {GIVE_ZONE}") from None
     return np.asarray((times - pd.Timestamp(0, tz="UTC")).total_seconds())
 

@@ -3,7 +3,7 @@
 import functools
 import pkgutil
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
@@ -12,8 +12,6 @@ from numba.extending import register_jitable
 
 from cellular_dsa_env.jit.cache import DiskCache
 from cellular_dsa_env.jit.pieces import PieceCompiler, widened
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Division by zero gives inf, as in numpy, which spares a branch.
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -39,7 +37,7 @@ class _Piece(Dispatcher):
         return super().get_call_template(widened(arguments), keywords)
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a helper, which is compiled into a compiled agent and stays Python for a plain one."""
     return cast(Function, register_jitable(boundscheck=True)(function))
 
@@ -49,24 +47,24 @@ def checked(function: Callable[..., Any]) -> Any:
     return _jit(function, no_cpython_wrapper=True, **AGENT)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a hot piece of the engine into its callers, which must be compiled too."""
     return _piece(function, forceinline=True)
 
 
-def outlined(function: Function) -> Function:
+def outlined[Function: Callable[..., Any]](function: Function) -> Function:
     """As `inlined`, for a rarer piece that is not worth a copy in each caller."""
     return _piece(function)
 
 
-def entry_point(function: Function, nogil: bool = False) -> Function:
+def entry_point[Function: Callable[..., Any]](function: Function, nogil: bool = False) -> Function:
     """Compile a function that Python calls, and keep it on disk for later processes."""
     dispatcher: Any = _jit(function, nogil=nogil, **_ENGINE)
     dispatcher._cache = DiskCache(dispatcher)
     return cast(Function, dispatcher)
 
 
-def long_entry_point(function: Function) -> Function:
+def long_entry_point[Function: Callable[..., Any]](function: Function) -> Function:
     """As `entry_point`, for a function that runs long enough to let other threads run too."""
     return entry_point(function, nogil=True)
 
@@ -81,7 +79,7 @@ def bind(function: Any, first: tuple[Any, ...], rest_like: tuple[Any, ...]) -> C
 
 
 @functools.cache
-def address_of(function: Any, *argument_types: Any) -> "_Address":
+def address_of(function: Any, *argument_types: Any) -> _Address:
     """For a struct's field, through which compiled code can `invoke` an entry point."""
     return _Address(function, argument_types)
 
@@ -98,7 +96,7 @@ class _Address:
     def __reduce__(self) -> tuple[Any, ...]:
         return _address_by_name, self._key
 
-    def __deepcopy__(self, memo: Any) -> "_Address":
+    def __deepcopy__(self, memo: Any) -> _Address:
         return self
 
 
@@ -106,10 +104,10 @@ def _address_by_name(name: str, *argument_types: Any) -> _Address:
     return address_of(pkgutil.resolve_name(name), *argument_types)
 
 
-def _jit(function: Function, **options: Any) -> Function:
+def _jit[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     return cast(Function, Dispatcher(function, targetoptions=options))
 
 
-def _piece(function: Function, **options: Any) -> Function:
+def _piece[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options |= {"no_cpython_wrapper": True, **_ENGINE}
     return cast(Function, _Piece(function, targetoptions=options, pipeline_class=PieceCompiler))

@@ -40,7 +40,7 @@ class Method:
                 raise NarrowFieldError(*code.args)
             self.address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
 
-    def __deepcopy__(self, memo: Any) -> "Method":
+    def __deepcopy__(self, memo: Any) -> Method:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -19,8 +19,8 @@ class Renderer:
     """Renders one env's episodes. It only reads them."""
 
     _scene: Scene | None = None
-    _painter: "Painter | None" = None
-    _window: "Window | None" = None
+    _painter: Painter | None = None
+    _window: Window | None = None
 
     def render(self, episode: Episode, mode: str | None) -> Any:
         """Return a frame for `rgb_array`, text for `ansi`, and None for `human`."""
@@ -43,7 +43,7 @@ class Renderer:
         """Leave out the backdrop and the window, which a copy makes for itself."""
         return {"_scene": self._scene}
 
-    def _paint(self, scene: Scene) -> "Image":
+    def _paint(self, scene: Scene) -> Image:
         from cellular_dsa_env.rendering.picture import Painter
 
         if self._painter is None or self._painter.network is not scene.episode.network:

@@ -16,7 +16,7 @@ class Distribution(NamedTuple):
     counts: Ints
 
     @classmethod
-    def of(cls, histogram: Ints) -> "Distribution":
+    def of(cls, histogram: Ints) -> Distribution:
         """Make one from the engine's bins, keeping those that are not empty."""
         (bins,) = histogram.nonzero()
         return cls(bins * HISTOGRAM_STEP_DB - HISTOGRAM_REACH_DB, histogram[bins])

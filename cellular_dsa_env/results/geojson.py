@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def write_geojson(stations: "DataFrame", path: str | Path) -> None:
+def write_geojson(stations: DataFrame, path: str | Path) -> None:
     """Write a point for each row of a result's or a comparison's `stations`, with its columns."""
     if not {"longitude", "latitude"} <= set(stations):
         raise ValueError(

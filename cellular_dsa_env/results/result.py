@@ -191,7 +191,7 @@ class Result:
         return float(self.by_user.total(worst).blocking)
 
     @cached_property
-    def stations(self) -> "DataFrame":
+    def stations(self) -> DataFrame:
         """One row for each station. `serviceable` is missing for one that had no calls."""
         from cellular_dsa_env.results import frames
 
@@ -204,7 +204,7 @@ class Result:
         return frame
 
     @cached_property
-    def users(self) -> "DataFrame":
+    def users(self) -> DataFrame:
         """One row for each user."""
         from cellular_dsa_env.results import frames
 
@@ -214,7 +214,7 @@ class Result:
         return frame
 
     @cached_property
-    def timeline(self) -> "DataFrame":
+    def timeline(self) -> DataFrame:
         """One row for each bin of time. A drop is in the bin in which it happened."""
         from cellular_dsa_env.results import frames
 
@@ -225,14 +225,14 @@ class Result:
         return frame
 
     @cached_property
-    def events(self) -> "DataFrame":
+    def events(self) -> DataFrame:
         """One row for each request, drop and end of a call, in order. Needs `log_calls`."""
         from cellular_dsa_env.results import frames
 
         return frames.event_frame(self._kept_log())
 
     @cached_property
-    def calls(self) -> "DataFrame":
+    def calls(self) -> DataFrame:
         """One row for each call or attempt, with its outcome and its end. Needs `log_calls`."""
         from cellular_dsa_env.results import frames
 

@@ -36,7 +36,7 @@ class Tally:
 
     counts: Ints  # (..., event)
 
-    def total(self, rows: Any = slice(None)) -> "Tally":
+    def total(self, rows: Any = slice(None)) -> Tally:
         """Sum all rows, or those that an index or a mask selects."""
         return Tally(self.counts[rows].sum(axis=0))
 
@@ -116,7 +116,7 @@ class FileTally(Tally):
 
     sums: Floats  # (..., sum) in the order of the next five properties
 
-    def total(self, rows: Any = slice(None)) -> "FileTally":
+    def total(self, rows: Any = slice(None)) -> FileTally:
         return FileTally(self.counts[rows].sum(axis=0), self.sums[rows].sum(axis=0))
 
     @property

@@ -17,7 +17,7 @@ MAX_LINKS = 250_000_000  # users x stations, over a group's layouts: 1 GB
 PROBE_GROWTH = 1.5  # the policy is probed again once the runs are this many times as long
 
 Runs = dict[int, Simulation]
-Finished = Generator[tuple[int, Result | Exception], None, None]
+Finished = Generator[tuple[int, Result | Exception]]
 
 
 class _NotBatchableError(Exception):

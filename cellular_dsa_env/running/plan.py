@@ -43,12 +43,12 @@ class Plan:
         has_hours = self.max_cycles is None or self.keeps_episode_hours
         return scenario.episode_hours if has_hours else math.inf
 
-    def cut_short(self, steps: int) -> "Plan":
+    def cut_short(self, steps: int) -> Plan:
         """Return the same plan, but ending after `steps` at the latest."""
         steps = min(steps, self.max_cycles or steps)
         return replace(self, max_cycles=steps, keeps_episode_hours=self.max_cycles is None)
 
-    def in_timed_steps(self, step_seconds: float | None, scenario: Scenario) -> "Plan":
+    def in_timed_steps(self, step_seconds: float | None, scenario: Scenario) -> Plan:
         """Return the plan with `max_cycles` as a length of time, if it counts timed steps."""
         if step_seconds is None or self.max_cycles is None:
             return self

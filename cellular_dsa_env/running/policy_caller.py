@@ -120,7 +120,7 @@ class PolicyCaller:
     def _numbers(self, values: Any, shape: tuple[int, ...], duty: str) -> NDArray[Any]:
         try:
             array = as_array(values)
-        except (ValueError, TypeError, RuntimeError):  # parts of unequal shapes
+        except ValueError, TypeError, RuntimeError:  # parts of unequal shapes
             array = np.array(None)
         if array.dtype.kind not in "iuf":
             raise AgentError(f"{self.policy.name} must {duty} as numbers, not {_brief(values)}")

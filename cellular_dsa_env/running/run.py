@@ -60,7 +60,7 @@ class Simulation:
         self._recording, self._progress = (record, record_every_hours), progress
         self.n_policy_stations = sum(isinstance(agent, Policy) for agent in agents)
 
-    def with_policies(self, policies: list[Policy]) -> "Simulation":
+    def with_policies(self, policies: list[Policy]) -> Simulation:
         """Return the same run, with these in the places of its own policies."""
         changed, others = copy.copy(self), dict(zip(map(id, self.policies), policies, strict=True))
         changed.agents = [others.get(id(agent), agent) for agent in self.agents]

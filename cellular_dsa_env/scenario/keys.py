@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -28,7 +28,6 @@ from cellular_dsa_env.settings import (
 )
 
 Flat = dict[str, Any]
-Model = TypeVar("Model", bound=ScenarioSettings)
 
 SECTIONS = {
     name: field.annotation
@@ -130,7 +129,7 @@ def nested(flat: Flat) -> dict[str, Any]:
     return tables
 
 
-def validated(model: type[Model], flat: Flat) -> Model:
+def validated[Model: ScenarioSettings](model: type[Model], flat: Flat) -> Model:
     """The model with these values, or the first thing wrong with them in one line."""
     try:
         return model.model_validate(nested(flat))

@@ -75,7 +75,7 @@ class Scenario(ScenarioSettings):
             labels[cells[0]] = sites.names[site] if sites and sites.names else label
         return labels
 
-    def with_changes(self, /, **overrides: Any) -> "Scenario":
+    def with_changes(self, /, **overrides: Any) -> Scenario:
         """A copy with other settings, written as for `load_scenario`."""
         return validated(Scenario, merge(values_of(self), read_changes(overrides, Path())))
 

@@ -96,7 +96,7 @@ def plot_load_curves(
     return _finish(ax, series, measure, style.load_label(x) if x in TRAFFIC_KINDS else x)
 
 
-def _over_time(timeline: "DataFrame", measure: Measure, cumulative: bool) -> tuple[Any, Estimate]:
+def _over_time(timeline: DataFrame, measure: Measure, cumulative: bool) -> tuple[Any, Estimate]:
     """Give the hours at which to plot a timeline's bins, and the metric in them over its seeds."""
     timeline = timeline.assign(copy=timeline.get("copy", 0), seed=timeline.get("seed", 0))
     edges, bins = np.unique(timeline[["start_hours", "end_hours"]], axis=0, return_inverse=True)

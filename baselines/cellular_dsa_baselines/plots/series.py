@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from operator import attrgetter, getitem
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from cellular_dsa_env.scenario import SETTING_KEYS, TRAFFIC_KINDS
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Comparison: TypeAlias = Any  # studies draw plots, so plots know a study only by its tables
-Results: TypeAlias = Result | Mapping[str, Result] | Comparison
+type Comparison = Any  # studies draw plots, so plots know a study only by its tables
+type Results = Result | Mapping[str, Result] | Comparison
 Where = Mapping[str, Any] | None
 
 MAX_NAME_LETTERS = 48
@@ -23,7 +23,7 @@ MAX_NAME_LETTERS = 48
 class Series(NamedTuple):
     """`scenarios` are the curves' own. A comparison gives one, and the keys that it sweeps."""
 
-    tables: dict[str, "DataFrame"]
+    tables: dict[str, DataFrame]
     scenarios: list[Scenario]
     swept: Collection[str] = ()
 
@@ -43,7 +43,7 @@ def series_of(
     results: Results,
     table: str,
     where: Where,
-    of_result: Callable[[Result], "DataFrame"] | None = None,
+    of_result: Callable[[Result], DataFrame] | None = None,
 ) -> Series:
     """Gather the curves' data frames called `table`, or those that `of_result` makes."""
     if isinstance(results, Result):
@@ -60,7 +60,7 @@ def series_of(
     raise ValueError("give a result, results by label, or a comparison, which may have `where`")
 
 
-def split(study: Comparison, frame: "DataFrame", axes: Collection[str], where: Where) -> Series:
+def split(study: Comparison, frame: DataFrame, axes: Collection[str], where: Where) -> Series:
     """Give a study's rows for each agent and setting, labelled by whichever `axes` differ."""
     for column, wanted in (where or {}).items():
         if column not in frame or not (rows := frame[column].isin(np.ravel(wanted))).any():
@@ -75,7 +75,7 @@ def split(study: Comparison, frame: "DataFrame", axes: Collection[str], where: W
     return Series(tables, [study.scenario], study.axes)
 
 
-def names_of(frame: "DataFrame", axis: str) -> dict[Any, str]:
+def names_of(frame: DataFrame, axis: str) -> dict[Any, str]:
     """Name each swept value briefly. It may be a path or a whole list of incumbents."""
     values = frame[axis].unique()
     names = all_shortened((describe(axis, value) for value in values), MAX_NAME_LETTERS)

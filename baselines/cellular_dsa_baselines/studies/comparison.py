@@ -148,7 +148,7 @@ class Comparison(Study):
         )
 
     @cached_property
-    def _by_seed(self) -> tuple[pd.DataFrame, Any, "pd.Series[float]"]:
+    def _by_seed(self) -> tuple[pd.DataFrame, Any, pd.Series[float]]:
         """Each metric with a column for each seed, its trials, and the margin for training."""
         runs, metrics = self.runs, self.metrics
         rows, settings = pd.MultiIndex.from_frame(runs[["agent", *self.axes]]).factorize()

@@ -28,7 +28,7 @@ class Unpickler(pickle.Unpickler):
         try:
             moved = MOVED_MODULES.get(module, module), RENAMED.get((module, name), name)
             return super().find_class(*moved)
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             if module.startswith(SCENARIO_PARTS):
                 return _Fields
             raise

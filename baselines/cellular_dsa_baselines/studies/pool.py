@@ -35,7 +35,7 @@ CONNECT_S = 10
 PROBE_STEPS = 20_000  # and ten times as many for a compiled agent
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-Outcomes = Generator[tuple[RunSpec, Record | Failure], None, None]
+Outcomes = Generator[tuple[RunSpec, Record | Failure]]
 
 
 def check_workers(workers: int | None, scheduler: object) -> None:
@@ -78,7 +78,7 @@ def _probes(workload: Workload, runs: Iterable[RunSpec]) -> dict[int, worker.Pro
     return {place: by_class[cls] for place, cls in enumerate(classes) if cls in by_class}
 
 
-def _share(waiting: Waiting, shipment: worker.Shipment, pool: "_Cores | _Cluster") -> Outcomes:
+def _share(waiting: Waiting, shipment: worker.Shipment, pool: _Cores | _Cluster) -> Outcomes:
     key = uuid.uuid4().hex
     ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
     # A worker that dies takes other runs with it. Trying each of them alone shows the culprit.

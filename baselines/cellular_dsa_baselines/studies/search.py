@@ -46,7 +46,7 @@ class Verdict(NamedTuple):
 
 
 # Yields the place to run now, then those that may well be next. Is sent the first one's verdict.
-Steps = Generator[list[int], Verdict, None]
+Steps = Generator[list[int], Verdict]
 
 
 class Search:

@@ -1,12 +1,11 @@
 """How this package's inner loops are compiled. They check no bounds, and so vectorise."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Function = TypeVar("Function")
 Floats32 = NDArray[np.float32]
 ZERO, ONE = np.float32(0), np.float32(1)
 _OPTIONS: dict[str, Any] = {
@@ -16,13 +15,13 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function](function: Function) -> Function:
     """Compile a function into its callers, which must be compiled too."""
     options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(function, **options))
 
 
-def batch_kernel(function: Function) -> Function:
+def batch_kernel[Function](function: Function) -> Function:
     """Compile a function that Python calls."""
     return cast(Function, numba.njit(function, **_OPTIONS))
 

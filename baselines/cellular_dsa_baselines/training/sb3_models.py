@@ -221,7 +221,7 @@ def _read_scaling(
     if isinstance(given, str | Path):
         try:
             normaliser = pickle.loads(Path(given).expanduser().read_bytes())
-        except (pickle.UnpicklingError, EOFError):
+        except pickle.UnpicklingError, EOFError:
             normaliser = None
     if not isinstance(normaliser, VecNormalize):
         raise AgentError(f"{given!s:.200} is not a VecNormalize")

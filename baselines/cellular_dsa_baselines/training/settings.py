@@ -21,7 +21,7 @@ class ModelError(ValueError):
     """A model cannot be trained, resumed or read. The message is one line."""
 
     @classmethod
-    def of(cls, error: ValidationError, prefix: str = "") -> "ModelError":
+    def of(cls, error: ValidationError, prefix: str = "") -> ModelError:
         """Word the first thing that pydantic found wrong."""
         first = error.errors()[0]
         message = first["msg"].removeprefix("Input ").removeprefix("Value error, ")
@@ -32,7 +32,7 @@ class ModelError(ValueError):
         return cls(prefix + " ".join(filter(None, words)) + given)
 
     @classmethod
-    def cannot_resume(cls, path: Path, error: Exception) -> "ModelError":
+    def cannot_resume(cls, path: Path, error: Exception) -> ModelError:
         """Say that a checkpoint does not open."""
         cause = str(error).partition("\n")[0]
         return cls(f"cannot resume from {path}: {cause}")
