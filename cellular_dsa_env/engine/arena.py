@@ -7,7 +7,7 @@ looking up addresses. Nothing here changes a result.
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,10 @@ class Arena:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Arena, ()
+
+    def copy[Array: NDArray[Any]](self, array: Array) -> Array:
+        """Copy an array into a slab of its own."""
+        return cast(Array, self.copies([array])[0])
 
     def copies(self, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         """Copy arrays into one slab. One that is empty, or has huge pages already, is left."""
@@ -56,6 +60,7 @@ class Arena:
     def _slab(self, n_bytes: int) -> NDArray[np.uint8]:
         # There are few sizes, so that a slab which comes back fits a later request.
         size = _rounded_up(n_bytes, max(LINE_BYTES, 2 ** n_bytes.bit_length() // 16))
+        size += LINE_BYTES  # or the same field of every world would compete for one set of lines
         spare = self._spare[size]
         memory = spare.pop() if spare else self._cut(size)
         slab = np.frombuffer(memory, np.uint8)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cellular_dsa_env.arrays import Ints
 from cellular_dsa_env.engine.counting import time_bin
 from cellular_dsa_env.engine.timers import ROOT
-from cellular_dsa_env.engine.world import N_TALLIES, NONE, World, observation_of
+from cellular_dsa_env.engine.world import N_TALLIES, NONE, Event, World, observation_of
 from cellular_dsa_env.jit.compiling import inlined
 from cellular_dsa_env.jit.lowering import prefetch, prefetch_struct, select
 
@@ -43,7 +43,7 @@ def prefetch_worlds(worlds: tuple[World, ...], actions: Ints, index: int) -> Non
     if index + 4 < len(worlds):
         prefetch_struct(worlds[index + 4])
         _prefetch_heads(worlds[index + 3], actions[index + 3])
-        _prefetch_calls(worlds[index + 2])
+        _prefetch_calls(worlds[index + 2], actions[index + 2])
         _prefetch_links(worlds[index + 1], actions[index + 1])
 
 
@@ -57,11 +57,13 @@ def _prefetch_heads(world: World, action: int) -> None:
     prefetch(world.due_s, ROOT)
     prefetch(world.due_s, EARLY_NODES[0])
     prefetch(world.due_connection, ROOT)
+    prefetch(world.n_transmissions, 0)
     prefetch(world.n_transmissions, action)
-    _prefetch_channel(world, action)
+    prefetch(world.n_transmissions, world.n_transmissions.size - 1)
+    prefetch(world.connections, world.first_spare)
     prefetch(world.connections, world.waiting_connection)
-    prefetch(world.station_counts, world.waiting_station * N_TALLIES)
-    prefetch(world.timeline_counts, time_bin(world) * N_TALLIES)
+    _prefetch_counts(world.station_counts, world.waiting_station)
+    _prefetch_counts(world.timeline_counts, time_bin(world))
     observed = observation_of(world, world.waiting_station)
     prefetch(observed.busy, action)
     prefetch(observed.recent_outcomes, action)
@@ -71,7 +73,9 @@ def _prefetch_heads(world: World, action: int) -> None:
 
 
 @inlined
-def _prefetch_calls(world: World) -> None:
+def _prefetch_calls(world: World, action: int) -> None:
+    if action < world.n_transmissions.size:
+        _prefetch_channel(world, action)
     if world.next_arrival < world.arrival_user.size:
         prefetch(world.serving_station, world.arrival_user[world.next_arrival])
         arrival_s = world.arrival_s[world.next_arrival]
@@ -87,7 +91,7 @@ def _prefetch_links(world: World, action: int) -> None:
         return
     caller = world.connections[world.waiting_connection].position
     _prefetch_gains(world, caller)
-    prefetch(world.user_counts, caller * N_TALLIES)
+    _prefetch_counts(world.user_counts, caller)
     for slot in range(world.n_transmissions[action]):
         prefetch(world.gains, world.transmissions[action, slot].transmitter + world.waiting_station)
     user, arrival_s = world.arrival_user[world.next_arrival], world.arrival_s[world.next_arrival]
@@ -121,8 +125,14 @@ def _prefetch_gains(world: World, user: int) -> None:
 
 @inlined
 def _prefetch_channel(world: World, channel: int) -> None:
-    prefetch(world.transmissions, channel * world.transmissions.shape[1])
-    prefetch(world.transmissions, channel * world.transmissions.shape[1] + 2)
+    for slot in range(0, world.n_transmissions[channel] | 7, 2):  # four lines at a time
+        prefetch(world.transmissions, channel * world.transmissions.shape[1] + slot)
+
+
+@inlined
+def _prefetch_counts(counts: Ints, row: int) -> None:
+    prefetch(counts, row * N_TALLIES)
+    prefetch(counts, row * N_TALLIES + Event.REFUSED.value)
 
 
 @inlined

@@ -68,10 +68,8 @@ class Struct:
         if key not in _struct_types:
             _struct_types[key] = StructType(label, tuple(zip(names, kinds, strict=True)))
         own["_numba_type_"] = _struct_types[key]
-        own["_address_"] = words.buffer_info()[0]
-        own["_words_"] = memoryview(words)
-        own["_floats_"] = memoryview(words).cast("B").cast("d") if words else None
         own["_owners_"] = owners
+        _point_at(self, memoryview(words), words.buffer_info()[0])
 
     def __getattr__(self, name: str) -> Any:
         """Read a scalar; the other fields are ordinary attributes."""
@@ -123,6 +121,17 @@ class Cell:
     @property
     def number(self) -> Any:
         return self.array[()] if self.is_numpy else self.array.item()
+
+
+def relocate(struct: Struct, copy: Callable[[Any], Any]) -> None:
+    """Keep a struct's own fields in a copy of their array. No other struct may hold it yet."""
+    words = copy(np.asarray(struct._words_))
+    _point_at(struct, memoryview(words), words.ctypes.data)
+
+
+def _point_at(struct: Struct, words: memoryview, address: int) -> None:
+    floats = words.cast("B").cast("d") if words else None
+    vars(struct).update(_address_=address, _words_=words, _floats_=floats)
 
 
 def fields_of(struct: Struct) -> dict[str, Any]:

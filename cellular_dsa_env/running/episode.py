@@ -16,6 +16,7 @@ from cellular_dsa_env.engine.building import build_world, lengthen_log, make_roo
 from cellular_dsa_env.engine.world import NONE
 from cellular_dsa_env.errors import AgentIndexError
 from cellular_dsa_env.generation.streams import Stream, check_seed, random_stream
+from cellular_dsa_env.jit.structs import relocate
 from cellular_dsa_env.observation import BLOCKS, ObservationLayout
 from cellular_dsa_env.results.result import Result
 from cellular_dsa_env.running import measures
@@ -82,6 +83,8 @@ class Episode:
             layout=self.layout,
             logging=plan.log_calls,
         )
+        if self._arena:
+            relocate(self.world, self._arena.copy)
         self.world.step_limit = int(plan.max_cycles or MAX_STEPS)
         self.end_s = plan.end_hours(scenario) * HOUR_S
         self.ended = False
