@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks
+from cellular_dsa_env.arrays import Floats32, Ints, Masks
 from cellular_dsa_env.engine.loop import InvalidActionError
 from cellular_dsa_env.engine.vector_step import observe_busy
 from cellular_dsa_env.envs.attributes import HasConfig
@@ -34,6 +34,7 @@ MAX_ENVS = 16_384
 MAX_THREADS = 256
 MAX_BYTES = 16_000_000_000
 MAX_LINKS = 1_000_000_000  # users x stations, over all the layouts: 4 GB
+_INT64 = np.dtype(np.int64)
 
 
 class _Memories(weakref.WeakKeyDictionary[Policy, PolicyMemory]):
@@ -88,7 +89,7 @@ class EnvBatch:
         self.lockstep.observe(envs, step.rows, step.masks)
         self._note_beginnings(envs, step.rows, step.masks)
 
-    def step(self, given: Any) -> tuple[Step, Floats]:
+    def step(self, given: Any) -> Step:
         """Step each env that is not resting. A bad action leaves all of them unchanged."""
         if (lockstep := self._lockstep) is None:
             raise ResetNeededError.for_step(has_begun=False)
@@ -99,13 +100,14 @@ class EnvBatch:
             actions = self._checked(given)
         step = lockstep.step(actions)
         self._masks = step.masks
-        rewards = step.rewards if config.reward_fn is None else config.rewards(step.feedback)
+        if config.reward_fn is not None:
+            step.rewards = config.rewards(step.feedback)
         for index in step.ended:
             lockstep.resting[index] = True
             self.last_results[index] = lockstep.episodes[index].result()
         if self.transitions:
-            self.transitions.follow(actions, step, rewards)
-        return step, rewards
+            self.transitions.follow(actions, step)
+        return step
 
     def callers(self) -> Ints | None:
         """Return the stations of the last observations."""
@@ -206,6 +208,8 @@ class EnvBatch:
         actions = given if type(given) is np.ndarray else as_array(given)
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions must have the shape ({self.num_envs},), not {actions.shape}")
+        if actions.dtype is _INT64 and actions.flags.carray:
+            return actions
         if actions.dtype.kind not in "iu":
             station = self.lockstep.episodes[0].world.waiting_station
             raise InvalidActionError(station, actions[0], self.config.layout.refuse)

@@ -67,7 +67,7 @@ class SB3VecEnv(HasBatch, VecEnv):
     def step_wait(self) -> Any:
         """Carry out the actions. An env whose episode ends begins the next at once."""
         batch, config = self._batch, self.config
-        step, rewards = batch.step(self._actions)
+        step = batch.step(self._actions)
         rows, masks, ended = step.rows, step.masks, step.ended
         dones, infos = batch.lockstep.resting.copy(), self._infos(step)
         for index in ended:
@@ -81,7 +81,7 @@ class SB3VecEnv(HasBatch, VecEnv):
             infos = [config.infos.not_last | info for info in infos]
         if self.render_mode == "human":
             self.get_images()
-        rewards = rewards.sum(axis=1) if config.step_seconds else rewards
+        rewards = step.rewards.sum(axis=1) if config.step_seconds else step.rewards
         return config.observation(rows, masks), rewards.astype(np.float32), dones, infos
 
     def _first_info(self, mask: Masks) -> Info:

@@ -1,12 +1,12 @@
 """Each station's own transitions in a vector env."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks
+from cellular_dsa_env.arrays import Floats32, Ints, Masks
 from cellular_dsa_env.engine import transitions
 from cellular_dsa_env.engine.rewards import FEEDBACK, Prices
 from cellular_dsa_env.engine.transitions import ENTRY, Ledger, Transitions
@@ -14,6 +14,7 @@ from cellular_dsa_env.engine.vector_step import feedback_by_station
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.envs.config import EnvConfig
 from cellular_dsa_env.jit.compiling import bind
+from cellular_dsa_env.running.blanks import blanks_like
 from cellular_dsa_env.running.lockstep import Lockstep, Step
 from cellular_dsa_env.running.policy_caller import with_stations
 
@@ -49,26 +50,34 @@ class OpenTransitions:
         """Have no completed transitions, as after a reset."""
         self.completed = self._blank(0)
 
-    def follow(self, actions: Ints, step: Step, rewards: Floats) -> None:
+    def follow(self, actions: Ints, step: Step) -> None:
         """Enter a step that has just been taken. The envs that it ended must be resting."""
         if self._config.reward_fn is not None:
-            self._share_out(step, rewards)
-        out = self._blank(len(actions))
+            self._share_out(step)
+        out = Transitions(*next(self._blanks))
         self.completed = _first(self._follow_step(actions, step.rows, step.masks, out), out)
         if step.ended:
             self.completed = Transitions.join([self.completed, *map(self._last, step.ended)])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_follow_step"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_follow_step", "_blanks")
+        }
+
+    @cached_property
+    def _blanks(self) -> Iterator[tuple[Any, ...]]:
+        return blanks_like(*self._blank(len(self._ledger.entries)))
 
     @cached_property
     def _follow_step(self) -> Callable[[Ints, Floats32, Masks, Transitions], int]:
         out, fixed = self._blank(0), (self._lockstep.worlds, self._ledger)
         return bind(transitions.follow_step, fixed, (out.actions, out.observations, out.masks, out))
 
-    def _share_out(self, step: Step, rewards: Floats) -> None:
+    def _share_out(self, step: Step) -> None:
         """Add `reward_fn`'s rewards to the ledger. In most envs only the decider earns."""
-        earned, team = self._ledger.entries["reward"], step.feedback
+        earned, team, rewards = self._ledger.entries["reward"], step.feedback, step.rewards
         is_shared = (team["drops_suffered"] > 0) | (team["delivered_mbit"] > 0)
         alone = np.flatnonzero(~is_shared & (team["outcome"] != Outcome.IDLE.value))
         earned[alone, team["station"][alone]] += rewards[alone]

@@ -113,8 +113,8 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         restarting, config = self._ended, self.config
         if restarting and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeededError.for_step(has_begun=True)
-        step, rewards = self._batch.step(actions)
-        rows, masks, feedback, _, costs, self._ended = step
+        step = self._batch.step(actions)
+        feedback, rewards, self._ended = step.feedback, step.rewards, step.ended
         truncations = self._nobody.copy()
         if restarting:
             rewards[restarting] = 0
@@ -122,10 +122,10 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         if config.step_seconds:
             infos = config.infos.of_team(feedback)
             infos["station_rewards"], rewards = rewards, rewards.sum(axis=1)
-            infos = self._infos(**infos, station_costs=costs)
+            infos = self._infos(**infos, station_costs=step.costs)
         else:
             infos = self._call_infos.copy()
-            infos["action_mask"], infos["cost"] = masks, costs
+            infos["action_mask"], infos["cost"] = step.masks, step.costs
             for name in self._feedback_keys:
                 infos[name] = feedback[name]
         if step.ended or config.infos.are_fixed:
@@ -137,7 +137,8 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
             self._ended = []
         if self.render_mode == "human":
             self.render()
-        return config.observation(rows, masks), rewards, self._nobody.copy(), truncations, infos
+        observations = config.observation(step.rows, step.masks)
+        return observations, rewards, self._nobody.copy(), truncations, infos
 
     def transitions(self) -> Transitions:
         """Return the transitions that the last step completed. Needs `transitions=True`."""

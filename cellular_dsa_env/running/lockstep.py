@@ -3,9 +3,10 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,10 +23,12 @@ from cellular_dsa_env.engine.vector_step import (
     step_worlds,
 )
 from cellular_dsa_env.jit.compiling import bind
+from cellular_dsa_env.running.blanks import blanks_like
 from cellular_dsa_env.running.episode import Episode
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     """Fresh arrays, by episode. In timed steps they are then by station, and masks are empty."""
 
     rows: Floats32
@@ -85,20 +88,26 @@ class Lockstep:
 
     def step(self, actions: Any) -> Step:
         """Takes a writable, contiguous int64 for each episode. A bad one changes nothing."""
-        rows, masks = self._blanks()
-        size, ended = len(rows), []
-        out = rows, masks, np.empty(size, FEEDBACK), np.empty(size), np.empty(size)
-        if self._run(step_worlds, actions, *out):
+        rows, ended = np.empty(self._row_shape, np.float32), []
+        masks, feedback, rewards, costs = next(self._small_outputs)
+        if self._run(step_worlds, (actions, rows, masks, feedback, rewards, costs)):
             for index, status in self._interrupted():
                 episode = self.episodes[index]
                 episode.run_to_decision(status)
-                report_step(self.worlds, index, *out)
+                report_step(self.worlds, index, rows, masks, feedback, rewards, costs)
                 if episode.ended:
                     ended.append(index)
-        return Step(*out, ended)
+        return Step(rows, masks, feedback, rewards, costs, ended)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_bound": {}}
+        state = vars(self) | {"_bound": {}}
+        state.pop("_small_outputs", None)
+        return state
+
+    @functools.cached_property
+    def _small_outputs(self) -> Iterator[tuple[Any, ...]]:
+        numbers = np.empty(len(self.episodes))
+        return blanks_like(self._blanks()[1], np.empty(len(numbers), FEEDBACK), numbers, numbers)
 
     def _blanks(self) -> tuple[Floats32, Masks]:
         return np.empty(self._row_shape, np.float32), np.empty(self._mask_shape, np.int8)
@@ -107,9 +116,9 @@ class Lockstep:
         indices = np.flatnonzero(self.worlds.status)
         return list(zip(indices.tolist(), self.worlds.status[indices].tolist(), strict=True))
 
-    def _run(self, function: Any, actions: Any, *others: Any) -> int:
+    def _run(self, function: Any, arguments: tuple[Any, ...]) -> int:
         """Let each thread run the function on its share of the worlds."""
-        arguments = actions, *others
+        actions = arguments[0]
         if (run := self._bound.get(actions.dtype)) is None:
             run = self._bound[actions.dtype] = bind(function, (self.worlds,), (0, 0, *arguments))
         if len(self._shares) == 1:
@@ -164,7 +173,7 @@ class TimedLockstep(Lockstep):
         rows, masks = self._blanks()
         totals, ended = self._nothing_earned.view(np.uint8).copy().view(TOTALS), []
         arguments = actions, self._timing, rows, totals
-        if self._run(run_timed_steps, *arguments):
+        if self._run(run_timed_steps, arguments):
             for index, status in self._interrupted():
                 self._finish_step(index, status, arguments)
                 self.observe([index], rows, masks)

@@ -118,7 +118,8 @@ class Simulation:
             ended: list[int] = []
             while not (faults or ended):
                 actions, faults = callers.act(rows, masks, lockstep.callers, live)
-                rows, masks, *_, ended = lockstep.step(actions)
+                step = lockstep.step(actions)
+                rows, masks, ended = step.rows, step.masks, step.ended
                 if (steps := steps + 1) % STEPS_BETWEEN_REPORTS == 0:
                     yield steps, {}
             leaving = sorted({*ended, *faults})

@@ -1,6 +1,6 @@
 """Stepping an episode from outside, one decision at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from cellular_dsa_env.engine.rewards import FEEDBACK, Prices
 from cellular_dsa_env.engine.stepping import Interface, Summary
 from cellular_dsa_env.jit.compiling import bind
 from cellular_dsa_env.observation import ObservationLayout
+from cellular_dsa_env.running.blanks import blanks_like
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.scenario import Scenario
 
@@ -33,7 +34,7 @@ class Stepper:
     def __init__(self, episode: Episode, interface: Interface) -> None:
         self.episode, self.interface = episode, interface
         self._row_size, self._n_actions = interface.scale.size, episode.layout.n_actions
-        self._blanks = _blank_rows(self._row_size, self._n_actions)
+        self._blanks = blanks_like(interface.scale, np.empty(self._n_actions, np.int8))
 
     def step_caller(self, action: int) -> Observed:
         """`decide`, then `observe_caller`, in one compiled call."""
@@ -102,13 +103,6 @@ class Stepper:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stepper, (self.episode, self.interface)
-
-
-def _blank_rows(row_size: int, n_actions: int) -> Iterator[tuple[Floats32, Masks]]:
-    """Each is handed out once. Cutting them from a block costs half as much as allocating them."""
-    while True:
-        rows, masks = np.empty((32, row_size), np.float32), np.empty((32, n_actions), np.int8)
-        yield from zip(rows, masks, strict=False)
 
 
 def interface_of(layout: ObservationLayout, stations: Iterable[int], **prices: float) -> Interface:
