@@ -2,7 +2,6 @@
 
 import abc
 import copy
-import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -18,6 +17,7 @@ from cellular_dsa_env.errors import AgentError, suggestion
 from cellular_dsa_env.observation import BLOCKS, Call
 from cellular_dsa_env.parameters import (
     bound_arguments,
+    constructor_of,
     parameter_types,
     scalar_parameters,
     unknown_parameter,
@@ -149,7 +149,7 @@ class Agent(metaclass=_AgentClass):
         agent = super().__new__(cls)
         agent._arguments = args, kwargs
         if (args or kwargs) and cls.__init__ is not Agent.__init__:  # it may not pass them on
-            named, known = inspect.signature(cls.__init__).parameters, parameter_types(cls)
+            named, known = constructor_of(cls).parameters, parameter_types(cls)
             for name, value in bound_arguments(agent, with_defaults=False).items():
                 if name in known:
                     vars(agent)[name] = value if name in named else validated(cls, name, value)
@@ -199,7 +199,7 @@ class Agent(metaclass=_AgentClass):
         declared, arguments = parameter_types(type(self)), bound_arguments(self, False)
         fresh = {} if self._started_with else assigned  # a run may change its own parameters
         values = arguments | {k: v for k, v in fresh.items() if k in declared} | changes
-        accepted = inspect.signature(type(self).__init__).parameters
+        accepted = constructor_of(type(self)).parameters
         takes_any = any(each.kind is each.VAR_KEYWORD for each in accepted.values())
         agent = type(self)(**{k: v for k, v in values.items() if takes_any or k in accepted})
         vars(agent).update(assigned)

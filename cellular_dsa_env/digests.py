@@ -6,7 +6,7 @@ import functools
 import hashlib
 import opcode
 import random
-import site
+import re
 import sys
 import sysconfig
 import types
@@ -20,7 +20,8 @@ from numba.core.typing.templates import builtin_registry
 ATOMS = (int, float, complex, str, bytes, types.NoneType, np.generic, np.dtype, enum.Enum, range)
 _EMPTY_CELL = types.CellType()
 _OUR_PACKAGES = ("cellular_dsa_env", "cellular_dsa_agents", "cellular_dsa_baselines")
-_INSTALLED = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
+_STDLIB = re.escape(sysconfig.get_path("stdlib"))
+_INSTALLED = re.compile(rf"^{_STDLIB}|[/\\](site|dist)-packages[/\\]")  # of any environment
 _BUILT_INTO_NUMBA = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy", "scipy"}
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 GLOBAL_GENERATORS = vars(random)["_inst"], vars(np.random.mtrand)["_rand"]
@@ -38,7 +39,7 @@ def is_users_module(name: str | None) -> bool:
     if name == "__main__" or name not in sys.modules:
         return True
     file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-    return isinstance(file, str) and file.endswith(".py") and not file.startswith(_INSTALLED)
+    return isinstance(file, str) and file.endswith(".py") and not _INSTALLED.search(file)
 
 
 def is_compiled_from_source(module: str | None) -> bool:

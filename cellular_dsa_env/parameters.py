@@ -4,6 +4,7 @@ import functools
 import inspect
 import types
 import typing
+from annotationlib import Format
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
@@ -13,7 +14,12 @@ from cellular_dsa_env.errors import AgentError, suggestion
 
 
 def _hints(cls: type) -> dict[str, Any]:
-    return typing.get_type_hints(cls, include_extras=True)
+    return typing.get_type_hints(cls, include_extras=True, format=Format.FORWARDREF)
+
+
+def constructor_of(cls: Any) -> inspect.Signature:
+    """Return the signature of `__init__`, whose types may be known only to a type checker."""
+    return inspect.signature(cls.__init__, annotation_format=Format.FORWARDREF)
 
 
 def is_class_variable(cls: type, name: str) -> bool:
@@ -45,7 +51,7 @@ def scalar_parameters(agent: Any) -> dict[str, Any]:
 def bound_arguments(agent: Any, with_defaults: bool) -> dict[str, Any]:
     """Return the arguments of the agent's constructor, by name."""
     args, kwargs = agent._arguments
-    signature = inspect.signature(type(agent).__init__)
+    signature = constructor_of(type(agent))
     bound = signature.bind_partial(agent, *args)
     if with_defaults:
         bound.apply_defaults()
@@ -75,7 +81,8 @@ def _adapter(cls: type, name: str) -> TypeAdapter[Any]:
     # Inside a tuple, since pydantic takes no config for a model or a dataclass on its own.
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     one_value: Any = types.GenericAlias(tuple, parameter_types(cls)[name])
-    return TypeAdapter(one_value, config=config)
+    adapter: TypeAdapter[Any] = TypeAdapter(one_value, config=config)
+    return adapter if adapter.pydantic_complete else TypeAdapter(Any)  # an undefined type
 
 
 parameter_types: Callable[[type], dict[str, Any]] = functools.lru_cache(1024)(_parameter_types)

@@ -16,6 +16,7 @@ from numba.core.dispatcher import Dispatcher
 from cellular_dsa_env.aliasing import view_of
 from cellular_dsa_env.digests import GLOBAL_GENERATORS, is_users_module
 from cellular_dsa_env.importers.own_loss import LossFunction
+from cellular_dsa_env.pickler import Pickler
 
 _registering = threading.RLock()  # cloudpickle has one list of the modules that go by value
 _snapshots: weakref.WeakValueDictionary[int, Snapshot] = weakref.WeakValueDictionary()
@@ -49,7 +50,7 @@ class Snapshot:
         return _shared_value, (id(self), len(self._shared) - 1)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(Pickler):
     def __init__(self, share: Callable[[Any], Any] | None = None, uncompiled: bool = False) -> None:
         self._file, self._share, self._uncompiled = io.BytesIO(), share, uncompiled
         self._registered: list[types.ModuleType] = []

@@ -1,6 +1,8 @@
 """Path loss that the user supplies: a matrix or a function."""
 
 import inspect
+import io
+import pickle
 import pkgutil
 import runpy
 from collections import Counter
@@ -8,7 +10,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +21,7 @@ from cellular_dsa_env.importers.reading import Header, read_table
 from cellular_dsa_env.importers.source import MatrixSource, is_options
 from cellular_dsa_env.importers.tables import Values, plain_heading
 from cellular_dsa_env.limits import MAX_LINKS
+from cellular_dsa_env.pickler import Pickler
 
 NO_PATH_DB = 1000  # stands for an infinite loss
 NOT_A_LOSS = "is not a loss in dB, 0 or more (inf if there is no path)"
@@ -187,10 +189,11 @@ class LossFunction(Data):
 
     # Plain pickle stores only a function's name, and so fails on lambdas and on loose files.
     def __getstate__(self) -> bytes:
-        return bytes(cloudpickle.dumps(self.__dict__))
+        Pickler(file := io.BytesIO()).dump(self.__dict__)
+        return file.getvalue()
 
     def __setstate__(self, state: bytes) -> None:
-        self.__dict__.update(cloudpickle.loads(state))
+        self.__dict__.update(pickle.loads(state))
 
 
 def _import_function(reference: str) -> Any:

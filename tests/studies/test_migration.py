@@ -1,8 +1,6 @@
 """Studies that earlier releases stored, with the tables that those releases wrote for them."""
 
-import json
 import shutil
-import sysconfig
 from pathlib import Path
 
 import pandas as pd
@@ -73,13 +71,17 @@ def test_the_two_meanings_of_the_worst_users_never_meet_in_a_mean():
     assert (seeds["blocking"], seeds["worst_users_blocking"]) == (3, 1)
 
 
-@pytest.mark.parametrize("folder", sorted(DATA.glob("pickles/*")), ids=lambda path: path.name)
-def test_what_a_manifest_holds_only_as_a_pickle_runs_again(folder):
-    python = json.loads((folder / "manifest.json").read_text())["versions"]["python"]
-    has_bytecode = not folder.name.startswith(("wolf", "network"))
-    if has_bytecode and not python.startswith(sysconfig.get_python_version()):
-        pytest.skip(f"it holds the bytecode of Python {python}")
-    counts = ["offered", "blocked", "dropped"]
+@pytest.mark.parametrize(
+    "name", ["compiled-agent-v2", "loss-function-v1", "loss-function-v2", "policy-v2"]
+)
+def test_the_pickled_code_of_another_python_is_refused(name):
+    with pytest.raises(StudyError, match=r"code that only Python 3\.11\.7 can run"):
+        rerun(DATA / "pickles" / name, trust=True, workers=1)
+
+
+@pytest.mark.parametrize("name", ["network-v1", "network-v2", "wolf-v1", "wolf-v2"])
+def test_what_a_manifest_holds_only_as_a_pickle_runs_again(name):
+    folder, counts = DATA / "pickles" / name, ["offered", "blocked", "dropped"]
     runs = rerun(folder, trust=True, workers=1).runs
     assert runs[counts].equals(pd.read_csv(folder / "runs.csv")[counts])
 

@@ -1,4 +1,6 @@
 import json
+import platform
+import zipfile
 
 import numpy as np
 import pytest
@@ -113,3 +115,40 @@ def test_a_model_loaded_with_a_new_env_is_not_run_without_its_normalisation(
     policies = baselines.sb3_policy(model), baselines.sb3_policy(loaded, tmp_path / "scaling.pkl")
     first, again = (dsa.simulate("grid4", policy, hours=0.2) for policy in policies)
     assert np.array_equal(first.by_station.counts, again.by_station.counts)
+
+
+def saved_by_another_python(folder, **options):
+    model = sb3.PPO("MlpPolicy", dsa.SingleAgentEnv("grid4"), device="cpu", **options)
+    model.save(folder / "new.zip")
+    with (
+        zipfile.ZipFile(folder / "new.zip") as new,
+        zipfile.ZipFile(folder / "old.zip", "w") as old,
+    ):
+        for name in new.namelist():
+            data = new.read(name)
+            if name == "system_info.txt":
+                data = data.replace(platform.python_version().encode(), b"3.11.7")
+            old.writestr(name, data)
+    return folder / "old.zip"
+
+
+def test_a_model_of_another_python_runs_without_loading_its_schedule(tmp_path):
+    class Schedule:
+        def __call__(self, progress):
+            return 1e-3
+
+        def __reduce__(self):
+            return (lambda: pytest.fail("foreign code ran")), ()
+
+    policy = baselines.sb3_policy(saved_by_another_python(tmp_path, learning_rate=Schedule()))
+    assert dsa.simulate("grid4", policy, hours=0.2).offered
+
+
+def test_a_model_whose_network_is_another_pythons_code_is_refused(tmp_path):
+    class Own(sb3.common.torch_layers.FlattenExtractor):
+        def forward(self, rows):
+            return rows
+
+    path = saved_by_another_python(tmp_path, policy_kwargs={"features_extractor_class": Own})
+    with pytest.raises(dsa.AgentError, match=r"policy_kwargs holds code that only Python 3\.11\.7"):
+        baselines.sb3_policy(path)

@@ -2,12 +2,12 @@
 
 import base64
 import json
-import sysconfig
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cellular_dsa_baselines.bytecode import holds_foreign_code, is_this_python
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_baselines.studies.channels import fewest_channels
 from cellular_dsa_baselines.studies.comparison import run_comparison
@@ -55,14 +55,16 @@ def rerun(
         kind, seeds, sweep, options = (stored[key] for key in ("kind", "seeds", "sweep", "options"))
         search = None if kind == "compare" else SEARCHES[kind]
         described = stored["agents"]
-        if not stored["versions"]["python"].startswith(sysconfig.get_python_version()):
+        python = stored["versions"]["python"]
+        unpickled = partial(_unpickled, python=python, trust=trust)
+        if not is_this_python(python):
             for agent in described.values():  # another Python has other bytecode
                 agent["fingerprint"] = None
         checks = _checks(stored, path.parent)
         labels = {name: agent["label"] for name, agent in described.items()}
-        origin, fingerprints = _origin(stored, trust), fingerprints_of(stored)
+        origin, fingerprints = _origin(stored, unpickled), fingerprints_of(stored)
         agents = {
-            name: _restore_agent(name, agent, name in checks, trust)
+            name: _restore_agent(name, agent, name in checks, unpickled)
             for name, agent in described.items()
         }
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
@@ -85,7 +87,7 @@ def rerun(
     if sweep:
         _check_swept_files(runner().design, fingerprints)
     for name, how in (changed := differences(checks)).items():
-        agents[name] = _unpickled(f"agent {name}", described[name], how, trust)
+        agents[name] = unpickled(f"agent {name}", described[name], how)
     for name, how in differences(changed).items():
         raise StudyError(f"agent {name} cannot be restored, even from its pickle: {how}")
     if search is None:
@@ -112,7 +114,7 @@ def _check_swept_files(design: Design, fingerprints: dict[str, str]) -> None:
             raise StudyError(f"the scenario at {values} cannot be restored: its data have changed")
 
 
-def _origin(stored: Manifest, trust: bool) -> Origin:
+def _origin(stored: Manifest, unpickled: partial[Any]) -> Origin:
     """Restore the scenario from its settings and, if need be, the loss function in its pickle."""
     described = stored["scenario"]
     settings = described["settings"]
@@ -120,14 +122,14 @@ def _origin(stored: Manifest, trust: bool) -> Origin:
     try:
         _check_fingerprint(described, scenario_with().fingerprint()[:16])
     except (ValueError, OSError) as error:
-        function = _unpickled("the scenario", described, str(error), trust).propagation.function
+        function = unpickled("the scenario", described, str(error)).propagation.function
         propagation = settings["propagation"] | {"function": function}
         scenario_with = partial(restore_scenario, settings | {"propagation": propagation})
         _check_fingerprint(described, scenario_with().fingerprint()[:16], "the scenario")
     return Origin(described, scenario_with, stored["swept_settings"])
 
 
-def _restore_agent(name: str, described: Manifest, has_check: bool, trust: bool) -> Any:
+def _restore_agent(name: str, described: Manifest, has_check: bool, unpickled: partial[Any]) -> Any:
     """Restore an agent from its source if that still gives the same, or from its pickle."""
     try:
         agent = _from_specs(described)
@@ -136,7 +138,7 @@ def _restore_agent(name: str, described: Manifest, has_check: bool, trust: bool)
             if described["fingerprint"] is None and not has_check:
                 raise StudyError(f"it cannot be checked without the study's {DATABASE}")
     except (ValueError, OSError) as error:
-        return _unpickled(f"agent {name}", described, str(error), trust)
+        return unpickled(f"agent {name}", described, str(error))
     return agent
 
 
@@ -155,16 +157,22 @@ def _from_specs(described: Manifest) -> Any:
     return load_agent(described["spec"])
 
 
-def _unpickled(what: str, described: Manifest, problem: str, trust: bool) -> Any:
+def _unpickled(what: str, described: Manifest, problem: str, python: str, trust: bool) -> Any:
     if not described.get("pickle"):
         raise StudyError(f"{what} cannot be restored: {problem}")
+    packed = base64.b64decode(described["pickle"])
+    if holds_foreign_code(packed, python):
+        raise StudyError(
+            f"{what} cannot be restored from its source ({problem}), and its pickle holds code "
+            f"that only Python {python} can run: restore the source, or use that Python"
+        )
     if not trust:
         raise StudyError(
             f"{what} cannot be restored from its source ({problem}); "
             "if you trust this manifest, --trust or trust=True runs the pickled copy in it"
         )
     try:
-        thing = unpack(base64.b64decode(described["pickle"]), Unpickler)[0]
+        thing = unpack(packed, Unpickler)[0]
     except (ImportError, AttributeError) as error:
         raise StudyError(f"{what} was pickled by another release: {error}") from None
     for name, value in described.get("parameters", {}).items():

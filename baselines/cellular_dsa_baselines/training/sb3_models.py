@@ -1,8 +1,11 @@
 """A model of Stable-Baselines3 or sb3-contrib, as a `Policy`."""
 
+import base64
 import copy
 import itertools
+import json
 import pickle
+import re
 import zipfile
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -12,6 +15,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from cellular_dsa_baselines.bytecode import holds_foreign_code
 from cellular_dsa_env import (
     BLOCKS,
     AgentError,
@@ -181,7 +185,7 @@ def _read_model(path: Path) -> dict[str, Any]:
     path = path if path.exists() else path.with_name(f"{path.name}.zip")  # as `save` names it
     try:
         with path.open("rb") as file:
-            saved: Any = load_from_zip_file(file, device="cpu")
+            saved: Any = load_from_zip_file(file, custom_objects=_left_out(path), device="cpu")
         data, weights, _ = saved
         both_spaces = data["observation_space"], data["action_space"]
         with torch.random.fork_rng([]):
@@ -190,6 +194,25 @@ def _read_model(path: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile) as error:
         raise AgentError(f"{path} is not a model that SB3 can load: {error!r:.200}") from error
     return {**data, "policy": policy}
+
+
+def _left_out(path: Path) -> dict[str, Any]:
+    """Give None for each part that holds another Python's code, such as a schedule of training."""
+    with zipfile.ZipFile(path) as archive:
+        parts, system = json.loads(archive.read("data")), archive.read("system_info.txt").decode()
+    python = "".join(re.findall(r"Python: (\S+)", system))
+    foreign = {
+        name: None
+        for name, part in parts.items()
+        if isinstance(part, dict)
+        if holds_foreign_code(base64.b64decode(part.get(":serialized:", "")), python)
+    }
+    for name in foreign.keys() & {"policy_class", "policy_kwargs", *SAVED}:
+        raise ValueError(
+            f"its {name} holds code that only Python {python} can run. "
+            "Load it yourself with custom_objects, and pass the model"
+        )
+    return foreign
 
 
 def _by_key(value: Any) -> Mapping[str, Any]:
