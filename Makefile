@@ -15,14 +15,14 @@ test-bounds: .venv/.dev-installed  ## The test suite, with bounds checks in the 
 
 # Old releases warn of what their own newer dependencies will remove.
 test-lowest: .venv-lowest/.installed  ## The test suite, with the oldest versions that users may have
-	.venv-lowest/bin/pytest -n auto --dist loadfile -W ignore::DeprecationWarning
+	.venv-lowest/bin/python -m pytest -n auto --dist loadfile -W ignore::DeprecationWarning
 
 test-frameworks: .venv-frameworks/.installed .venv-benchmarl/.installed  ## Train with three RL libraries
-	.venv-frameworks/bin/pytest tests/frameworks/test_torchrl.py tests/frameworks/test_tianshou.py
-	.venv-benchmarl/bin/pytest tests/frameworks/test_benchmarl.py
+	.venv-frameworks/bin/python -m pytest tests/frameworks/test_torchrl.py tests/frameworks/test_tianshou.py
+	.venv-benchmarl/bin/python -m pytest tests/frameworks/test_benchmarl.py
 
 test-rllib: .venv-rllib/.installed  ## Train with RLlib, which starts a local Ray cluster
-	.venv-rllib/bin/pytest tests/frameworks/test_rllib.py
+	.venv-rllib/bin/python -m pytest tests/frameworks/test_rllib.py
 
 lint: .venv/.dev-installed  ## Style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -50,33 +50,39 @@ benchmark: .venv-benchmark/.installed  ## Time everything, and three peers
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed
 
+# The environments below borrow .venv's packages, so that torch's gigabytes are installed once.
+# A package of which they need another version goes into their own folder, which comes first.
+SITE := -c 'import site; print(site.getsitepackages()[0])'
+define install_beside
+	$(BIN)/python -m venv $(@D)
+	$(BIN)/python $(SITE) > "$$($(@D)/bin/python $(SITE))/borrowed.pth"
+	$(@D)/bin/pip install --quiet --no-warn-conflicts --constraint constraints.txt $(1)
+endef
+
 # Each lower bound in pyproject.toml becomes a pin, except torch's, which constraints.txt overrules.
-.venv-lowest/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv-lowest
+.venv-lowest/.installed: .venv/.dev-installed
 	grep -oE '"[a-z][^" ]*>=[0-9.]+' pyproject.toml | grep -v '"torch>' \
-		| sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv-lowest/pins.txt
-	.venv-lowest/bin/pip install --quiet --constraint constraints.txt \
-		--constraint .venv-lowest/pins.txt --editable '.[test]'
+		| sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv/lowest.txt
+	$(call install_beside,--constraint .venv/lowest.txt --editable '.[test]')
 	touch $@
 
-# Apart from the rest, because RLlib pins its own version of Gymnasium, and Tianshou of pandas.
-.venv-frameworks/.installed: LIBRARIES := torchrl tianshou
-.venv-rllib/.installed: LIBRARIES := 'ray[rllib]'
-.venv-frameworks/.installed .venv-rllib/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable . pytest torch $(LIBRARIES)
+# Apart from the rest, because Tianshou pins its own version of pandas.
+.venv-frameworks/.installed: .venv/.dev-installed
+	$(call install_beside,--editable . torchrl tianshou)
 	touch $@
 
-# Apart from those, because BenchMARL needs an older TorchRL.
-.venv-benchmarl/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv-benchmarl
-	.venv-benchmarl/bin/pip install --quiet --constraint constraints.txt --editable '.[benchmarl]' \
-		pytest
+# RLlib pins its own version of Gymnasium.
+.venv-rllib/.installed: .venv/.dev-installed
+	$(call install_beside,--editable . 'ray[rllib]')
 	touch $@
 
-# Apart too, because the peers bring pygame.
-.venv-benchmark/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv-benchmark
-	.venv-benchmark/bin/pip install --quiet --constraint constraints.txt --editable '.[sb3]' \
-		'mobile-env>=2.1' 'mpe2>=1.2' 'envpool>=1.2'
+# BenchMARL needs an older TorchRL.
+.venv-benchmarl/.installed: .venv/.dev-installed
+	$(call install_beside,--editable '.[benchmarl]')
+	$(@D)/bin/pip install --quiet --no-deps benchmarl
+	touch $@
+
+# The peers bring pygame.
+.venv-benchmark/.installed: .venv/.dev-installed
+	$(call install_beside,--editable . 'mobile-env>=2.1' 'mpe2>=1.2' 'envpool>=1.2')
 	touch $@

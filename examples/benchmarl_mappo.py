@@ -1,4 +1,4 @@
-"""MAPPO in BenchMARL. Needs the `benchmarl` extra, and writes its logs to the current folder.
+"""MAPPO in BenchMARL. Install it as docs/libraries.md says. Its logs go to the current folder.
 
 python examples/benchmarl_mappo.py [ITERATIONS]
 """

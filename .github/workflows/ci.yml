@@ -13,19 +13,20 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     strategy:
+      fail-fast: false
       matrix:
-        python: ["3.11", "3.14"]
+        python: ["3.14", "3.15"]  # the pinned torch has no build for 3.15, which gets the newest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: make test
-      - run: make lint
-      - run: make docs
+      - run: make lint docs
+        if: matrix.python == '3.14'
 
-  # The oldest dependencies have no builds for newer Pythons.
+  # Ray and the oldest dependencies have no builds for Python 3.15.
   other:
     runs-on: ubuntu-latest
     timeout-minutes: 45
@@ -34,10 +35,10 @@ jobs:
       matrix:
         target: [test-bounds, test-lowest, test-frameworks, test-rllib]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - run: make ${{ matrix.target }}
 
@@ -47,10 +48,10 @@ jobs:
     timeout-minutes: 45
     continue-on-error: true
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.14"
+          python-version-file: .python-version
           cache: pip
       - run: make .venv/.dev-installed
       - run: .venv/bin/pip install --upgrade numba

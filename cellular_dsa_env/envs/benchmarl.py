@@ -10,7 +10,7 @@ from joblib import wrap_non_picklable_objects
 from cellular_dsa_env.envs.parallel import ParallelEnv
 from cellular_dsa_env.extras import needs_extra
 
-with needs_extra("benchmarl"):
+with needs_extra("benchmarl", then=" && pip install --no-deps benchmarl"):
     import torch
     from benchmarl.environments import TaskClass
     from torchrl.data import Composite

@@ -71,7 +71,7 @@ def path_loss(
 def chance_of_sight(model: str, outdoors_m: Any, h_ue: Height) -> Floats32:
     """Return the chance of a line of sight: WINNER II Table 4-7, or TR 38.901 Table 7.4.2-1."""
     if model == "winner-d1":
-        return np.exp(-outdoors_m / 1000)
+        return np.asarray(np.exp(-outdoors_m / 1000))
     d = np.maximum(outdoors_m, 18)
     chance = 18 / d + np.exp(-d / (63 if model == "uma" else 36)) * (1 - 18 / d)
     if model == "uma" and np.max(h_ue) > 13:

@@ -9,6 +9,7 @@ from cellular_dsa_env.errors import listing
 from cellular_dsa_env.generation.cells import cells_of
 from cellular_dsa_env.importers.data import Data
 from cellular_dsa_env.importers.places import Sites
+from cellular_dsa_env.importers.tables import counted
 from cellular_dsa_env.scenario.combining import WITH_HEIGHTS
 from cellular_dsa_env.scenario.keys import values_of
 from cellular_dsa_env.settings import ScenarioSettings
@@ -50,9 +51,9 @@ def _radio_model(scenario: ScenarioSettings) -> str:
     antennas = []
     if is_sector.any():
         tilt_deg = _span(cells.tilt_deg[is_sector])
-        antennas.append(f"{is_sector.sum():,} sectors tilted {tilt_deg} degrees")
+        antennas.append(f"{counted(is_sector.sum(), 'sector')} tilted {tilt_deg} degrees")
     if not is_sector.all():
-        antennas.append(f"{(~is_sector).sum():,} omnidirectional stations")
+        antennas.append(counted((~is_sector).sum(), "omnidirectional station"))
     parts.append(f"{' and '.join(antennas)}, {_span(cells.gain_dbi)} dBi")
     if is_sector.any() or scenario.propagation.model in WITH_HEIGHTS:
         parts.append(f"{_span(cells.height_m)} m high")
