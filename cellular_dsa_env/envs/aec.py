@@ -41,7 +41,7 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
         self._skip_agent_selection = None
         self._idle_masks = {name: np.eye(1, n_actions, n_actions - 1, np.int8)[0] for name in names}
         self.infos: dict[str, Any] = {
-            name: {"action_mask": mask, "cost": 0.0} for name, mask in self._idle_masks.items()
+            name: {"action_mask": mask} for name, mask in self._idle_masks.items()
         }
         self._probe = Stepper(self.episode, interface_of(self.layout, [0]))
         row, mask, (caller, *_) = self._stepper.observe_caller()
@@ -112,6 +112,7 @@ class AECEnv(StationsEnv, pettingzoo.AECEnv):
             self._tell_of_events(infos, n_drops, n_deliveries)
         info = infos[selected] = infos[selected].copy()
         info["action_mask"] = mask
+        info.setdefault("cost", 0.0)
         if stepper.episode.ended:
             self._end(self.truncations, infos)
         if self.render_mode == "human":

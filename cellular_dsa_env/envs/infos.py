@@ -64,7 +64,7 @@ class Infos:
 
     def with_drop(self, info: Info, channel: int) -> Info:
         """Return a new info with one more drop. It has a channel if interference caused it."""
-        info = info | {"cost": info["cost"] + 1.0}
+        info = info | {"cost": info.get("cost", 0.0) + 1.0}
         if channel == NONE:
             return info
         channels = info.get("dropped_channels", ())

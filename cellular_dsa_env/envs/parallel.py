@@ -25,9 +25,11 @@ class ParallelEnv(StationsEnv, pettingzoo.ParallelEnv):
         if self.config.step_seconds:
             rows = self._stepper.observe_stations()[0]
             observations = dict(zip(self.agents, rows))
-            infos = {name: {"cost": 0.0} for name in self.agents}
+            infos: ByAgent = {name: {} for name in self.agents}
         else:
             observations, infos, _ = self._observe()
+            for info in infos.values():  # given any key but the mask, TorchRL expects no others
+                del info["cost"]
         return observations, self._fix(infos)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:

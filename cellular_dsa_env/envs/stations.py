@@ -83,4 +83,4 @@ class StationsEnv(BaseEnv):
         ending = self.config.infos.last(self.result())
         for name in self._stations:
             truncations[name] = True
-            infos[name] = infos[name] | ending
+            infos[name] = {"cost": 0.0} | infos[name] | ending

@@ -28,7 +28,8 @@ def test_a_policys_costs_add_up_to_the_drops(kind, scenario):
 @pytest.mark.parametrize("listen", [heard_in_parallel, heard_in_turns])
 def test_each_stations_costs_add_up_to_its_drops(listen, fixed_infos, name):
     heard, result = listen(SCENARIOS[name], fixed_infos=fixed_infos)
-    assert totals(heard, lambda _, info: info["cost"]) == result.by_station.dropped.tolist()
+    dropped = result.by_station.dropped.tolist()
+    assert totals(heard, lambda _, info: info.get("cost", 0)) == dropped
 
 
 @kinds

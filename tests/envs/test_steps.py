@@ -141,16 +141,18 @@ def test_a_library_may_write_into_what_it_is_given(view):
     assert episode(scribbled_on, 0)[1:] == episode(untouched, 0)[1:]
 
 
-def test_reset_infos_hold_only_the_mask_and_the_cost():
+def test_reset_infos_hold_only_the_mask():
+    """TorchRL fails on a step's other keys once a reset has shown it one."""
     arguments = {"scenario": CROWDED, "observe": EVERY_BLOCK}
     aec = dsa.env(**arguments)
     aec.reset()
     infos = [
         *aec.infos.values(),
         *dsa.parallel_env(**arguments).reset()[1].values(),
+        *dsa.parallel_env(CROWDED, step_seconds=60).reset()[1].values(),
         dsa.SingleAgentEnv(**arguments).reset()[1],
     ]
-    assert {key for info in infos for key in info} == {"action_mask", "cost"}
+    assert {key for info in infos for key in info} == {"action_mask"}
 
 
 def test_only_the_last_step_says_that_time_ran_out():
