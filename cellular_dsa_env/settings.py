@@ -216,17 +216,36 @@ class Service(Section):
 
 
 class TrafficKind(NamedTuple):
-    """The unit of a kind of traffic's load, and the words for what arrives and what is counted."""
+    """What differs between calls and files, outside the engine and the table of measures.
+
+    Attributes:
+        arrival: The word for what arrives.
+        request: The word for what is counted.
+        size_key: The setting that says how much one arrival carries.
+        amounts: What a step delivers, by its name in an env's info.
+        short_warmups_hours: Round lengths of a warm-up under 12 hours, for arrivals that come fast.
+    """
 
     load_unit: str
     load_unit_name: str
     arrival: str
     request: str
+    size_key: str
+    amounts: tuple[str, ...] = ()
+    short_warmups_hours: tuple[float, ...] = ()
 
 
 TRAFFIC_KINDS = {  # by the setting that gives the load
-    "load_erlangs": TrafficKind("E", "Erlangs", "call", "call"),
-    "offered_mbps": TrafficKind("Mbit/s", "Mbit/s", "file", "attempt"),
+    "load_erlangs": TrafficKind("E", "Erlangs", "call", "call", size_key="traffic.mean_holding_s"),
+    "offered_mbps": TrafficKind(
+        "Mbit/s",
+        "Mbit/s",
+        "file",
+        "attempt",
+        size_key="files.file_mbit",
+        amounts=("delivered_mbit",),
+        short_warmups_hours=(0.25, 0.5, 1, 2, 5),
+    ),
 }
 
 

@@ -51,6 +51,17 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def check_version(document: object, newest: int, what: str, error: type[Exception]) -> None:
+    """Refuse a stored document that has no version, or one that no migration knows."""
+    if not isinstance(document, dict) or "format_version" not in document:
+        raise error(f"this is not {what}: it has no format_version")
+    if (version := document["format_version"]) not in range(1, newest + 1):
+        raise error(
+            f"{what} has format_version {version!r}, but this release reads up to version "
+            f"{newest}; a newer one needs a newer cellular-dsa-env"
+        )
+
+
 def write_text(path: Path, text: str) -> None:
     """Write a file whole or not at all."""
     with replacing(path) as draft:

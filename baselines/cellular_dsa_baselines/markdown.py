@@ -2,6 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
+ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "\\`*_[]|"} | {sign: f"&#{ord(sign)};" for sign in "&<>~$"}
+)
+
+
+def escaped(text: str) -> str:
+    """Put users' words on one line, with nothing that Markdown or HTML would act on."""
+    return " ".join(text.split()).translate(ESCAPES)
+
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Write a Markdown table, without escaping the cells."""

@@ -54,8 +54,8 @@ class EnvConfig:
         self.tells_drops_caused = "drops_caused" in options.observed
         self.layout = ObservationLayout(self.scenario, options.observed - {"drops_caused"})
         self.infos = Infos(self.layout, options, [source.scenario for source in self.sources])
-        self._has_files = self.scenario.has_files
-        if options.mbit_reward and not self._has_files:
+        self._traffic_kind = self.scenario.traffic_kind
+        if options.mbit_reward and "delivered_mbit" not in self._traffic_kind.amounts:
             raise ValueError(
                 "mbit_reward has no effect on calls: give the scenario an offered_mbps"
             )
@@ -100,7 +100,7 @@ class EnvConfig:
         self.plan.in_timed_steps(self.step_seconds, scenario).check(scenario)
         old, new = self.layout, ObservationLayout(scenario, self.layout.blocks)
         is_alike = (old.slices, old.n_actions) == (new.slices, new.n_actions)
-        if scenario.has_files != self._has_files:
+        if scenario.traffic_kind != self._traffic_kind:
             raise ValueError("one env cannot have both calls and files as its traffic")
         has_other_stations = self._counts_stations and scenario.n_stations != len(self.others)
         if has_other_stations or not (is_alike and np.array_equal(old.high, new.high)):

@@ -35,7 +35,7 @@ class Infos:
         measures = [measure for scenario in distinct for measure in measures_of(scenario)]
         self.rates = tuple(dict.fromkeys(each.name for each in measures if each.is_in_infos))
         extras: Info = {"drops_caused": 0} if "drops_caused" in options.observed else {}
-        extras |= {"delivered_mbit": 0.0} if scenarios[0].has_files else {}
+        extras |= dict.fromkeys(scenarios[0].traffic_kind.amounts, 0.0)
         self.extras = tuple(extras)
         self.counts = "accepted", "blocked", "drops_suffered", *extras
         self.not_last: Info = dict.fromkeys(self.rates, 0.0) | {"TimeLimit.truncated": False}

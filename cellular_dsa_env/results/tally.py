@@ -90,7 +90,7 @@ class Tally:
         limits = {each: limit for each, limit in limits_of(scenario).items() if each.events}
         within = [~(measure.share_in(self) > limit) for measure, limit in limits.items()]
         had_calls = ~np.isnan(next(iter(limits)).share_in(self))
-        return np.all([had_calls, *within], axis=0)  # type: ignore[no-any-return]
+        return np.all([had_calls, *within], axis=0)
 
     def columns(self, measures: Iterable[Measure] = ()) -> dict[str, NDArray[Any]]:
         """Give the usual counts and rates, and those of `measures`, by their columns' names."""

@@ -47,7 +47,7 @@ class _EnoughError(Exception):
 def check_forms(agents: Sequence[Agent | None], scenario: Scenario, plan: Plan, seed: int) -> None:
     """Raise `AgentError` if a class that has not been checked yet differs from its Python form."""
     classes = {type(agent) for agent in distinct(agents) if _wants_check(agent)}
-    keys = {cls: (digest(cls, with_generators=False), scenario.has_files) for cls in classes}
+    keys = {cls: (digest(cls, with_generators=False), scenario.load_key) for cls in classes}
     keys = {cls: key for cls, key in keys.items() if _n_checked[key] < CHECKED_CALLS}
     if not keys:
         return

@@ -9,7 +9,6 @@ from cellular_dsa_env.generation.load_cycle import load_cycle, mean_load_erlangs
 from cellular_dsa_env.settings import ScenarioSettings
 
 ROUND_WARMUPS_HOURS = (12, 24, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
-ROUND_FILE_WARMUPS_HOURS = (0.25, 0.5, 1, 2, 5, *ROUND_WARMUPS_HOURS)  # files come far faster
 MAX_DEFAULT_HOURS = 2 * ROUND_WARMUPS_HOURS[-1]
 
 
@@ -65,7 +64,7 @@ def _learning_hours(scenario: ScenarioSettings) -> float:
     mean_erlangs = mean_load_erlangs(scenario)
     calls_per_hour = mean_erlangs * 3600 / scenario.traffic.mean_holding_s / scenario.n_stations
     needed = scenario.warmup_calls / calls_per_hour if calls_per_hour else 0.0
-    round_hours = ROUND_FILE_WARMUPS_HOURS if scenario.has_files else ROUND_WARMUPS_HOURS
+    round_hours = (*scenario.traffic_kind.short_warmups_hours, *ROUND_WARMUPS_HOURS)
     needed = min(max(needed, round_hours[0]), round_hours[-1])
     if cycle := _cycle_hours(scenario):
         return min(math.ceil(needed / cycle) * cycle, ROUND_WARMUPS_HOURS[-1])

@@ -60,7 +60,7 @@ def test_one_command_scores_a_users_agent_as_the_shipped_ones_were(leaderboard):
     assert list(table.loc["mine", ["track", "copies", "training_saw"]]) == ["local", 2, "'=<b>|"]
     own = PAGE.read_text().split("## Your rows")[1].split("##")[0]
     assert "| `mine` |" in own
-    assert "| =&#60;b&#62;&#124; |" in own
+    assert "| =&#60;b&#62;\\| |" in own
 
 
 def test_a_policy_gets_the_track_of_what_it_asks_for(leaderboard):
@@ -102,11 +102,12 @@ def test_only_rows_that_no_longer_repeat_are_scored_again(leaderboard):
     assert leaderboard(line.replace("--changed", "--replace"))[0] == 0
     kept, stale = (Path(f"leaderboard/grid9-dynamic/{name}.json") for name in ("wolf", "random"))
     written, right = kept.stat().st_ino, stale.read_text()
-    row = json.loads(right)
-    row["scores"][0][0]["at_usable"]["accepted"] += 1
-    stale.write_text(json.dumps(row))
-    assert leaderboard(line)[0] == 0
-    assert (kept.stat().st_ino, stale.read_text()) == (written, right)
+    other_counts = json.loads(right)
+    other_counts["scores"][0][0]["at_usable"]["accepted"] += 1
+    for row in other_counts, json.loads(right) | {"needs": ["sensing"]}:
+        stale.write_text(json.dumps(row))
+        assert leaderboard(line)[0] == 0
+        assert (kept.stat().st_ino, stale.read_text()) == (written, right)
 
 
 def test_the_best_of_a_track_may_know_less_and_shows_its_parameters(leaderboard):

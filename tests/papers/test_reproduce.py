@@ -45,8 +45,8 @@ def test_every_figure_has_a_picture_a_score_and_claims(folder):
             f"{np.exp(row.median_error):.1f} times" if name == "A2" else f"{row.median_error:.0%}"
         )
         cells = f"| {name} | {row.points} | {error} | {row.share_inside:.0%} |"
-        assert cells in report.partition("\n## ")[0]
-    opening = report.partition("| Figure |")[0]
+        assert cells in report.partition("\n## Agreement")[2].partition("\n## ")[0]
+    opening = report.partition("\n## ")[0]
     assert f"A2 is off by {np.exp(scores.median_error['A2']):.1f} times" in opening
     assert all(each in opening for each in claims.query("verdict == 'differs'")["claim"])
     assert (folder.parent / "docs" / "reproduction.md").read_text() == report

@@ -1,7 +1,6 @@
 """Tables on standard output, and progress on standard error."""
 
 import json
-import math
 import sys
 import textwrap
 import threading
@@ -77,11 +76,6 @@ def _table_width(widths: Iterable[int]) -> int:
 def print_json(value: object) -> None:
     """Print a value as JSON, in which NaN and infinity become null."""
     print(json.dumps(json.loads(json.dumps(value, default=repr), parse_constant=lambda _: None)))
-
-
-def percent(share: float, decimals: int = 2) -> str:
-    """Write a share as a percentage, or a dash for the NaN of no calls."""
-    return "-" if math.isnan(share) else f"{share:.{decimals}%}"
 
 
 @contextmanager

@@ -8,17 +8,11 @@ from typing import Annotated
 import typer
 
 from cellular_dsa_baselines.cli import options
-from cellular_dsa_baselines.cli.display import (
-    percent,
-    print_json,
-    print_sentence,
-    print_table,
-    progress_bar,
-)
+from cellular_dsa_baselines.cli.display import print_json, print_sentence, print_table, progress_bar
 from cellular_dsa_baselines.folders import replacing, write_tables
+from cellular_dsa_baselines.loads import window_at_load
 from cellular_dsa_baselines.lookup import load_agent
 from cellular_dsa_baselines.markdown import needs_sentences
-from cellular_dsa_baselines.windows import window_at_load
 from cellular_dsa_env import FileTally, Measure, Result, measures_of, simulate, write_geojson
 from cellular_dsa_env.scenario import check_output
 
@@ -84,7 +78,7 @@ def _check_station_file(path: Path, has_degrees: bool) -> None:
 
 def _rows(result: Result) -> list[tuple[str, str, str]]:
     def row(label: str, count: int, whole: int, decimals: int = 2) -> tuple[str, str, str]:
-        return label, f"{count:,}", percent(count / whole if whole else float("nan"), decimals)
+        return label, f"{count:,}", f"{count / whole:.{decimals}%}" if whole else "-"
 
     causes = result.blocked_by_cause.items()
     rows = [

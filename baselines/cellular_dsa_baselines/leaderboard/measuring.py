@@ -49,11 +49,11 @@ def measure(
 
 
 def still_holds(row: Row, entrant: Entrant, workers: int | None) -> bool:
-    """Whether each copy repeats its stored run of the first layout, at its usable load."""
+    """Whether each copy repeats its stored run of the first layout, with the same needs."""
     agents = entrant.agents[:1] if entrant.is_by_layout else entrant.agents
     if (row.agent, len(row.scores)) != (entrant.label, len(agents)):
         return False
-    preset = SCENARIOS[row.scenario]
+    preset, needs = SCENARIOS[row.scenario], set[str]()
     for agent, (score, *_) in zip(agents, row.scores, strict=True):
         load, stored = score.usable_load or preset.load, score.at_usable or score.at_preset
         window = row.protocol.window._asdict()
@@ -61,7 +61,8 @@ def still_holds(row: Row, entrant: Entrant, workers: int | None) -> bool:
         now = _quality(study.runs.to_dict("records")[0]).model_dump()
         if now | stored.model_dump(exclude_none=True) != now:
             return False
-    return True
+        needs.update(*study.needs.values())
+    return needs == set(row.needs)
 
 
 def _search(
@@ -80,7 +81,7 @@ def _search(
         seeds=seeds,
         **PROTOCOLS[scenario].window._asdict(),
         tolerance=PROTOCOLS[scenario].tolerance,
-        max_load=float(f"{max_load(scenario):.5g}"),
+        max_load=max_load(scenario),
         out=out,
         plots=False,
         workers=workers,

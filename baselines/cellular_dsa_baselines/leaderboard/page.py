@@ -6,13 +6,13 @@ from itertools import starmap
 from operator import itemgetter
 from pathlib import Path
 from string import Template
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
-import numpy as np
 import pandas as pd
 
-from cellular_dsa_baselines.intervals import Estimate, load_interval, mean_interval, over_copies
+from cellular_dsa_baselines.intervals import amount_interval, load_interval, over_copies
 from cellular_dsa_baselines.leaderboard.entrants import shipped_entrants
 from cellular_dsa_baselines.leaderboard.protocol import (
     BASELINE,
@@ -24,8 +24,10 @@ from cellular_dsa_baselines.leaderboard.protocol import (
     TUNED_BASELINE,
 )
 from cellular_dsa_baselines.leaderboard.rows import Row, Training
+from cellular_dsa_baselines.leaderboard.table import ENDS
 from cellular_dsa_baselines.lookup import split_spec
-from cellular_dsa_baselines.markdown import markdown_table
+from cellular_dsa_baselines.markdown import escaped, markdown_table
+from cellular_dsa_baselines.studies.tables import estimate_cell
 
 TEMPLATE = Path(__file__).with_name("page.md")
 MARK = "<!-- Written by `cellular-dsa leaderboard page`, from leaderboard/page.md. -->"
@@ -75,7 +77,8 @@ def cell(line: Line, column: str, decimals: int, scale: float = 1) -> str:
     """Write a mean with its interval. An agent that serves no load has none."""
     if not line["usable_load"]:
         return "none" if column == "usable_load" else "-"
-    return _cell([scale * line[column + end] for end in ("", "_low", "_high")], decimals)
+    mean, low, high = (line[column + end] for end in ENDS)
+    return estimate_cell(SimpleNamespace(mean=mean, low=low, high=high), decimals, scale)
 
 
 def _by_scenario(lines: Sequence[Line]) -> dict[str, dict[str, Line]]:
@@ -106,17 +109,24 @@ def _summary(lines: Sequence[Line]) -> str:
 
 
 def _rankings(lines: Sequence[Line]) -> str:
-    return "\n\n".join(
-        f"### {scenario}\n\n{markdown_table(RANKING, map(_ranking_cells, here.values()))}"
-        for scenario, here in _by_scenario(lines).items()
-        if scenario in LEADING_SCENARIOS
-    )
+    def table(scenario: str, here: dict[str, Line]) -> str:
+        header, rows = [*RANKING], [[*_ranking_cells(line)] for line in here.values()]
+        if SCENARIOS[scenario].radio.reassign:
+            header.append("Moved %")
+            for cells, line in zip(rows, here.values(), strict=True):
+                cells.append(cell(line, "reassignment_at_usable", 1, scale=100))
+        return f"### {scenario}\n\n{markdown_table(header, rows)}"
+
+    leading = (each for each in _by_scenario(lines).items() if each[0] in LEADING_SCENARIOS)
+    return "\n\n".join(starmap(table, leading))
 
 
 def _name(line: Line) -> str:
     """Name a row, with the parameters that its agent was given. The tuned rates have a table."""
     given = [] if line["name"] == TUNED_BASELINE else split_spec(line["agent"])[1]
-    settings = [f"`{each}`" if re.fullmatch(r"[\w=.+-]+", each) else _text(each) for each in given]
+    settings = [
+        f"`{each}`" if re.fullmatch(r"[\w=.+-]+", each) else escaped(each) for each in given
+    ]
     return " ".join([f"`{line['name']}`", *(["with", ", ".join(settings)] if settings else [])])
 
 
@@ -134,10 +144,10 @@ def _ranking_cells(line: Line) -> tuple[str, ...]:
 def _settings(lines: Sequence[Line]) -> str:
     def cells(scenario: str, here: dict[str, Line]) -> tuple[str, ...]:
         rates = re.findall(r"=([^,]+)", here.get(TUNED_BASELINE, {}).get("agent", ""))
-        deep: dict[float, list[str]] = {}
+        deep: dict[str, list[str]] = {}
         for line in (line for line in here.values() if line["copies"] > 1):
-            deep.setdefault(line["training_steps"] / 1e6, []).append(f"`{line['name']}`")
-        budgets = "; ".join(f"{steps:.1f}: {', '.join(names)}" for steps, names in deep.items())
+            deep.setdefault(f"{line['training_steps'] / 1e6:.1f}", []).append(f"`{line['name']}`")
+        budgets = "; ".join(f"{steps}: {', '.join(names)}" for steps, names in deep.items())
         hours = PROTOCOLS[scenario].counted_hours
         return f"`{scenario}`", hours, " and ".join(rates) or "-", budgets or "-"
 
@@ -148,7 +158,10 @@ def _settings(lines: Sequence[Line]) -> str:
 def _own_section(lines: Sequence[Line]) -> str:
     table = markdown_table(
         ("Scenario", *RANKING, "Training saw"),
-        ((each["scenario"], *_ranking_cells(each), _text(each["training_saw"])) for each in lines),
+        (
+            (each["scenario"], *_ranking_cells(each), escaped(each["training_saw"]))
+            for each in lines
+        ),
     )
     return OWN_SECTION.format(table=table) if lines else ""
 
@@ -171,34 +184,17 @@ def _earlier_cells(row: Row) -> tuple[str, ...]:
         "at_preset.serviceable_share": 0,
         "at_preset.worst_users_blocking": 1,
     }
-    shares = {path: mean_interval(*over_copies(row.values(path))) for path in decimals}
+    shares = {path: amount_interval(*over_copies(row.values(path))) for path in decimals}
+    shares = {path: each._replace(high=min(each.high, 1)) for path, each in shares.items()}
     training = row.training or Training(saw="nothing")
     return (
-        *(_text(row.scenario), row.protocol.counted_hours, f"`{row.name}`"),
-        _cell(load_interval(*row.brackets), 1),
-        *(_percent(shares[path], places) for path, places in decimals.items()),
-        *(_text(" ".join(row.needs)) or "-", _text(training.saw)),
+        *(escaped(row.scenario), row.protocol.counted_hours, f"`{row.name}`"),
+        estimate_cell(load_interval(*row.brackets), 1),
+        *(estimate_cell(shares[path], places, scale=100) for path, places in decimals.items()),
+        *(escaped(" ".join(row.needs)) or "-", escaped(training.saw)),
         *(
             "-" if cost is None else f"{cost:.0f}"
             for cost in (training.steps, training.cpu_seconds)
         ),
-        _text(row.agent),
-    )
-
-
-def _percent(estimate: Estimate, decimals: int) -> str:
-    return _cell([100 * np.clip(value, 0, 1) for value in estimate[:3]], decimals)
-
-
-def _cell(estimate: Sequence[float], decimals: int) -> str:
-    mean, low, high = (f"{value:.{decimals}f}" for value in estimate[:3])
-    if np.isnan(estimate[0]):
-        return "-"
-    return mean if np.isnan(estimate[1]) else f"{mean} ({low}-{high})"
-
-
-def _text(text: str) -> str:
-    """Put users' words on one line, with nothing that Markdown or HTML would act on."""
-    return re.sub(
-        r"[\\`*_{}\[\]<>|&#$~^!]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split())
+        escaped(row.agent),
     )

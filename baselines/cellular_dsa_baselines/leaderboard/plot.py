@@ -5,13 +5,12 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 from matplotlib.transforms import Bbox
 
-from cellular_dsa_baselines.leaderboard.protocol import TRACKS
+from cellular_dsa_baselines.leaderboard.protocol import LEADING_SCENARIOS, TRACKS
 from cellular_dsa_baselines.plots.style import COLOURS, FAINT, INK, MARKERS, panels, percent_format
 
 X, Y = "usable_load", "worst_users_blocking_at_usable"
@@ -26,40 +25,46 @@ DIRECTIONS = ((1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -
 
 
 def plot_fairness(table: pd.DataFrame) -> Figure:
-    """Draw one scenario's lines of `ranked_table`. Hollow markers are in-sample."""
-    ax = panels(inches=(9, 5.6))[0, 0]
-    table = table[table[X] > LEAST_SHARE * table[X].max()].dropna(subset=[Y])
+    """Draw a panel for each leading scenario of a `ranked_table`. Hollow markers are in-sample."""
+    highest = table.groupby("scenario", observed=True)[X].transform("max")
+    table = table[table[X] > LEAST_SHARE * highest].dropna(subset=[Y])
+    parts = [table[table["scenario"] == name] for name in LEADING_SCENARIOS]
+    axes = panels(len(parts), inches=(9, 4.4))[:, 0]
+    for ax, part in zip(axes, parts, strict=True):
+        _draw_points(ax, part)
+    figure: Figure = axes[0].figure
+    keys = [Line2D([], [], label=track, **look) for track, look in LOOKS.items()]
+    hollow: dict[str, Any] = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
+    keys.append(Line2D([], [], label="trained in sample", **hollow))
+    figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # the names go where this layout has room
+    for ax, part in zip(axes, parts, strict=True):
+        _name_points(ax, part)
+    return figure
+
+
+def _draw_points(ax: Axes, table: pd.DataFrame) -> None:
     for line in table.to_dict("records"):
         look, x, y = LOOKS[line["track"]], line[X], line[Y]
         bar = {"color": look["color"], "linewidth": 0.8, "alpha": 0.4}
         ax.plot([line[f"{X}_low"], line[f"{X}_high"]], [y, y], **bar)
         ax.plot([x, x], [line[f"{Y}_low"], line[f"{Y}_high"]], **bar)
         ax.plot(x, y, markerfacecolor="white" if line["in_sample"] else None, zorder=3, **look)
-    keys = [Line2D([], [], label=track, **look) for track, look in LOOKS.items()]
-    hollow: dict[str, Any] = LOOKS["local"] | {"color": INK, "markerfacecolor": "white"}
-    keys.append(Line2D([], [], label="trained in sample", **hollow))
-    ax.figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
     ax.set_xlabel(
         f"Usable load on {table['scenario'].iloc[0]}, {table['unit'].iloc[0]} (log scale)"
     )
     ax.set_ylabel("BP of the weakest 5% of users, at that load")
     ax.set_xscale("log")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.minorticks_off()
     ax.yaxis.set_major_formatter(percent_format())
     ax.spines[["top", "right"]].set_visible(False)
-    _name_points(ax, table)
-    figure: Figure = ax.figure
-    return figure
 
 
 def _name_points(ax: Axes, table: pd.DataFrame) -> None:
     """Put each name in the nearest place that covers no marker and no other name."""
-    figure: Any = ax.figure
-    canvas: Any = FigureCanvasAgg(figure)
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
     points = list(zip(table[X], table[Y], strict=True))
     taken = [Bbox([pixel - 5, pixel + 5]) for pixel in ax.transData.transform(points)]
     for name, point in zip(table["name"], points, strict=True):
@@ -70,7 +75,7 @@ def _name_points(ax: Axes, table: pd.DataFrame) -> None:
                 ha=("center", "left", "right")[right],
                 va=("center", "bottom", "top")[up],
             )
-            box = text.get_window_extent(canvas.get_renderer())
+            box = text.get_window_extent()
             if not box.count_overlaps(taken) and ax.bbox.count_contains(box.corners()) == 4:
                 break
         taken.append(box.padded(1))

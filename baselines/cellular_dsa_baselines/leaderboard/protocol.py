@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, ConfigDict
 
+from cellular_dsa_baselines.loads import full_load
 from cellular_dsa_env import FIELDS, load_scenario, suggestion
 from cellular_dsa_env.scenario import ScoringWindow
 
 BASELINE, TUNED_BASELINE = "wolf", "wolf-tuned"
-MAX_FILE_LOAD_SHARE = 0.6  # of the channels' top rate: in overload, retries make runs very slow
+# Of the full load. In overload, the retries of files make runs very slow.
+MAX_LOAD_SHARES = {"load_erlangs": 1.0, "offered_mbps": 0.6}
 # Far above the seeds that people type, and under 2**32, from which on the trainers draw theirs
 SEEDS = tuple(range(3_700_000_001, 3_700_000_007))
 
@@ -57,10 +59,9 @@ def track_of(needs: Iterable[str]) -> str:
 
 
 def max_load(scenario: str) -> float:
-    """Give the highest load to try: for calls, an Erlang for each channel of each station."""
+    """Give the highest load to try."""
     preset = SCENARIOS[scenario]
-    capacity = preset.n_stations * preset.n_channels * preset.load / preset.load_erlangs
-    return capacity * (MAX_FILE_LOAD_SHARE if preset.has_files else 1)
+    return float(f"{full_load(preset) * MAX_LOAD_SHARES[preset.load_key]:.5g}")
 
 
 def check_scenarios(names: Iterable[str]) -> None:

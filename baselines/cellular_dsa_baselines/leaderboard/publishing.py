@@ -7,7 +7,6 @@ import pandas as pd
 from cellular_dsa_baselines.folders import replacing, write_tables, write_text
 from cellular_dsa_baselines.leaderboard.page import MARK, render_page
 from cellular_dsa_baselines.leaderboard.plot import plot_fairness
-from cellular_dsa_baselines.leaderboard.protocol import LEADING_SCENARIOS
 from cellular_dsa_baselines.leaderboard.store import StoredRows
 from cellular_dsa_baselines.leaderboard.table import ranked_table
 
@@ -31,7 +30,7 @@ def publish(rows: StoredRows, page: Path) -> pd.DataFrame:
     write_text(page, render_page(table, rows.earlier, page.stem))
     rounded = table.select_dtypes(float).map(lambda value: float(f"{value:.4g}"))
     write_tables(page.parent, {page.stem: table.assign(**rounded)})
-    figure = plot_fairness(table[table["scenario"] == LEADING_SCENARIOS[0]])
+    figure = plot_fairness(table)
     with replacing(page.with_suffix(".png")) as draft:
         figure.savefig(draft, metadata={"Comment": MARK})
     return table

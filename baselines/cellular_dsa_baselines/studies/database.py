@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellular_dsa_baselines.folders import locked, write_text
+from cellular_dsa_baselines.folders import check_version, locked, write_text
 from cellular_dsa_baselines.studies.migration import (
     FORMAT_VERSION,
     implied_answers,
@@ -147,13 +147,7 @@ def read_folder(folder: Path) -> Contents:
 def read_manifest(text: str | bytes) -> Manifest:
     """Parse a manifest of this release or an earlier one."""
     manifest = json.loads(text)
-    if not isinstance(manifest, dict) or "format_version" not in manifest:
-        raise StudyError("this is not a study's manifest: it has no format_version")
-    if (version := manifest["format_version"]) not in range(1, FORMAT_VERSION + 1):
-        raise StudyError(
-            f"the study's format_version is {version!r}, but this release reads up to version "
-            f"{FORMAT_VERSION}; a newer study needs a newer cellular-dsa-env"
-        )
+    check_version(manifest, FORMAT_VERSION, "a study's manifest", StudyError)
     return upgraded_manifest(manifest)
 
 

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cellular_dsa_baselines.loads import window_at_load
 from cellular_dsa_baselines.lookup import load_agent, split_spec
 from cellular_dsa_baselines.studies.database import SHORT_SHARE, Key, Manifest, StudyError
 from cellular_dsa_baselines.studies.lineups import ByStation, Copies, Lineup, Spec
 from cellular_dsa_baselines.studies.runs import RunSpec, Workload
 from cellular_dsa_baselines.studies.swept_keys import AGENT_PREFIX, agents_keys
-from cellular_dsa_baselines.windows import window_at_load
 from cellular_dsa_env import Agent, Scenario, load_scenario
 from cellular_dsa_env.scenario import ScoringWindow
 

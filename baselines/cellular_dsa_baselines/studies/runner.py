@@ -61,7 +61,7 @@ class StudyRunner:
             yield folder
 
     def differences(self, checks: Mapping[str, Manifest]) -> dict[str, str]:
-        """Subtract the baseline from each agent, paired by seed. By default, for every pair."""
+        """Repeat each agent's checked run, and say by label how any of them now differs."""
         runs = {
             self.design.run(key)._replace(window=ScoringWindow(**check["window"])): label
             for label, check in checks.items()

@@ -4,11 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from cellular_dsa_baselines.markdown import markdown_table
+from cellular_dsa_baselines.markdown import escaped, markdown_table
 
-MARKDOWN_ESCAPES = str.maketrans(
-    {sign: f"\\{sign}" for sign in "\\`*_[]|"} | {sign: f"&#{ord(sign)};" for sign in "&<>~$"}
-)
 LATEX_ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[*`"}  # the end of the last row would take the first two
@@ -27,9 +24,9 @@ class TextTable(NamedTuple):
     notes: Sequence[str] = ()
 
     def to_markdown(self) -> str:
-        header, *rows = [[*map(_markdown, cells)] for cells in (self.header, *self.rows)]
-        notes = map(_markdown, self.notes)
-        return "\n\n".join([_markdown(self.title), markdown_table(header, rows), *notes]) + "\n"
+        header, *rows = [[*map(escaped, cells)] for cells in (self.header, *self.rows)]
+        notes = map(escaped, self.notes)
+        return "\n\n".join([escaped(self.title), markdown_table(header, rows), *notes]) + "\n"
 
     def to_latex(self) -> str:
         def line(names: Sequence[str], estimates: Sequence[str] = ()) -> str:
@@ -57,10 +54,6 @@ def estimate_cell(row: Any, decimals: int, scale: float = 1, is_difference: bool
     if is_difference:
         return f"{text} +/-{max(high - mean, mean - low):{form}}"
     return f"{text} ({low:{form}}-{high:{form}})"
-
-
-def _markdown(text: str) -> str:
-    return " ".join(text.split()).translate(MARKDOWN_ESCAPES)
 
 
 def _latex(text: str) -> str:

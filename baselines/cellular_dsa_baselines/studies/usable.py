@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cellular_dsa_baselines.intervals import Bounds
+from cellular_dsa_baselines.loads import full_load
 from cellular_dsa_baselines.studies.database import StudyError
 from cellular_dsa_baselines.studies.design import Agents, Design, Seeds
 from cellular_dsa_baselines.studies.ladders import load_ladder
@@ -74,12 +75,9 @@ def _search_options(scenario: Scenario, tolerance: float, max_load: Any) -> dict
         raise StudyError("the search starts from the scenario's load, which must be above 0")
     if not (isinstance(tolerance, Real) and 0.001 <= tolerance <= 1):
         raise StudyError(f"tolerance must be from 0.001 to 1, not {tolerance!r}")
-    per_erlang = scenario.load / scenario.load_erlangs  # for files, a channel's top rate
-    highest = per_erlang * MAX_LOAD_ERLANGS
+    highest = MAX_LOAD_ERLANGS * scenario.load / scenario.load_erlangs
     if max_load is None:
-        max_load = round(
-            min(2 * scenario.n_stations * scenario.n_channels * per_erlang, highest), 3
-        )
+        max_load = round(min(2 * full_load(scenario), highest), 3)
     if not (isinstance(max_load, Real) and 0 < max_load <= highest):
         raise StudyError(f"max_load must be above 0, up to {highest:,.0f}, not {max_load!r}")
     return {"tolerance": tolerance, "max_load": float(max_load)}

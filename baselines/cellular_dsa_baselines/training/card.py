@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from cellular_dsa_baselines.folders import check_version
 from cellular_dsa_baselines.training.migration import FORMAT_VERSION, upgraded_card
 from cellular_dsa_baselines.training.settings import ModelError, Settings
 from cellular_dsa_env import MEASURES
@@ -103,13 +104,7 @@ def read_card(folder: str | Path) -> Card:
         document = json.loads(path.read_bytes())
     except ValueError as error:
         raise ModelError(f"{path} is not valid JSON: {error}") from None
-    if not isinstance(document, dict) or "format_version" not in document:
-        raise ModelError(f"{path} does not describe a model: it has no format_version")
-    if (version := document["format_version"]) not in range(1, FORMAT_VERSION + 1):
-        raise ModelError(
-            f"{path} has format_version {version!r}, but this release reads up to version "
-            f"{FORMAT_VERSION}; a newer model needs a newer cellular-dsa-env"
-        )
+    check_version(document, FORMAT_VERSION, f"a model's card ({path})", ModelError)
     try:
         return Card.model_validate(upgraded_card(document))
     except ValidationError as error:

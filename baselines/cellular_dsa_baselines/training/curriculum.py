@@ -9,6 +9,7 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -204,9 +205,8 @@ def _quickened(scenario: Scenario, steps_per_env: float) -> Scenario:
 
     Without this the envs, which share the steps, would see only an episode's first hours.
     """
-    key, size = "mean_holding_s", scenario.traffic.mean_holding_s
-    if scenario.offered_mbps is not None:
-        key, size = "file_mbit", scenario.files.file_mbit
+    key = scenario.traffic_kind.size_key
+    size = attrgetter(key)(scenario)
     calls = scenario.load * scenario.episode_hours * 3600 / size
     factor = min(max(N_LONG_EPISODES * calls / steps_per_env, 1.0), 60.0)
     changes = {key: size * factor}

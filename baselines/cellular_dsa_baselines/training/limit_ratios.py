@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from cellular_dsa_baselines.loads import full_load
 from cellular_dsa_env import Scenario, limits_of
 
 COST_GAIN = 0.4  # how hard an imbalance of BP and DP is corrected
-MOST_BITS_PER_HZ = 10.0  # more than any channel carries
 
 
 class LimitRatios(NamedTuple):
@@ -33,7 +33,5 @@ class LimitRatios(NamedTuple):
 
     def next_load(self, load: float, scenario: Scenario) -> float:
         """Step towards the usable load, but no further than all the channels can carry."""
-        most = scenario.n_stations * scenario.n_channels * 1.0
-        if scenario.offered_mbps is not None:
-            most *= scenario.files.channel_khz / 1000 * MOST_BITS_PER_HZ
-        return min(load * math.pow(self.blocking * self.dropping * max(self), -0.1), most)
+        factor = math.pow(self.blocking * self.dropping * max(self), -0.1)
+        return min(load * factor, full_load(scenario))

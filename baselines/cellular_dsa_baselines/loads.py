@@ -1,9 +1,14 @@
-"""The hours over which an agent is judged at a load that is not its scenario's own."""
+"""Loads other than a scenario's own: the highest, and the hours over which one is judged."""
 
 from cellular_dsa_env import Scenario
 from cellular_dsa_env.scenario import ScoringWindow
 
 LIGHT_SHARE = 0.5  # of the scenario's load, whose warm-up has twice the calls that Q-CAC waits for
+
+
+def full_load(scenario: Scenario) -> float:
+    """Give the load of an Erlang on every channel of every station. Files go at their top rate."""
+    return scenario.n_stations * scenario.n_channels * scenario.load / scenario.load_erlangs
 
 
 def window_at_load(
