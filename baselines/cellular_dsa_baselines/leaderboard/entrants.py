@@ -39,8 +39,8 @@ LINK_AWARE = ("link-aware", "link-aware-sensing")
 # Beside the two of `wolf` and the deep rows, which are those in MODELS
 ROWS = {
     "grid49": (*FOR_CALLS, "fixed-reuse-7", *LINK_AWARE),
-    "urban": ON_SECTORS,
-    "urban-downlink": ON_SECTORS,
+    "urban": ON_SECTORS[:-1],
+    "urban-downlink": ON_SECTORS[:-1],
     "grid9": (*FOR_CALLS, *LINK_AWARE),
     "grid9-dynamic": (*FOR_CALLS, "case-based", "fixed-reuse-7", *LINK_AWARE),
     "hex-city": (*FOR_CALLS, "fixed-reuse-7", "guard-channel", "link-aware"),

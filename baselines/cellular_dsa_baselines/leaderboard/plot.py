@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator
 from matplotlib.transforms import Bbox
 
 from cellular_dsa_baselines.leaderboard.protocol import LEADING_SCENARIOS, TRACKS
-from cellular_dsa_baselines.plots.style import COLOURS, FAINT, INK, MARKERS, panels, percent_format
+from cellular_dsa_baselines.plots.style import COLOURS, INK, MARKERS, panels, percent_format
 
 X, Y = "usable_load", "worst_users_blocking_at_usable"
 LOOKS: dict[str, dict[str, Any]] = {
@@ -20,8 +20,9 @@ LOOKS: dict[str, dict[str, Any]] = {
 }
 LEAST_SHARE = 0.1  # of the highest load: rows under it would crowd the others
 # Where a name may stand: so many points from its marker, in one of these directions
-DISTANCES = (5, 14, 24, 36)
+DISTANCES = (8, 16, 26, 38)
 DIRECTIONS = ((1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1))
+LEADER = {"arrowstyle": "-", "color": INK, "linewidth": 0.5, "shrinkA": 0}
 
 
 def plot_fairness(table: pd.DataFrame) -> Figure:
@@ -29,7 +30,7 @@ def plot_fairness(table: pd.DataFrame) -> Figure:
     highest = table.groupby("scenario", observed=True)[X].transform("max")
     table = table[table[X] > LEAST_SHARE * highest].dropna(subset=[Y])
     parts = [table[table["scenario"] == name] for name in LEADING_SCENARIOS]
-    axes = panels(len(parts), inches=(9, 4.4))[:, 0]
+    axes = panels(len(parts), inches=(9, 5))[:, 0]
     for ax, part in zip(axes, parts, strict=True):
         _draw_points(ax, part)
     figure: Figure = axes[0].figure
@@ -79,6 +80,4 @@ def _name_points(ax: Axes, table: pd.DataFrame) -> None:
             if not box.count_overlaps(taken) and ax.bbox.count_contains(box.corners()) == 4:
                 break
         taken.append(box.padded(1))
-        if distance > DISTANCES[0]:
-            leader = {"arrowstyle": "-", "color": FAINT, "linewidth": 0.6, "shrinkA": 1}
-            ax.annotate("", point, text.xyann, textcoords="offset points", arrowprops=leader)
+        ax.annotate("", point, text.xyann, textcoords="offset points", arrowprops=LEADER)
