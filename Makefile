@@ -59,9 +59,10 @@ define install_beside
 	$(@D)/bin/pip install --quiet --no-warn-conflicts --constraint constraints.txt $(1)
 endef
 
-# Each lower bound in pyproject.toml becomes a pin, except torch's, which constraints.txt overrules.
+# Each lower bound in pyproject.toml becomes a pin. constraints.txt overrules torch's, and the suite
+# on Python 3.15 tests the old PettingZoo.
 .venv-lowest/.installed: .venv/.dev-installed
-	grep -oE '"[a-z][^" ]*>=[0-9.]+' pyproject.toml | grep -v '"torch>' \
+	grep -oE '"[a-z][^" ]*>=[0-9.]+' pyproject.toml | grep -vE '"torch>|"pettingzoo>=1.24' \
 		| sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv/lowest.txt
 	$(call install_beside,--constraint .venv/lowest.txt --editable '.[test]')
 	touch $@

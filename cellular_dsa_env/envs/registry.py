@@ -23,5 +23,6 @@ def register_envs() -> None:
             order_enforce=False,
             disable_env_checker=True,
         )
-        pettingzoo.register("parallel", env_id, f"{_HERE}.parallel:ParallelEnv", kwargs=arguments)
-        pettingzoo.register("aec", env_id, f"{_HERE}.aec:AECEnv", kwargs=arguments)
+        if hasattr(pettingzoo, "register"):  # not in 1.24, the last that admits Python 3.15
+            for kind, name in (("parallel", "ParallelEnv"), ("aec", "AECEnv")):
+                pettingzoo.register(kind, env_id, f"{_HERE}.{kind}:{name}", kwargs=arguments)

@@ -27,7 +27,8 @@ cases = pytest.mark.parametrize(
 
 
 def maker(kind, env_id, arguments):
-    return functools.partial(pettingzoo.make, kind, env_id, **{"max_cycles": 30} | arguments)
+    make = {"parallel": dsa.parallel_env, "aec": dsa.env}[kind]
+    return functools.partial(make, **gymnasium.spec(env_id).kwargs | {"max_cycles": 30} | arguments)
 
 
 def test_every_preset_has_a_versioned_id_in_each_registry():
@@ -36,9 +37,10 @@ def test_every_preset_has_a_versioned_id_in_each_registry():
         envs = {
             dsa.SingleAgentEnv: gymnasium.make(env_id),
             dsa.VectorEnv: gymnasium.make_vec(env_id, num_envs=2),
-            dsa.ParallelEnv: pettingzoo.make("parallel", env_id),
-            dsa.AECEnv: pettingzoo.make("aec", env_id),
         }
+        if hasattr(pettingzoo, "make"):
+            envs[dsa.ParallelEnv] = pettingzoo.make("parallel", env_id)
+            envs[dsa.AECEnv] = pettingzoo.make("aec", env_id)
         for kind, env in envs.items():
             assert type(env) is kind
             assert env.scenario == dsa.load_scenario(preset)
