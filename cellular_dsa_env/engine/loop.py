@@ -38,7 +38,7 @@ OUT_OF_ARRIVALS = 4
 OUT_OF_ROOM = 5
 LOG_FULL = 6
 
-EVENTS_PER_CALL = 4096
+EVENTS_PER_CALL = 20_000  # more than a block of arrivals takes
 
 
 class InvalidActionError(ValueError):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cellular_dsa_env.arrays import Ints
 from cellular_dsa_env.engine.counting import time_bin
 from cellular_dsa_env.engine.timers import ROOT
-from cellular_dsa_env.engine.world import N_TALLIES, NONE, Event, World, observation_of
+from cellular_dsa_env.engine.world import N_TALLIES, NONE, Event, Timer, World, observation_of
 from cellular_dsa_env.jit.compiling import inlined
 from cellular_dsa_env.jit.lowering import prefetch, prefetch_struct, select
 
@@ -114,6 +114,9 @@ def _prefetch_ending(world: World, index: int) -> None:
     _prefetch_channel(world, call.channel)
     prefetch(world.observations, call.station * world.observations.shape[1] + call.channel)
     _prefetch_timer(world, index)
+    if call.timer == Timer.MOVE.value:
+        prefetch(world.leg_end_user, call.leg)
+        prefetch(world.leg_next, call.leg)
 
 
 @inlined

@@ -35,7 +35,7 @@ from cellular_dsa_env.scenario import (
     draw_network,
 )
 
-MAX_CHORES_WITHOUT_A_STEP = 5000  # some ten million calls
+MAX_CHORES_WITHOUT_A_STEP = 1200  # some ten million calls
 MAX_LOG_GROWTH = 64
 MAX_KEPT_PATTERNS = 64  # for which the users' stations are remembered
 MAX_LOGGED_EVENTS = 5 * MAX_LOGGED_CALLS  # handovers cannot be foreseen
