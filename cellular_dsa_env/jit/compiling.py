@@ -54,7 +54,7 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
 
 def outlined[Function: Callable[..., Any]](function: Function) -> Function:
     """As `inlined`, for a rarer piece that is not worth a copy in each caller."""
-    return _piece(function)
+    return _piece(function, forceinline=False)  # or it would inherit its caller's
 
 
 def entry_point[Function: Callable[..., Any]](function: Function, nogil: bool = False) -> Function:
