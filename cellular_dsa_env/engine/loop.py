@@ -26,7 +26,14 @@ from cellular_dsa_env.engine.world import (
     call_view,
     observation_of,
 )
-from cellular_dsa_env.jit.compiling import checked, entry_point, inlined, long_entry_point, outlined
+from cellular_dsa_env.jit.compiling import (
+    checked,
+    entry_point,
+    inlined,
+    long_entry_point,
+    main_entry_point,
+    outlined,
+)
 from cellular_dsa_env.jit.lowering import invoke
 
 # Why the loop returned. Plain ints, which cost less than an enum on the way to Python.
@@ -52,7 +59,7 @@ class InvalidActionError(ValueError):
         )
 
 
-@entry_point
+@main_entry_point
 def run_events(world: World, action: int) -> int:
     """Carry out an outside action, unless it is NONE. Then run events, with the compiled agents
     deciding, until something else is needed."""

@@ -34,17 +34,17 @@ def set_timer(world: World, index: int, time_s: float, kind: int) -> None:
     """Set a connection's one timer to a `Timer` of this kind. Infinity cancels it."""
     world.connections[index].timer = kind
     # Times are never negative, so they order as their bits do, and integers compare branch-free.
-    due, due_connection = world.due_s.view(np.int64), world.due_connection
+    due_s, due_connection = world.due_s, world.due_connection
     earliest, earliest_index = np.float64(time_s).view(np.int64), np.int32(index)
-    node = np.uint64(due.size // 2 + index)
-    due[node], due_connection[node] = earliest, earliest_index
+    node = np.uint64(due_s.size // 2 + index)
+    due_s[node], due_connection[node] = time_s, earliest_index
     one = np.uint64(1)
     while node > one:
-        rival, rival_index = due[node ^ one], due_connection[node ^ one]
-        earliest_index = select(rival < earliest, rival_index, earliest_index)
+        rival = np.float64(due_s[node ^ one]).view(np.int64)
+        earliest_index = select(rival < earliest, due_connection[node ^ one], earliest_index)
         earliest = select(rival < earliest, rival, earliest)
         node >>= one
-        due[node], due_connection[node] = earliest, earliest_index
+        due_s[node], due_connection[node] = np.int64(earliest).view(np.float64), earliest_index
 
 
 @inlined

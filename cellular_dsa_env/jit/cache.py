@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import pickle
 import sys
 import uuid
@@ -24,10 +25,13 @@ class DiskCache(caching.NullCache):
     """One file for each signature, named after all that numba freezes into the function.
 
     numba's own cache misses callees and globals, and processes that share its index can mix it up.
+
+    Args:
+        notice: What to log when the function must be compiled.
     """
 
-    def __init__(self, function: Any) -> None:
-        self._function = function
+    def __init__(self, function: Any, notice: str = "") -> None:
+        self._function, self._notice = function, notice
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -35,6 +39,8 @@ class DiskCache(caching.NullCache):
             packed = zlib.decompress(self._path(signature, context).read_bytes())  # has a checksum
             return compiler.CompileResult._rebuild(context, *pickle.loads(packed))
         except Exception:  # missing, damaged, or naming a module that is gone: compile again
+            if self._notice:
+                logging.getLogger("cellular_dsa_env").warning(self._notice)
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -57,16 +57,24 @@ def outlined[Function: Callable[..., Any]](function: Function) -> Function:
     return _piece(function, forceinline=False)  # or it would inherit its caller's
 
 
-def entry_point[Function: Callable[..., Any]](function: Function, nogil: bool = False) -> Function:
+def entry_point[Function: Callable[..., Any]](
+    function: Function, nogil: bool = False, notice: str = ""
+) -> Function:
     """Compile a function that Python calls, and keep it on disk for later processes."""
     dispatcher: Any = _jit(function, nogil=nogil, **_ENGINE)
-    dispatcher._cache = DiskCache(dispatcher)
+    dispatcher._cache = DiskCache(dispatcher, notice)
     return cast(Function, dispatcher)
 
 
 def long_entry_point[Function: Callable[..., Any]](function: Function) -> Function:
     """As `entry_point`, for a function that runs long enough to let other threads run too."""
     return entry_point(function, nogil=True)
+
+
+def main_entry_point[Function: Callable[..., Any]](function: Function) -> Function:
+    """As `entry_point`, for the event loop, which takes long enough to compile to say so."""
+    notice = "Compiling the simulator for this machine. It takes some seconds, and is done once."
+    return entry_point(function, notice=notice)
 
 
 def bind(function: Any, first: tuple[Any, ...], rest_like: tuple[Any, ...]) -> Callable[..., Any]:

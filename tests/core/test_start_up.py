@@ -27,13 +27,15 @@ def start(code, **variables):
         [sys.executable, "-W", "error", "-c", code],
         env=os.environ | variables,
         stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
     )
 
 
-def output(process):
-    out, _ = process.communicate()
-    assert process.returncode == 0
+def output(process, compiles=None):
+    out, err = process.communicate()
+    assert process.returncode == 0, err
+    assert compiles in (None, "Compiling the simulator" in err)
     return out.strip()
 
 
@@ -50,10 +52,10 @@ def test_a_run_from_the_command_line_imports_nothing_heavy():
 
 def test_processes_that_compile_at_once_leave_a_cache_that_works(tmp_path, expected):
     processes = [start(RUN, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
-    assert [output(process) for process in processes] == [expected] * 2
+    assert [output(process, compiles=True) for process in processes] == [expected] * 2
     written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
     assert written
-    assert output(start(RUN, NUMBA_CACHE_DIR=str(tmp_path))) == expected
+    assert output(start(RUN, NUMBA_CACHE_DIR=str(tmp_path)), compiles=False) == expected
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")} == written
     smallest = min(written, key=lambda path: path.stat().st_size)
     smallest.write_bytes(b"")
