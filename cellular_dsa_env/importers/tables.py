@@ -29,7 +29,7 @@ def plain_heading(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def has_word(heading: str, words: Collection[str]) -> bool:
