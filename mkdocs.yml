@@ -14,6 +14,7 @@ nav:
       - libraries.md
       - agents.md
       - policies.md
+      - recipes.md
       - comparing.md
       - studies.md
       - plots.md

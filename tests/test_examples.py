@@ -10,7 +10,12 @@ from PIL import Image
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NEED_A_FRAMEWORK = {"benchmarl_mappo.py", "rllib_ppo.py", "tianshou_dqn.py", "torchrl_ppo.py"}
-SHORT_RUNS = {"maskable_ppo.py": ["2000"], "supersuit_ppo.py": ["2000"], "timed_steps.py": ["20"]}
+SHORT_RUNS = {
+    "maskable_ppo.py": ["2000"],
+    "supersuit_ppo.py": ["2000"],
+    "timed_steps.py": ["20"],
+    "recurrent_policy.py": ["3"],
+}
 RESULT = (
     r"<Result of {}: [\d,]{{3,}} calls, BP \d?\d\.\d\d%, DP \d?\d\.\d{{3}}%, \d+% of stations \w+>"
 )
@@ -20,6 +25,7 @@ REPORTS = {
     "compiled_agent.py": RESULT.format("grid49") + r"\n.*best channels: \[( ?\d+ ?){5}\]",
     "mixed_agents.py": r"(?m)(^\S+ +0\.\d+ +0\.\d+\n){2}",
     "own_agent.py": rf"({RESULT.format('grid9')})\n\1",  # `play` agrees with `simulate`
+    "recurrent_policy.py": r"(?s) gru +\d.* last_call.* messages +\d.* neighbours last_call",
     "timed_steps.py": r"(?s)timed +\d.* wolf +1\d\.\d",
 }
 ANY_RESULT = RESULT.format(r"\S+")

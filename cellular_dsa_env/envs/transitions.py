@@ -1,6 +1,6 @@
 """Each station's own transitions in a vector env."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from cellular_dsa_env.engine.vector_step import feedback_by_station
 from cellular_dsa_env.engine.world import Outcome
 from cellular_dsa_env.envs.config import EnvConfig
 from cellular_dsa_env.jit.compiling import bind
-from cellular_dsa_env.running.blanks import blanks_like
+from cellular_dsa_env.running.blanks import Blanks
 from cellular_dsa_env.running.lockstep import Lockstep, Step
 from cellular_dsa_env.running.policy_caller import with_stations
 
@@ -35,6 +35,7 @@ class OpenTransitions:
             prices=Prices(request=0.0) if config.reward_fn else config.interface.prices,
         )
         self._lockstep: Lockstep
+        self._blanks = Blanks(self._blank(num_envs))
         self.forget_completed()
 
     def begin(self, lockstep: Lockstep, envs: Sequence[int], rows: Floats32, masks: Masks) -> None:
@@ -54,21 +55,13 @@ class OpenTransitions:
         """Enter a step that has just been taken. The envs that it ended must be resting."""
         if self._config.reward_fn is not None:
             self._share_out(step)
-        out = Transitions(*next(self._blanks))
+        out = Transitions(*self._blanks.take())
         self.completed = _first(self._follow_step(actions, step.rows, step.masks, out), out)
         if step.ended:
             self.completed = Transitions.join([self.completed, *map(self._last, step.ended)])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if name not in ("_follow_step", "_blanks")
-        }
-
-    @cached_property
-    def _blanks(self) -> Iterator[tuple[Any, ...]]:
-        return blanks_like(*self._blank(len(self._ledger.entries)))
+        return {name: value for name, value in vars(self).items() if name != "_follow_step"}
 
     @cached_property
     def _follow_step(self) -> Callable[[Ints, Floats32, Masks, Transitions], int]:

@@ -18,6 +18,7 @@ from cellular_dsa_env.envs.infos import Info
 from cellular_dsa_env.envs.options import takes_options
 from cellular_dsa_env.envs.scenarios import Scenarios
 from cellular_dsa_env.rendering.modes import RENDER_FPS, RENDER_MODES
+from cellular_dsa_env.running.blanks import Blanks
 from cellular_dsa_env.running.lockstep import Step
 
 Flags = NDArray[np.bool_]
@@ -67,13 +68,12 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.closed = False
-        self._everyone = np.ones(num_envs, np.bool_)
-        self._everyone.flags.writeable = False  # every info shares it
-        self._nobody = ~self._everyone
         self._ended: list[int] = []
         self._feedback_keys = "outcome", "drops_suffered", *config.infos.extras
-        self._call_infos = self._infos(
-            **dict.fromkeys(["action_mask", "cost", *self._feedback_keys])
+        self._flag_keys = ["_" + name for name in ("action_mask", "cost", *self._feedback_keys)]
+        everyone = np.ones(num_envs, np.bool_)
+        self._flags = Blanks(
+            (*[everyone] * len(self._flag_keys), ~everyone, ~everyone), filled=True
         )
 
     @cached_property
@@ -115,7 +115,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
             raise ResetNeededError.for_step(has_begun=True)
         step = self._batch.step(actions)
         feedback, rewards, self._ended = step.feedback, step.rewards, step.ended
-        truncations = self._nobody.copy()
+        *flags, terminations, truncations = self._flags.take()
         if restarting:
             rewards[restarting] = 0
             self._batch.restart(restarting, step)
@@ -124,7 +124,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
             infos["station_rewards"], rewards = rewards, rewards.sum(axis=1)
             infos = self._infos(**infos, station_costs=step.costs)
         else:
-            infos = self._call_infos.copy()
+            infos = dict(zip(self._flag_keys, flags))
             infos["action_mask"], infos["cost"] = step.masks, step.costs
             for name in self._feedback_keys:
                 infos[name] = feedback[name]
@@ -138,7 +138,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
         if self.render_mode == "human":
             self.render()
         observations = config.observation(step.rows, step.masks)
-        return observations, rewards, self._nobody.copy(), truncations, infos
+        return observations, rewards, terminations, truncations, infos
 
     def transitions(self) -> Transitions:
         """Return the transitions that the last step completed. Needs `transitions=True`."""
@@ -156,7 +156,7 @@ class VectorEnv(HasBatch, gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def _infos(self, **entries: Any) -> Info:
         """Pair each entry with one that says which envs have it, as Gymnasium does."""
-        return entries | {"_" + name: self._everyone for name in entries}
+        return entries | {"_" + name: np.ones(self.num_envs, np.bool_) for name in entries}
 
     def _rates(self, ended: list[int], has_ended: Flags) -> Info:
         infos: Info = {}

@@ -10,14 +10,31 @@ BLOCK_BYTES = 100_000  # a larger block would not stay in the processor's cache
 MOST_IN_A_BLOCK = 32
 
 
-def blanks_like(*examples: NDArray[Any]) -> Iterator[tuple[NDArray[Any], ...]]:
-    """Yield arrays of these shapes and types without end, each once and not yet filled.
+class Blanks:
+    """Arrays like the examples. Cutting small ones from a block costs a third of allocating them.
 
-    Cutting small arrays from a block costs a third as much as allocating them.
+    Args:
+        filled: Copy the examples' values too.
+
+    Attributes:
+        take: Returns a tuple with a new array for each example.
     """
-    count = min(BLOCK_BYTES // max(sum(each.nbytes for each in examples), 1), MOST_IN_A_BLOCK)
+
+    def __init__(self, examples: tuple[NDArray[Any], ...], filled: bool = False) -> None:
+        self._arguments = examples, filled
+        self.take = _supply(examples, filled).__next__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Blanks, self._arguments
+
+
+def _supply(examples: tuple[NDArray[Any], ...], filled: bool) -> Iterator[tuple[Any, ...]]:
+    count = min(BLOCK_BYTES // sum(each.nbytes for each in examples), MOST_IN_A_BLOCK)
+    make: Any = np.copy if filled else np.empty_like
     while count < 4:
-        yield tuple([np.empty(each.shape, each.dtype) for each in examples])
+        yield tuple(map(make, examples))
     while True:
         blocks = [np.empty((count, *each.shape), each.dtype) for each in examples]
+        for block, example in zip(blocks, examples, strict=True) if filled else ():
+            block[:] = example
         yield from zip(*blocks, strict=False)

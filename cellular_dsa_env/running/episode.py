@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,8 @@ class Episode:
         self._arena = None if plan.log_calls else arena  # a log outlives its episode
         if self._arena and scenario.layout_seed is None:  # otherwise episodes share the network
             links = self._arena.copies([getattr(self.network, name) for name in LINK_TABLES])
-            self.network = replace(self.network, **dict(zip(LINK_TABLES, links, strict=True)))
+            moved: dict[str, Any] = dict(zip(LINK_TABLES, links, strict=True))
+            self.network = replace(self.network, **moved)
         self.timetable = Timetable(scenario)
         self.station_agents = StationAgents(
             agents, scenario, self.network, len(self.timetable.patterns)

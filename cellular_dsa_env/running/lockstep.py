@@ -3,7 +3,7 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ from cellular_dsa_env.engine.vector_step import (
     step_worlds,
 )
 from cellular_dsa_env.jit.compiling import bind
-from cellular_dsa_env.running.blanks import blanks_like
+from cellular_dsa_env.running.blanks import Blanks
 from cellular_dsa_env.running.episode import Episode
 
 
@@ -59,6 +59,8 @@ class Lockstep:
         )
         self._row_shape: tuple[int, ...] = size, interface.scale.size
         self._mask_shape = size, episodes[0].layout.n_actions
+        masks, numbers = np.empty(self._mask_shape, np.int8), np.empty(size)
+        self._small_outputs = Blanks((masks, np.empty(size, FEEDBACK), numbers, numbers))
         edges = np.linspace(0, size, min(threads, size) + 1).astype(int).tolist()
         self._shares = list(itertools.pairwise(edges))
         self._bound: dict[Any, Callable[..., int]] = {}  # by the type of the actions
@@ -89,7 +91,7 @@ class Lockstep:
     def step(self, actions: Any) -> Step:
         """Takes a writable, contiguous int64 for each episode. A bad one changes nothing."""
         rows, ended = np.empty(self._row_shape, np.float32), []
-        masks, feedback, rewards, costs = next(self._small_outputs)
+        masks, feedback, rewards, costs = self._small_outputs.take()
         if self._run(step_worlds, (actions, rows, masks, feedback, rewards, costs)):
             for index, status in self._interrupted():
                 episode = self.episodes[index]
@@ -100,14 +102,7 @@ class Lockstep:
         return Step(rows, masks, feedback, rewards, costs, ended)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = vars(self) | {"_bound": {}}
-        state.pop("_small_outputs", None)
-        return state
-
-    @functools.cached_property
-    def _small_outputs(self) -> Iterator[tuple[Any, ...]]:
-        numbers = np.empty(len(self.episodes))
-        return blanks_like(self._blanks()[1], np.empty(len(numbers), FEEDBACK), numbers, numbers)
+        return vars(self) | {"_bound": {}}
 
     def _blanks(self) -> tuple[Floats32, Masks]:
         return np.empty(self._row_shape, np.float32), np.empty(self._mask_shape, np.int8)

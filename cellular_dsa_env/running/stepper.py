@@ -12,7 +12,7 @@ from cellular_dsa_env.engine.rewards import FEEDBACK, Prices
 from cellular_dsa_env.engine.stepping import Interface, Summary
 from cellular_dsa_env.jit.compiling import bind
 from cellular_dsa_env.observation import ObservationLayout
-from cellular_dsa_env.running.blanks import blanks_like
+from cellular_dsa_env.running.blanks import Blanks
 from cellular_dsa_env.running.episode import Episode
 from cellular_dsa_env.scenario import Scenario
 
@@ -34,11 +34,11 @@ class Stepper:
     def __init__(self, episode: Episode, interface: Interface) -> None:
         self.episode, self.interface = episode, interface
         self._row_size, self._n_actions = interface.scale.size, episode.layout.n_actions
-        self._blanks = blanks_like(interface.scale, np.empty(self._n_actions, np.int8))
+        self._blanks = Blanks((interface.scale, np.empty(self._n_actions, np.int8)))
 
     def step_caller(self, action: int) -> Observed:
         """`decide`, then `observe_caller`, in one compiled call."""
-        row, mask = next(self._blanks)
+        row, mask = self._blanks.take()
         status, summary = self._step_world(action, row, mask)
         if status:
             self.episode.run_to_decision(status)
