@@ -28,7 +28,7 @@ class Network(torch.nn.Module):
         self.head = torch.nn.Linear(UNITS, 1)
 
     def forward(self, observations, memory, heard):
-        """Return the logits, and the new memory. Of the neighbours' block it reads only the SNRs."""
+        """Return the logits and the new memory. Of the neighbours' block it reads only SNRs."""
         part = {
             name: torch.from_numpy(observations[:, at]) for name, at in self.layout.slices.items()
         }
