@@ -1,10 +1,7 @@
 """Many episodes that take their steps together, in one compiled call."""
 
-import functools
 import itertools
-import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +22,7 @@ from cellular_dsa_env.engine.vector_step import (
 from cellular_dsa_env.jit.compiling import bind
 from cellular_dsa_env.running.blanks import Blanks
 from cellular_dsa_env.running.episode import Episode
+from cellular_dsa_env.running.threads import sum_over_threads
 
 
 @dataclass(slots=True)
@@ -118,15 +116,7 @@ class Lockstep:
             run = self._bound[actions.dtype] = bind(function, (self.worlds,), (0, 0, *arguments))
         if len(self._shares) == 1:
             return run(0, len(self.episodes), *arguments)
-        own, *shares = self._shares
-        pool = _thread_pool(len(shares), os.getpid())
-        futures = [pool.submit(run, *share, *arguments) for share in shares]
-        try:
-            count = run(*own, *arguments)
-        finally:  # no world may be running once Python has control
-            for future in futures:
-                future.exception()
-        return count + sum(future.result() for future in futures)
+        return sum_over_threads(run, [share + arguments for share in self._shares])
 
 
 class TimedLockstep(Lockstep):
@@ -202,9 +192,3 @@ def in_lockstep(
     if step_seconds is None:
         return Lockstep(episodes, interface, threads)
     return TimedLockstep(episodes, interface, threads, step_seconds=step_seconds)
-
-
-@functools.cache
-def _thread_pool(n_threads: int, process: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork leaves its threads behind."""
-    return ThreadPoolExecutor(n_threads, "cellular-dsa")
