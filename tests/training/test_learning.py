@@ -157,6 +157,19 @@ def play_at_random(scenario, n_steps, refuse_handovers=False):
     return *map(np.array, zip(*steps, strict=True)), envs.results()
 
 
+@pytest.mark.parametrize(("reassign", "share"), [(False, 1), (True, 1 / 3)])
+def test_crowding_costs_less_where_calls_can_move(reassign, share):
+    scenario = dsa.load_scenario("grid4", reassign=reassign)
+    layout = dsa.ObservationLayout(scenario, "sensing")
+    rewards = Rewards(scenario, layout, 1, [0.5, 1.0])
+    rewards.senses = True
+    envs = dsa.VectorEnv(scenario, 1, observe="sensing", reward_fn=rewards)
+    rewards.expect(envs.reset(seed=0)[0], [0])
+    [reward_of_a_silent_channel] = envs.step([0])[1]
+    assert -2 * reward_of_a_silent_channel == pytest.approx(0.6 * share)
+    assert rewards.least_penalty == pytest.approx(2 * share)
+
+
 def test_a_failed_handover_is_charged_once():
     scenario = dsa.load_scenario("grid4", speed_kmh=2000, load_erlangs=5)
     is_handover, costs, _ = play_at_random(scenario, 300, refuse_handovers=True)

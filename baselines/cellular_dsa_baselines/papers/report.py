@@ -12,6 +12,8 @@ from cellular_dsa_baselines.markdown import markdown_table
 from cellular_dsa_baselines.papers.claims import (
     AGREES,
     DIFFERS,
+    SOME_RUNS,
+    UNDECIDED,
     VERDICTS,
     Between,
     Check,
@@ -28,6 +30,8 @@ AGREEMENT_COLUMNS = (
 )
 CLOSE, FAR = 0.2, 0.5  # median errors: one that agrees, and one that is written as a factor
 CHECK_COLUMNS = ("measure", "needed", "paper", "ours")
+# The page only names claims with these verdicts. The others get a table.
+LISTED = {AGREES: "Our runs agree with", SOME_RUNS: "Only some runs fit", UNDECIDED: "Undecided"}
 
 
 def image_name(name: str) -> str:
@@ -146,10 +150,11 @@ def page(
 def _section(name: str, figure: Figure, findings: Findings) -> Iterator[str]:
     title, method = f"{name.capitalize()}: {figure.title}", inspect.getdoc(figure.find) or ""
     yield from (f"### {title}", method, f"![{name}]({image_name(name)})", findings.remark)
-    if agreeing := [f'"{each.statement}"' for each in findings.claims if each.verdict == AGREES]:
-        yield f"Our runs agree with: {'; '.join(agreeing)}."
+    for verdict, opening in LISTED.items():
+        if named := [f'"{each.statement}"' for each in findings.claims if each.verdict == verdict]:
+            yield f"{opening}: {'; '.join(named)}."
     rows = []
-    for claim in (each for each in findings.claims if each.verdict != AGREES):
+    for claim in (each for each in findings.claims if each.verdict not in LISTED):
         first, *others = map(_cells, claim.deciding_checks)
         rows += [(claim.statement, claim.verdict, *first), *(("", "", *each) for each in others)]
     if rows:

@@ -41,7 +41,7 @@ LEAST_ROUND_STEPS, MOST_ROUND_STEPS = 30_000, 2_000_000
 TRIAL_SHARE = 1 / 8  # of a round's steps
 # Sensing hides the blocks that teach where reuse fails, so a reuse plan is first learned without.
 BLIND_SHARE = 0.8
-FIRST_PENALTY, LEAST_PENALTY, MOST_PENALTY = 12.0, 2.0, 80.0
+FIRST_PENALTY, MOST_PENALTY = 12.0, 80.0
 RESPONSE_STEPS = 200_000  # a policy takes about this many to follow the penalty
 N_EPISODES = 8  # for each env. A new load holds from its next one
 N_LONG_EPISODES = 3  # where the network, or what a station remembers, changes with the time
@@ -158,7 +158,7 @@ class Curriculum:
         if self._limits_drops:
             gain = COST_GAIN * min(self._round_steps / RESPONSE_STEPS, 1)
             penalty = last.drop_penalty * (ratios.dropping / ratios.blocking) ** gain
-            self.rewards.drop_penalty = min(max(penalty, LEAST_PENALTY), MOST_PENALTY)
+            self.rewards.drop_penalty = min(max(penalty, self.rewards.least_penalty), MOST_PENALTY)
         self._envs.scenario = self._scenario_now()
 
     def _episode_steps(self) -> int | None:

@@ -17,6 +17,8 @@ BLOCK_COST = 2.0  # the envs' -1 in place of +1
 HARM_COST = 10.0  # of harming an incumbent, beyond the cost of a drop
 # A station that senses would always take the quietest channel, and leave none for weak callers.
 QUIET_COST, QUIET_DB = 0.6, 8.0  # of a silent channel, and the interference at which it is free
+# Most calls that are pushed off their channel find another, if they may, so crowding costs less.
+REASSIGNED_COST_SHARE = 1 / 3
 MARGIN_STEP_DB, N_MARGINS, N_BANDS = 2.0, 16, 6  # what makes admissions alike, beside their SNR
 PRIOR_ADMISSIONS = 20.0  # without a drop, so that a rare kind is not judged by one
 MEMORY_STEPS = 500_000
@@ -49,6 +51,7 @@ class Rewards:
 
     Attributes:
         drop_penalty: What a drop costs. Training may change it.
+        least_penalty: The lowest that training may make it.
         senses: Whether the policy can tell a quiet channel, and so pays for taking one.
     """
 
@@ -60,6 +63,8 @@ class Rewards:
         knots: list[float],
     ) -> None:
         self.drop_penalty, self.senses = 0.0, False
+        share = REASSIGNED_COST_SHARE if scenario.radio.reassign else 1.0
+        self.least_penalty, self._quiet_cost = share * BLOCK_COST, share * QUIET_COST
         names = ("snr", "sensing", "recent_drops", "incumbents")
         self._parts = [layout.slices.get(name, slice(0)) for name in names]
         radio, by_call = scenario.radio, (num_envs, scenario.n_stations, scenario.n_channels)
@@ -81,7 +86,8 @@ class Rewards:
             [*(self._observations[:, p] for p in self._parts), self._actions, feedback]
         )
         costs = np.empty(len(feedback))
-        _charge(costs, step, self._admissions, float(self.drop_penalty), QUIET_COST * self.senses)
+        quiet_cost = self._quiet_cost * self.senses
+        _charge(costs, step, self._admissions, float(self.drop_penalty), quiet_cost)
         return costs / -(BLOCK_COST + self.drop_penalty)
 
 
