@@ -4,7 +4,7 @@ import numpy as np
 
 from cellular_dsa_env.arrays import Floats32
 from cellular_dsa_env.generation.network import Network
-from cellular_dsa_env.generation.power import power_control_factors
+from cellular_dsa_env.generation.power import own_links
 from cellular_dsa_env.generation.propagation import path_loss
 from cellular_dsa_env.settings import ScenarioSettings
 
@@ -18,12 +18,8 @@ def flag_rules(scenario: ScenarioSettings, network: Network) -> tuple[Floats32, 
     They are those that would receive its mean power well enough, without shadowing. Sectors point
     down at their users and not at one another, so theirs go to neighbours in the station graph.
     """
-    radio, cells, count = scenario.radio, network.cells, scenario.n_stations
-    home = network.best_station
-    power = np.ones(len(home))
-    if len(factors := power_control_factors(radio, cells.power_dbm)):
-        snr = network.snr.max(axis=1).astype(float)
-        power = np.minimum(1, factors[home] * snr**-radio.alpha)
+    cells, count, home = network.cells, scenario.n_stations, network.best_station
+    _, power = own_links(scenario.radio, network)
     n_users = np.bincount(home, minlength=count)
     mean_power = np.where(n_users, np.bincount(home, power, count) / np.maximum(n_users, 1), 1)
 

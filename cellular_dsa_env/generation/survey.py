@@ -7,7 +7,7 @@ from cellular_dsa_env.arrays import Floats, Floats32
 from cellular_dsa_env.generation.calls import call_shares
 from cellular_dsa_env.generation.links import chunks
 from cellular_dsa_env.generation.network import Network
-from cellular_dsa_env.generation.power import power_control_factors
+from cellular_dsa_env.generation.power import own_links
 from cellular_dsa_env.generation.propagation import linear
 from cellular_dsa_env.settings import ScenarioSettings
 
@@ -23,7 +23,7 @@ def station_loads_erlangs(scenario: ScenarioSettings, network: Network) -> Float
 def _file_loads_erlangs(scenario: ScenarioSettings, network: Network, user_mbps: Floats) -> Floats:
     """Each user's bits over its rate, amid the mean interference of the others at their best."""
     files, radio = scenario.files, scenario.radio
-    own_snr, power = _own_links(scenario, network)
+    own_snr, power = own_links(scenario.radio, network)
 
     def erlangs_at(sinr: Floats) -> Floats:
         useful = np.clip(sinr, linear(radio.admission_sinr_db), linear(files.max_sinr_db))
@@ -64,8 +64,8 @@ def interference_matrix(scenario: ScenarioSettings, network: Network) -> Floats3
         means = np.bincount(home, logs, n_stations) / np.maximum(n_users, 1)
         return np.asarray(np.exp(np.where(n_users, means, logs.mean())))
 
-    own_snr, power = _own_links(scenario, network)
-    tolerated = power * own_snr / 10 ** (scenario.radio.admission_sinr_db / 10)
+    own_snr, power = own_links(scenario.radio, network)
+    tolerated = power * own_snr / linear(scenario.radio.admission_sinr_db)
     cell_power, cell_tolerated = typical_in_cell(power), typical_in_cell(tolerated)
     matrix = np.zeros((n_stations, n_stations), np.float32)
     for station, users in enumerate(np.split(home.argsort(), n_users.cumsum()[:-1])):
@@ -79,13 +79,3 @@ def interference_matrix(scenario: ScenarioSettings, network: Network) -> Floats3
             matrix[station] = (heard / (heard + cell_tolerated)).mean(axis=0)
     np.fill_diagonal(matrix, 0)
     return matrix
-
-
-def _own_links(scenario: ScenarioSettings, network: Network) -> tuple[Floats, Floats]:
-    """Each user's SNR at full power, and the share of that power which its link uses."""
-    snr, home = network.snr, network.best_station
-    own_snr = snr[np.arange(len(snr)), home].astype(np.float64)
-    power = np.ones(len(snr))
-    if len(factors := power_control_factors(scenario.radio, network.cells.power_dbm)):
-        power = np.minimum(power, factors[home] * own_snr**-scenario.radio.alpha)
-    return own_snr, power

@@ -1,6 +1,7 @@
 """`cellular-dsa run`, `list` and `show`."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -200,3 +201,10 @@ def test_ctrl_c_stops_a_run_that_would_take_days(cli):
             assert process.returncode == 130
         finally:
             process.kill()
+
+
+def test_a_name_that_the_terminal_cannot_show_does_not_cost_the_result():
+    arguments = ["run", "grid4", "--agent", "random", "--hours", "1", "--set", "name=Zürich"]
+    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+    run = subprocess.run([COMMAND, *arguments], env=narrow, capture_output=True, check=True)
+    assert rb"Z\xfcrich" in run.stdout

@@ -42,6 +42,7 @@ def _start(
 
 def main() -> None:
     """Run the command. Bad input gives one line; a fault in a user's agent, its traceback."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (ValueError, OSError, ModuleNotFoundError) as error:
