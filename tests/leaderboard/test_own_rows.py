@@ -97,6 +97,18 @@ def test_a_stopped_scoring_resumes_unless_the_agent_has_changed(tmp_path, monkey
         assert [path.name for path in (tmp_path / folder).glob("*/*")] == ["mine.json"]
 
 
+def test_a_scoring_that_was_stopped_between_scenarios_goes_on(leaderboard):
+    keep(SHIPPED / "grid9/wolf.json", training={"saw": "not stated"})
+    written = MINE.stat().st_ino
+    line = "add wolf --name mine --scenario grid9 --scenario grid9-dynamic --workers 1"
+    assert "give --replace" in leaderboard(f"{line} --in-sample")[1]
+    assert leaderboard(line)[0] == 0
+    assert MINE.stat().st_ino == written
+    assert Path("leaderboard/grid9-dynamic/mine.json").exists()
+    keep(SHIPPED / "grid9/qcac.json", agent="wolf", training={"saw": "not stated"})
+    assert "has another mine on grid9: give --replace" in leaderboard(line)[1]
+
+
 def test_only_rows_that_no_longer_repeat_are_scored_again(leaderboard):
     line = "run --changed --row wolf --row random --scenario grid9-dynamic --workers 1"
     assert leaderboard(line.replace("--changed", "--replace"))[0] == 0

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from cellular_dsa_baselines.leaderboard.entrants import Entrant, own_entrant, shipped_entrants
@@ -12,7 +13,7 @@ from cellular_dsa_baselines.leaderboard.protocol import (
     check_scenarios,
 )
 from cellular_dsa_baselines.leaderboard.rows import Row
-from cellular_dsa_baselines.leaderboard.store import check_name, has_row, read_rows, save_row
+from cellular_dsa_baselines.leaderboard.store import check_name, current_row, read_rows, save_row
 from cellular_dsa_baselines.studies.runner import Progress
 from cellular_dsa_env import Agent, suggestion
 
@@ -31,20 +32,28 @@ def score_own(
     workers: int | None = None,
     progress: Progress = lambda share: None,
 ) -> Iterator[Row]:
-    """Score a user's agent, or its trained copies, and yield each row once it is in `folder`."""
+    """Score a user's agent, or its trained copies, and yield each row once it is in `folder`.
+
+    A row that this very agent has there already is kept, so that a stopped scoring goes on.
+    """
     scenarios = list(dict.fromkeys(scenarios or DEFAULT_SCENARIOS))
     check_scenarios(scenarios)
     check_name(name)
     for scenario in scenarios:
         if name.lower() in shipped_entrants(scenario):
             raise ValueError(f"{name} is a shipped row: give yours another --name")
-        if not replace and has_row(folder, scenario, name):
-            raise ValueError(f"{folder} has {name} on {scenario} already: give --replace")
     if not specs:
         raise ValueError("a row needs an agent")
     entrant = own_entrant(specs, training, in_sample)
-    jobs = [(scenario, name, lambda: entrant) for scenario in scenarios]
-    return _score_all(jobs, folder, workers, progress)
+    done: dict[str, Row] = {}
+    for scenario in () if replace else scenarios:
+        if row := current_row(folder, scenario, name):
+            is_told_alike = (row.training, row.in_sample) == (entrant.training, entrant.in_sample)
+            if not (is_told_alike and still_holds(row, entrant, workers)):
+                raise ValueError(f"{folder} has another {name} on {scenario}: give --replace")
+            done[scenario] = row
+    jobs = [(scenario, name, lambda: entrant) for scenario in scenarios if scenario not in done]
+    return chain(done.values(), _score_all(jobs, folder, workers, progress))
 
 
 def score_shipped(
@@ -77,7 +86,7 @@ def score_shipped(
         hint = suggestion(name, known) or f"; there are {', '.join(known)}"
         raise ValueError(f"there is no shipped row {name!r} to score{hint}")
     jobs = [job for job in jobs if job[1] in (names or known)]
-    jobs = [job for job in jobs if replace or changed or not has_row(folder, *job[:2])]
+    jobs = [job for job in jobs if replace or changed or not current_row(folder, *job[:2])]
     return _score_all(jobs, folder, workers, progress, read_rows(folder).current if changed else ())
 
 

@@ -30,10 +30,10 @@ def check_name(name: str) -> None:
         raise ValueError(f"a row's name is up to 60 letters, digits and ._+-, not {name!r:.80}")
 
 
-def has_row(folder: Path, scenario: str, name: str) -> bool:
-    """Whether the folder has this row, scored by today's protocol."""
+def current_row(folder: Path, scenario: str, name: str) -> Row | None:
+    """Read this row, if the folder has it and it was scored by today's protocol."""
     path = _row_path(folder, scenario, name)
-    return path.exists() and _read_row(path).is_current
+    return row if path.exists() and (row := _read_row(path)).is_current else None
 
 
 def save_row(folder: Path, row: Row) -> None:
