@@ -1,6 +1,8 @@
 """Studies that earlier releases stored, with the tables that those releases wrote for them."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -56,6 +58,16 @@ def test_a_stored_search_keeps_its_answers_when_it_is_given_more_seeds(tmp_path)
     by_seed = load_study(folder).by_seed
     assert by_seed.notna().all(axis=None)
     assert_holds(by_seed.query("seed < 2"), DATA / "usable-load-v2" / "by_seed.csv")
+
+
+def test_a_stored_search_that_had_higher_loads_left_to_try_has_no_answer(tmp_path):
+    folder = shutil.copytree(DATA / "usable-load-v2", tmp_path / "copy")
+    with closing(sqlite3.connect(folder / "runs.sqlite", isolation_level=None)) as database:
+        database.execute(
+            "DELETE FROM runs WHERE agent = 'first-free' AND seed = 0 AND point LIKE '%30.0}'"
+        )
+    loads = load_study(folder).by_seed.query("agent == 'first-free'")["serviceable_erlangs"]
+    assert loads.fillna(-1).tolist() == [-1, 0]
 
 
 @pytest.mark.parametrize("name", ["study-v1", "study-v1-and-v2"])

@@ -94,7 +94,10 @@ def _bracket(options: Fields, runs: dict[str, Any]) -> tuple[float, float] | Non
     has_calls = {value: record.total.offered >= 200 for value, record in by_value.items()}
     passes = [value for value in tried if by_value[value].serviceable and has_calls[value]]
     if not passes:
-        is_over = not has_calls[tried[0]] or tried[0] == options.get("max_channels")
+        tried_easiest = not has_calls[tried[0]] or tried[0] == options.get("max_channels")
+        tried_hardest = tried[-1] == options["max_load" if is_of_load else "min_channels"]
+        has_collapsed = by_value[tried[-1]].measures.get("retransmission", 0) > 0.5
+        is_over = tried_easiest and (tried_hardest or has_collapsed)
         return (0.0 if is_of_load else math.inf, tried[0]) if is_over else None
     passed, harder = passes[-1], tried[tried.index(passes[-1]) + 1 :]
     if not is_of_load:
