@@ -166,6 +166,16 @@ def test_the_command_writes_tables_and_plots(command, tmp_path):
     }
 
 
+def test_a_sweep_that_turns_a_measure_off_still_gets_its_plots(command, tmp_path):
+    (scenario := tmp_path / "moving.toml").write_text('extends = "grid4"\nreassign = true')
+    code, _, errors = command(
+        f"compare {scenario} --agent wolf --sweep reassign=false --seeds 1 --hours 1 --workers 1 "
+        f"--out {tmp_path / 'study'}"
+    )
+    assert code == 0, errors
+    assert (tmp_path / "study" / "curves.png").exists()
+
+
 def test_the_commands_json_is_free_of_what_agents_print(command, agent_file):
     code, output, _ = command(
         f"compare grid4 --agent {agent_file}:Careless --sweep holding=fixed,gamma --seeds 1 "

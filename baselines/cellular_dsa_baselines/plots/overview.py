@@ -17,7 +17,8 @@ ROWS_PER_PAGE = 12
 
 def save_overview(study: Comparison, folder: Path) -> None:
     """Draw the means against each swept key, and every setting over stations and over time."""
-    runs, main = study.runs, main_measures_of(study.scenario)
+    runs = study.runs
+    main = [each for each in main_measures_of(study.scenario) if each.name in study.metrics]
     swept = [axis for axis in study.axes if runs[axis].nunique(dropna=False) > 1] or study.axes[:1]
     metrics = [each.name for each in main if each.is_local or each in limits_of(study.scenario)]
     columns = 2 if len(metrics) == 4 else len(metrics)
