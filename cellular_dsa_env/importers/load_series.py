@@ -147,7 +147,8 @@ def _label_columns(table: Table) -> list[int]:
     about = [n for n, text in enumerate(headings) if has_word(text, STATION_WORDS)]
     # Numbers under 'cell_id' are names, but those under 'cell_load' or 'Site 1' are not.
     names = [n for n in about if words.issuperset(headings[n].split("_"))]
-    found = [n for n in about if n in names or not (n in table.uses or table.has_numbers(n))]
+    texts = [n for n in about if table.filled(n).any() and not table.has_numbers(n)]
+    found = [n for n in about if n in names or (n in texts and n not in table.uses)]
     if not found:
         return []
     station = table.find("station") if "station" in headings else found[0]

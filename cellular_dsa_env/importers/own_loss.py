@@ -56,11 +56,12 @@ class LossMatrix(Data):
         if not (least := values.min()) >= 0:
             user, station = np.unravel_index(values.argmin(), values.shape)
             raise ScenarioError(f"{least} for user {user}, station {station} {NOT_A_LOSS}")
-        self._looks_linear = (least < 1 and 0 < values.max() < 1) or NO_PATH_DB < least < np.inf
+        are_gains = least < 1 and 0 < _highest_finite(values) < 1
+        self._looks_linear = are_gains or NO_PATH_DB < least < np.inf
         if self._looks_linear and source.strict:
             raise ScenarioError(
-                f"values from {least:.3g} to {values.max():.3g} look linear, not like losses in "
-                f"dB; convert power gains by -10 log10(gain). {IF_RIGHT}"
+                f"values from {least:.3g} to {_highest_finite(values):.3g} look linear, not like "
+                f"losses in dB; convert power gains by -10 log10(gain). {IF_RIGHT}"
             )
         self.loss_db: NDArray[np.float32] = np.empty(values.shape, np.float32)
         np.minimum(values, np.float32(NO_PATH_DB), out=self.loss_db)
@@ -134,6 +135,10 @@ class LossMatrix(Data):
                 raise ScenarioError(f"each station{where} needs a heading of its own, not {name!r}")
             if plain_heading(name) in NOT_STATIONS:
                 raise ScenarioError(f"column {name!r} is no station; leave it out")
+
+
+def _highest_finite(values: NDArray[Any]) -> float:
+    return float(values.max(where=np.isfinite(values), initial=0))
 
 
 def _as_matrix(read: Callable[[], Any]) -> NDArray[Any]:

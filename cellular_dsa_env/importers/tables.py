@@ -148,6 +148,7 @@ class Table:
         """Refuse a last row whose values are each the sum of three or more above."""
         above = values[:-1]
         is_sum = np.isclose(above.sum(axis=0), values[-1], rtol=1e-6) & np.isfinite(values[-1])
+        is_sum &= values[-1].any()  # a layout around its origin adds up to that
         if self.path and is_sum.all() and np.count_nonzero(above, axis=0).min() >= 3:
             where = f"{self.origin} {self.lines[-1]}"
             raise ScenarioError(f"{where} holds the totals of the rows above; delete it")

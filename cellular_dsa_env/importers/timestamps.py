@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +78,7 @@ def read_times(table: Table, column: int, source: SeriesSource, series: Numbers)
     cells, form = table.columns[column], source.time_format
     texts = list(dict.fromkeys(cells))
     if form is None and all(map(NUMBER.fullmatch, texts)):
-        return _from_numbers(table, column)
+        return _from_numbers(table, column, source.strict)
     if form is None and np.isfinite(_clock_s(texts[0])):
         seconds = np.array([_clock_s(text) for text in texts])
     else:
@@ -105,11 +106,13 @@ def _from_local(table: Table, clock_s: Seconds, zone: str, series: Numbers) -> S
     return np.asarray((times - pd.Timestamp(0, tz="UTC")).total_seconds())
 
 
-def _from_numbers(table: Table, column: int) -> Seconds:
+def _from_numbers(table: Table, column: int, is_strict: bool) -> Seconds:
     values = table.numbers([column])[:, 0]
     for ticks in UNIX_TICKS_PER_S:
         if 1e9 <= values.min() / ticks <= values.max() / ticks < 2e9:
             return values / ticks
+    if is_strict and column not in table.roles.values():
+        _refuse_rival_time(table, column)
     for unit_s, words in UNIT_WORDS.items():
         if has_word(table.plain_headings[column], words) and values.max() * unit_s < 1e9:
             return values * unit_s
@@ -118,6 +121,20 @@ def _from_numbers(table: Table, column: int) -> Seconds:
         f'{heading!r} has no unit; give headings = {{ time_h = "{heading}" }}, or time_min, '
         f"time_s or time_day (as a spreadsheet counts dates), or for other dates {MEND}"
     )
+
+
+def _refuse_rival_time(table: Table, column: int) -> None:
+    """Ask which is the time, where numbers such as 'calls per hour' would displace the dates."""
+    own_words = {*TIME_WORDS, *DATE_WORDS, *chain(*UNIT_WORDS.values())}
+    if own_words.issuperset(table.plain_headings[column].split("_")):
+        return
+    for other, heading in enumerate(table.plain_headings):
+        if other != column and is_about_time(heading):
+            ours, theirs = table.headings[column], table.headings[other]
+            raise table.error(
+                f"is the time under {theirs!r} or {ours!r}? Name the columns, as in "
+                f'headings = {{ time = "{theirs}", load = "{ours}" }}'
+            )
 
 
 def _clock_s(text: str) -> float:

@@ -119,7 +119,11 @@ def test_a_loss_table_with_labelled_rows(write, corner, headings):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [(np.full((20, 3), 1e-9), "look linear"), (np.full((3, 20), 90.0), "transpose it")],
+    [
+        (np.full((20, 3), 1e-9), "look linear"),
+        (np.tile([1e-9, 1e-8, np.inf], (20, 1)), "from 1e-09 to 1e-08 look linear"),
+        (np.full((3, 20), 90.0), "transpose it"),
+    ],
 )
 def test_a_doubtful_matrix_is_refused_unless_it_is_vouched_for_or_stored(write, values, message):
     with pytest.raises(ScenarioError, match=message):
@@ -175,3 +179,8 @@ def test_a_doubtful_file_is_refused_with_its_name_and_the_cause(write, key, text
     with pytest.raises(ScenarioError, match=re.escape(message)) as error:
         load_scenario("grid4", **{key: write("doubtful.csv", text)})
     assert "doubtful.csv" in str(error.value)
+
+
+def test_a_last_site_at_the_centre_is_no_row_of_totals(write):
+    path = write("ring.csv", "x_m,y_m\n500,500\n-500,500\n-500,-500\n500,-500\n0,0\n")
+    assert load_scenario("grid4", sites=path).n_stations == 5

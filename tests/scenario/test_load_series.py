@@ -64,6 +64,20 @@ def test_timestamps_as_people_write_them(write, text):
     assert series.loads.tolist() == [[1], [3]]
 
 
+@pytest.mark.parametrize("time", ["date", "timestamp"])
+def test_a_load_with_hour_in_its_heading_is_not_taken_for_the_time(write, time):
+    path = write("load.csv", f"calls per hour,users,{time}\n50,7,2024-01-01\n30,9,2024-01-02\n")
+    with pytest.raises(dsa.ScenarioError, match=f'time = "{time}", load = "calls per hour"'):
+        load(path)
+    series = load(path, headings={"time": time, "load": "calls per hour"}).traffic.load_series
+    assert (series.hours, series.loads.tolist()) == (48, [[50], [30]])
+
+
+def test_an_empty_column_of_a_station_is_not_taken_for_the_stations_names(write):
+    path = write("load.csv", "time,A,B,Site C\n08:00,1,2,\n09:00,3,4,\n")
+    assert load(path).traffic.load_series.loads.tolist() == [[1, 2], [3, 4]]
+
+
 def test_a_workbook_and_a_gap(tmp_path):
     times = pd.date_range("2024-01-01", periods=4, freq="12h")
     pd.DataFrame({"time": times, "load": [1, 4, None, 2]}).to_excel(tmp_path / "load.xlsx")
