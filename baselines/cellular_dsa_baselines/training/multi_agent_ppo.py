@@ -60,7 +60,7 @@ class MultiAgentPPO:
         envs: They must begin a new episode in the same step as they end one.
         actor: Maps a batch of observations to a logit for each action. If it has a method `frozen`,
             rollouts call the faster function that this returns for the weights of the moment.
-        centralised: Let the critic see `envs.state()`. That is MAPPO; otherwise this is IPPO.
+        centralised: Let the critic see every station's busy channels: MAPPO, and not IPPO.
         hyperparameters: By default, those that suit `train`'s rewards.
     """
 
