@@ -295,6 +295,7 @@ def test_a_window_shows_the_frames_until_it_is_closed(monkeypatch):
     assert plt.get_fignums() == others
 
 
+@pytest.mark.filterwarnings("ignore:Setting the shape:DeprecationWarning:moviepy")
 def test_gymnasium_records_a_video(tmp_path):
     env = gymnasium.make(dsa.ENV_IDS["grid9"], render_mode="rgb_array", max_cycles=19)
     recorder = RecordVideo(env, str(tmp_path / "videos"))
