@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BLOCK_BYTES = 100_000  # a larger block would not stay in the processor's cache
-MOST_IN_A_BLOCK = 32
+FEWEST_IN_A_BLOCK, MOST_IN_A_BLOCK = 4, 32
 
 
 class Blanks:
@@ -15,26 +15,27 @@ class Blanks:
 
     Args:
         filled: Copy the examples' values too.
-
-    Attributes:
-        take: Returns a tuple with a new array for each example.
     """
 
     def __init__(self, examples: tuple[NDArray[Any], ...], filled: bool = False) -> None:
-        self._arguments = examples, filled
-        self.take = _supply(examples, filled).__next__
+        self._examples, self._filled = examples, filled
+        self._count = min(BLOCK_BYTES // sum(each.nbytes for each in examples), MOST_IN_A_BLOCK)
+        self._ready: Iterator[tuple[Any, ...]] = iter(())  # no generator, which Ctrl-C would end
+
+    def take(self) -> tuple[Any, ...]:
+        """Return a new array for each example."""
+        return next(self._ready, None) or self._allocate()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Blanks, self._arguments
+        return Blanks, (self._examples, self._filled)
 
-
-def _supply(examples: tuple[NDArray[Any], ...], filled: bool) -> Iterator[tuple[Any, ...]]:
-    count = min(BLOCK_BYTES // sum(each.nbytes for each in examples), MOST_IN_A_BLOCK)
-    make: Any = np.copy if filled else np.empty_like
-    while count < 4:
-        yield tuple(map(make, examples))
-    while True:
-        blocks = [np.empty((count, *each.shape), each.dtype) for each in examples]
-        for block, example in zip(blocks, examples, strict=True) if filled else ():
+    def _allocate(self) -> tuple[Any, ...]:
+        examples = self._examples
+        if self._count < FEWEST_IN_A_BLOCK:
+            make: Any = np.copy if self._filled else np.empty_like
+            return tuple(map(make, examples))
+        blocks = [np.empty((self._count, *each.shape), each.dtype) for each in examples]
+        for block, example in zip(blocks, examples, strict=True) if self._filled else ():
             block[:] = example
-        yield from zip(*blocks, strict=False)
+        self._ready = zip(*blocks, strict=False)
+        return next(self._ready)

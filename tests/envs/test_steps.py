@@ -1,6 +1,7 @@
 """The shape of a step, as RL libraries demand it."""
 
 import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -139,6 +140,20 @@ def test_a_library_may_write_into_what_it_is_given(view):
     untouched, scribbled_on = view(CROWDED, max_cycles=40), view(CROWDED, max_cycles=40)
     scribbled_on.env = Tap(scribbled_on.env, hand_over)
     assert episode(scribbled_on, 0)[1:] == episode(untouched, 0)[1:]
+
+
+def test_a_vector_env_goes_on_after_ctrl_c(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    untouched, interrupted = (VIEWS[3](CROWDED, max_cycles=40) for _ in range(2))
+    interrupted.env.reset(seed=0)
+    numpy = SimpleNamespace(vars(np), empty=interrupt)
+    monkeypatch.setattr("cellular_dsa_env.running.blanks.np", numpy)
+    with pytest.raises(KeyboardInterrupt):
+        interrupted.env.step(interrupted.env.action_space.sample())
+    monkeypatch.undo()
+    assert episode(interrupted, 0)[1:] == episode(untouched, 0)[1:]
 
 
 def test_reset_infos_hold_only_the_mask():
