@@ -30,7 +30,8 @@ def pickle_by_value(value: Any) -> bytes:
 class Snapshot:
     """A value as it is now, with the user's classes, closures and globals that it reaches.
 
-    What no pickle can hold, such as a lock or an open file, is shared by all the copies.
+    What no pickle can hold, such as a lock or an open file, is shared by all the copies. So is an
+    object with a `__del__`, such as a pipe or an open archive.
 
     Args:
         uncompiled: In the copies, the user's numba functions are plain Python.
@@ -78,13 +79,24 @@ class _Pickler(Pickler):
         if self._uncompiled and isinstance(value, Dispatcher) and is_users_module(value.__module__):
             return _same, (value.py_func,)
         if self._share is None:
-            return NotImplemented
+            return self._reduce(value)
+        if hasattr(type(value), "__del__"):  # a copy's end would close what the original has open
+            return self._share(value)
         try:
-            reduce = self.dispatch_table.get(type(value))
-            reduced = reduce(value) if reduce else value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+            reduced = self._reduce(value)
         except Exception:
             return self._share(value)
         return self._share(value) if isinstance(reduced, str) else reduced  # a name, maybe local
+
+    def _reduce(self, value: Any) -> Any:
+        """Reduce a value as pickle does, but so that a wrapper can be loaded too."""
+        kind = type(value)
+        reduce = self.dispatch_table.get(kind)
+        reduced = reduce(value) if reduce else value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        # Loading would ask its `__getattr__` for `__setstate__`, before it has anything to wrap.
+        is_wrapper = hasattr(kind, "__getattr__") and not hasattr(kind, "__setstate__")
+        has_default_form = isinstance(reduced, tuple) and len(reduced) == 5
+        return (*reduced, _set_state) if is_wrapper and has_default_form else reduced
 
     def _reduce_code(self, value: Any) -> Any:
         name = value.__name__ if isinstance(value, types.ModuleType) else value.__module__
@@ -105,6 +117,14 @@ def _view(arguments: tuple[Any, ...], writeable: bool) -> Any:
     view = np.ndarray(*arguments)
     view.flags.writeable = writeable
     return view
+
+
+def _set_state(instance: Any, state: Any) -> None:
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    if attributes:
+        vars(instance).update(attributes)
+    for name, value in slots.items():
+        object.__setattr__(instance, name, value)
 
 
 def _loss_function(attributes: dict[str, Any]) -> LossFunction:

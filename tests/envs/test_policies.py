@@ -1,7 +1,9 @@
 """A policy gives the same counts wherever it runs, and a fault ends only its own run."""
 
+import collections
 import copy
 import gc
+import multiprocessing
 import pickle
 import weakref
 
@@ -11,6 +13,7 @@ import torch
 
 import cellular_dsa_env as dsa
 from cellular_dsa_agents import FirstFree, Sensing, WoLFQ
+from cellular_dsa_env.snapshots import pickle_by_value
 from envs.views import CROWDED, SCENARIOS, counts
 
 MOVING = SCENARIOS["moving"]
@@ -154,6 +157,47 @@ def test_global_generators_give_each_run_its_own_counts(draw):
     policy = dsa.Policy(lambda batch: draw(len(batch)))
     alone = [counts(dsa.simulate(CROWDED, policy, seed=seed)) for seed in range(3)]
     assert list(map(counts, dsa.simulate_many([(CROWDED, n) for n in range(3)], policy))) == alone
+
+
+def test_copies_of_a_policy_leave_its_archive_and_its_pipe_open(tmp_path):
+    np.savez(tmp_path / "weights.npz", weights=np.arange(5.0)[::-1])
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    with np.load(tmp_path / "weights.npz") as archive, receiver, sender:
+
+        def act(batch):
+            sender.send(archive["weights"])
+            return np.where(batch.masks, receiver.recv(), -1).argmax(axis=1)
+
+        runs = [(CROWDED, 0), (CROWDED, 1)]
+        results = dsa.simulate_many(runs, dsa.Policy(act), max_cycles=30)
+        expected = dsa.simulate_many(runs, dsa.Policy(first_free), max_cycles=30)
+        assert list(map(counts, results)) == list(map(counts, expected))
+
+
+class Wrapper:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+
+class WrapperWithSlots:
+    __slots__ = ("inner",)
+    __init__, __getattr__ = Wrapper.__init__, Wrapper.__getattr__
+
+
+@pytest.mark.parametrize("wrap", [Wrapper, WrapperWithSlots])
+def test_a_model_behind_a_wrapper_starts_each_run_afresh(wrap):
+    def policy():
+        model = wrap(collections.deque(range(4)))
+        return dsa.Policy(lambda batch: [model.rotate() or model.inner[0] for _ in batch.runs])
+
+    alone = [dsa.simulate(CROWDED, policy(), seed=seed, max_cycles=30) for seed in range(2)]
+    together = dsa.simulate_many([(CROWDED, 0), (CROWDED, 1)], policy(), max_cycles=30)
+    assert list(map(counts, together)) == list(map(counts, alone))
+    assert together[0].needs == ("shared_memory",)
+    assert pickle.loads(pickle_by_value(wrap([7]))).inner == [7]
 
 
 def test_torch_is_never_given_so_few_rows_that_it_rounds_otherwise():
