@@ -32,9 +32,11 @@ def _place_sites(layout: Layout, count: int, rng: np.random.Generator) -> tuple[
     if layout.rings is not None:
         turns = np.concatenate([np.arange(ring.stations) / ring.stations for ring in layout.rings])
         radii_m = np.concatenate([[ring.radius_m] * ring.stations for ring in layout.rings])
+        xy_m = _in_disc(np.column_stack([radii_m**2, turns]))
+        if layout.user_placement == "in-cells":  # the outer ring's cells need land behind them
+            return xy_m, _with_margin(xy_m, layout)
         reach_m = max(radii_m.max(), *(layout.user_ring_m or ()), 0)
-        square = Area(np.full(2, -reach_m), np.full(2, 2 * reach_m), wraps=False)
-        return _in_disc(np.column_stack([radii_m**2, turns])), square
+        return xy_m, Area(np.full(2, -reach_m), np.full(2, 2 * reach_m), wraps=False)
     if layout.kind == "random":
         size_m = np.full(2, layout.spacing_m * math.sqrt(count))
         return rng.random((count, 2)) * size_m, Area(np.zeros(2), size_m, layout.wrap_around)

@@ -124,6 +124,14 @@ def test_a_stored_study_that_sweeps_site_lists_keeps_its_users():
     assert study.runs["blocked"].tolist() == [52, 48, 50, 49]
 
 
+def test_sectors_that_look_out_from_the_edge_have_users_in_their_masts_cell():
+    rings = [{"stations": 4, "radius_m": 500}]
+    settings = {"sectors": 4, "user_placement": "in-cells", "users_per_station": 10}
+    network = draw_network(load_scenario("grid9", rings=rings, **settings), 0)
+    _, nearest = KDTree(network.station_xy_m[::4]).query(network.user_xy_m)
+    assert nearest.tolist() == np.repeat(range(4), 40).tolist()
+
+
 def test_a_sectors_users_stand_in_front_of_it():
     cells = [{"x_m": 0, "y_m": 0, "azimuth_deg": angle} for angle in (0, 100)]
     scenario = load_scenario("grid9", sites=cells, sectors="listed", users_per_station=200)
