@@ -209,7 +209,7 @@ class ObservationLayout:
         return self.slices[name]
 
     def for_agent(self, sets_power: bool) -> ObservationLayout:
-        """An agent that does not set the power sees only the actions of the first level."""
+        """Return the layout that an agent sees: only the first level, unless it sets the power."""
         if sets_power or self.refuse == self.n_channels:
             return self
         plain = copy.copy(self)
@@ -222,7 +222,7 @@ class ObservationLayout:
         return plain
 
     def offsets(self, needs: Collection[str]) -> Ints:
-        """For a view in which the blocks of `needs` are filled. `drops_caused` follows the row."""
+        """Return a view's offsets for the blocks of `needs`. `drops_caused` follows the row."""
         starts = [self.slices.get(field.slice_name, slice(0, 0)).start for field in FIELDS]
         flags = [need in needs for need in _FLAGS.values()]
         return np.array([*map(self._sizes.get, _SIZES), *flags, *starts, self.size], np.int64)

@@ -127,6 +127,8 @@ def adapt_margin(agent: Coordinated, call: Call, action: int, failed: bool) -> N
 
 @compiled
 def ample_room_db(agent: Coordinated) -> float:
-    """Just over the guard, until drops have widened that. A file always takes the roomiest."""
+    """Return the room that ends the search: just over the guard, until drops widen that."""
+    if agent.has_files:  # a file always takes the roomiest
+        return np.inf
     spreading_db = SPREADING_SLOPE * max(agent.guard_db - SPREADING_GUARD_DB, 0.0)
-    return np.inf if agent.has_files else agent.guard_db + AMPLE_SPARE_DB + spreading_db
+    return agent.guard_db + AMPLE_SPARE_DB + spreading_db

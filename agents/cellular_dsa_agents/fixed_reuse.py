@@ -60,7 +60,7 @@ def _allocate(
 
 
 def _best_plan(plan: SitePlan, n_channels: int, spare: int) -> NDArray[np.bool_]:
-    """Stations that take turns seldom find a perfect pattern, so those are tried as well."""
+    """Choose the planner's allocation or a regular pattern, whichever should lose the least."""
     candidates = [plan_channels(plan, n_channels, spare=spare)]
     if len(plan.load_erlangs) <= MAX_PATTERN_STATIONS:
         patterns = (colour_stations(plan, each) for each in REUSE_FACTORS if each <= n_channels)

@@ -156,7 +156,7 @@ def build_world(
 
 @functools.cache
 def _placeholders() -> tuple[Incumbents, Reports, Flags, Files]:
-    """For the parts that a world leaves out, which the engine then never writes to."""
+    """Return stand-ins for the parts that a world leaves out. The engine never writes to them."""
     scenario = load_scenario("grid4", rows=1, columns=1, n_users=1, n_channels=1)
     network = draw_network(scenario, 0)
     return (

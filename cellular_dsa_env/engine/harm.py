@@ -7,7 +7,7 @@ from cellular_dsa_env.jit.compiling import inlined
 
 @inlined
 def update_harm(world: World, channel: int) -> None:
-    """An incumbent is harmed while the interference on one of its channels exceeds its limit."""
+    """Mark each incumbent as harmed on a channel if the interference there exceeds its limit."""
     for each in world.transmissions[channel, : world.n_transmissions[channel]]:
         if each.connection < world.n_incumbents:
             is_protected = reaches(each.signal, each.interference, world.drop_sinr)

@@ -69,7 +69,7 @@ def vacate_next(world: World) -> None:
 
 @outlined
 def vacate_if_harmed(world: World, channel: int) -> None:
-    """A call has moved, perhaps too close to an incumbent."""
+    """Begin vacating for each incumbent that a call has harmed by moving on this channel."""
     incumbents = world.incumbents
     for index, incumbent in enumerate(incumbents.records):
         if incumbents.vacate and incumbents.harmed[index, channel]:
@@ -78,13 +78,13 @@ def vacate_if_harmed(world: World, channel: int) -> None:
 
 @inlined
 def _place(world: World, index: int) -> tuple[int, int]:
-    """The incumbents' rows and columns of the gains follow the users' and the stations'."""
+    """Return an incumbent's row and column of the gains, after the users' and the stations'."""
     return len(world.serving_station) + index, len(world.stations_on) + index
 
 
 @inlined
 def _loudest_call(world: World, index: int) -> int:
-    """Among the calls not yet asked, on channels where this incumbent is harmed. Oldest if tied."""
+    """Find the loudest call not yet asked, where this incumbent is harmed. Oldest if tied."""
     row, column = _place(world, index)
     _, receiver = ends_of(world, row, column)
     loudest, best = NONE, (0.0, 0)

@@ -267,7 +267,7 @@ def drop(world: World, index: int) -> None:
 
 @inlined
 def _fail(world: World, index: int, station: int) -> None:
-    """A call that is blocked or dropped is lost. A file backs off."""
+    """Free the record of a call that is blocked or dropped, or let a file back off."""
     if not (world.has_files and back_off(world, index, station)):
         _spare_record(world, index)
 

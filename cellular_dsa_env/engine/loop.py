@@ -83,7 +83,7 @@ def run_events(world: World, action: int) -> int:
 
 @long_entry_point
 def advance(world: World) -> int:
-    """`run_events`, by its address, so that the loop is compiled once for all its callers."""
+    """Call `run_events` by its address, so that the loop is compiled once for all its callers."""
     return invoke(world.run_events, (world, np.int64(NONE)))
 
 

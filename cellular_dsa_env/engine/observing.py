@@ -76,7 +76,7 @@ def write_row(world: World, station: int, offsets: Ints, scale: Floats32, row: F
 
 @inlined
 def write_mask(world: World, station: int, mask: Masks) -> None:
-    """The caller may take a free channel. Every station may refuse."""
+    """Allow the refusal and, if the station has the call, each free channel."""
     busy, calling = observation_of(world, station).busy, station == world.waiting_station
     for channel in range(busy.size):
         mask[channel] = calling & (busy[channel] == 0)

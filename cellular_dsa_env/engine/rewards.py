@@ -66,7 +66,7 @@ def aftermath_reward(prices: Prices, drops_suffered: int, mbit: float) -> float:
 
 @inlined
 def delivered_mbit(world: World, station: int) -> float:
-    """By the attempts that ended in the last step, at one station or, with NONE, at all."""
+    """Sum the Mbit of the attempts that ended in the last step, at one station or (NONE) all."""
     mbit = 0.0
     for index in range(world.n_deliveries):
         delivery = world.files.deliveries[index]

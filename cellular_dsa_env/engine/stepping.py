@@ -61,7 +61,7 @@ def report_stations(world: World, interface: Interface, rows: Floats32, masks: M
 
 @entry_point
 def report_feedback(world: World, interface: Interface, stations: Ints, feedback: Records) -> None:
-    """What the last step meant for each of `stations`."""
+    """Write what the last step meant for each of `stations`."""
     for index, station in enumerate(stations):
         write_feedback(world, interface.prices, station, feedback[index])
 

@@ -49,7 +49,7 @@ def set_timer(world: World, index: int, time_s: float, kind: int) -> None:
 
 @inlined
 def schedule_end_or_move(world: World, index: int) -> None:
-    """At one instant, a call ends rather than moves."""
+    """Set a call's timer to its end or its next move, whichever is first. In a tie it ends."""
     call = world.connections[index]
     kind = Timer.END.value if call.end_s <= call.move_s else Timer.MOVE.value
     set_timer(world, index, min(call.end_s, call.move_s), kind)

@@ -19,7 +19,7 @@ from cellular_dsa_env.jit.lowering import invoke
 
 @outlined
 def begin_file(world: World, index: int, station: int) -> None:
-    """A new connection is a file, with all its bits to go."""
+    """Make a new connection a file, with all its bits to go."""
     transfer = world.files.transfers[index]
     transfer.arrived_s = transfer.updated_s = world.now_s
     transfer.left_mbit = transfer.unreported_mbit = world.files.size_mbit
@@ -29,7 +29,7 @@ def begin_file(world: World, index: int, station: int) -> None:
 
 @inlined
 def update_rates(world: World, channel: int) -> None:
-    """rate = efficiency x bandwidth x log2(1 + SINR), up to the highest SINR that helps."""
+    """Set each file's rate: efficiency x bandwidth x log2(1 + SINR), with the SINR capped."""
     files, first, first_end_s = world.files, NONE, np.inf
     for each in world.transmissions[channel, : world.n_transmissions[channel]]:
         index = each.connection
@@ -45,7 +45,7 @@ def update_rates(world: World, channel: int) -> None:
 
 @inlined
 def _schedule_first_end(world: World, channel: int, first: int, first_end_s: float) -> None:
-    """The others on the channel need no timer, since their rates change when the first ends."""
+    """Time only the first end on a channel, since the others' rates change then."""
     for each in world.transmissions[channel, : world.n_transmissions[channel]]:
         index = each.connection
         end_s = first_end_s if index == first else np.inf

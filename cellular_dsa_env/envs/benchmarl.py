@@ -63,7 +63,7 @@ class CellularTask(TaskClass):
         return not self._is_timed
 
     def has_render(self, env: EnvBase) -> bool:
-        """No: BenchMARL would keep a frame of 1.5 MB for every step that it evaluates."""
+        """Decline, since BenchMARL would keep a frame of 1.5 MB for every step it evaluates."""
         return False
 
     def group_map(self, env: EnvBase) -> dict[str, list[str]]:

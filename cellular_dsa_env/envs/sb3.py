@@ -107,7 +107,7 @@ class SB3VecEnv(HasBatch, VecEnv):
         self._batch.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """Each env has its own entry of `last_results`. They share all other attributes."""
+        """Return an attribute for each env. All but a few, such as `last_results`, are shared."""
         value = getattr(self, attr_name)
         is_own = attr_name in ("last_results", "reset_infos", "caller") and value is not None
         return [value[index] if is_own else value for index in self._get_indices(indices)]
@@ -118,7 +118,7 @@ class SB3VecEnv(HasBatch, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """The envs' methods are `action_masks`, `result` and `render`."""
+        """Call `action_masks`, `result` or `render`, and return each env's value."""
         methods: dict[str, Any] = {
             "action_masks": self.action_masks,
             "result": self.results,

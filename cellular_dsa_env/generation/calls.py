@@ -118,7 +118,7 @@ def _series_callers(scenario: ScenarioSettings, network: Network) -> SeriesCalle
 def _cumulative_call_shares(
     scenario: ScenarioSettings, network: Network
 ) -> NDArray[np.float64] | None:
-    """Hotspots make listed users call more often. Drawn users crowd there, and all call alike."""
+    """Return the running sum of listed users' shares under hotspots. None if all call alike."""
     layout, hotspots = scenario.layout, scenario.traffic.hotspots
     if not hotspots or layout.users is None:
         return None

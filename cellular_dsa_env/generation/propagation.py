@@ -131,7 +131,7 @@ def _urban_breakpoint(d: Floats32, f_ghz: float, h_bs: Height, h_ue: Height) -> 
 
 
 def _log10(values: Any) -> Floats32:
-    """For arrays, three times as fast as `np.log10`, which numpy vectorises on few processors."""
+    """Return the logarithm. For arrays it is three times as fast as `np.log10` on most CPUs."""
     if not isinstance(values, np.ndarray):
         return cast(Floats32, math.log10(values))  # a Python float keeps arrays in float32
     logs: Floats32 = np.log(values)

@@ -64,7 +64,7 @@ class DiskCache(caching.NullCache):
 
 @functools.cache
 def _platform(codegen: Any) -> str:
-    """Machines that share a home folder may differ in all of these."""
+    """Name the processor and the versions, in which machines that share a home may differ."""
     target = codegen.magic_tuple()  # the system, the processor and its features
     versions = f"numba-{numba.__version__}-numpy-{np.__version__}-{sys.implementation.cache_tag}"
     return f"{versions}-{target[1]}-{digest(target)[:8]}"

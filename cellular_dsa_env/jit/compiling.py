@@ -78,7 +78,7 @@ def main_entry_point[Function: Callable[..., Any]](function: Function) -> Functi
 
 
 def bind(function: Any, first: tuple[Any, ...], rest_like: tuple[Any, ...]) -> Callable[..., Any]:
-    """An entry point with its first arguments fixed, without numba's type check on each call.
+    """Fix an entry point's first arguments, and skip numba's type check on each call.
 
     The check costs more than most steps do. Callers must pass the very types of `rest_like`.
     """
@@ -88,7 +88,7 @@ def bind(function: Any, first: tuple[Any, ...], rest_like: tuple[Any, ...]) -> C
 
 @functools.cache
 def address_of(function: Any, *argument_types: Any) -> _Address:
-    """For a struct's field, through which compiled code can `invoke` an entry point."""
+    """Return an entry point's address, for a struct's field that compiled code can `invoke`."""
     return _Address(function, argument_types)
 
 

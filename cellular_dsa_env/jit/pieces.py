@@ -42,6 +42,6 @@ class _LinkOnlyLibrary(JITCodeLibrary):
 
 
 def widened(argument_types: Any) -> tuple[Any, ...]:
-    """Every width of integer, and every constant, would otherwise be compiled for separately."""
+    """Turn all integers and constants into plain wide types, so that each is compiled for once."""
     plain = map(types.unliteral, argument_types)
     return tuple(types.int64 if isinstance(each, types.Integer) else each for each in plain)

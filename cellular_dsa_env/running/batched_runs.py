@@ -78,7 +78,7 @@ class _Batcher:
         return self._refusal or outcome
 
     def _finish_group(self, runs: Runs) -> Finished:
-        """If the group fails as a whole, its unfinished runs begin again in smaller groups."""
+        """Run a group together. If it fails, its unfinished runs begin again in smaller groups."""
         unfinished = dict(runs)
         self._probe.forget_questions()
         try:

@@ -10,7 +10,7 @@ from cellular_dsa_env.results.tally import FileTally, Tally
 
 
 def station_and_user_tallies(world: World) -> tuple[Tally, Tally]:
-    """Copies, which later steps do not change."""
+    """Copy the counts by station and by user, so that later steps do not change them."""
     stations, users = world.station_counts.copy(), world.user_counts.copy()
     if not world.has_files:
         return Tally(stations), Tally(users)
@@ -19,7 +19,7 @@ def station_and_user_tallies(world: World) -> tuple[Tally, Tally]:
 
 
 def sinr_and_power(world: World, full_power_dbm: Floats) -> tuple[Distribution, Distribution]:
-    """The engine keeps no histogram of a power that never varies."""
+    """Return the distributions of the attempts' SINR and power, even if that never varies."""
     bin_samples(world)
     sinr_db, power_dbm = map(Distribution.of, world.histograms)
     if len(sinr_db.counts) and not len(power_dbm.counts):

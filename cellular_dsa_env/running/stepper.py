@@ -106,12 +106,12 @@ class Stepper:
 
 
 def interface_of(layout: ObservationLayout, stations: Iterable[int], **prices: float) -> Interface:
-    """For these stations to decide outside the loop."""
+    """Make the interface through which these stations decide outside the loop."""
     offsets, scale = layout.offsets(layout.blocks), layout.scale
     stations = np.fromiter(stations, np.int64)
     return Interface(stations=stations, offsets=offsets, scale=scale, prices=Prices(**prices))
 
 
 def state_layout(scenario: Scenario, layout: ObservationLayout) -> ObservationLayout:
-    """Of a station's part in the global state. Other blocks would repeat what the parts say."""
+    """Return the layout of a station's part in the global state, without redundant blocks."""
     return ObservationLayout(scenario, {"sensing", "would_drop"}.intersection(layout.blocks))

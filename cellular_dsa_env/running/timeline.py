@@ -81,7 +81,7 @@ class Timeline:
 
 
 def _pair_means(bins: Floats) -> list[Floats]:
-    """A bin in which no file ended is NaN, and leaves its pair's value as it is."""
+    """Average the bins in pairs. One in which no file ended is NaN, and is left out."""
     first, second = bins[0::2], bins[1::2]
     return list((np.fmin(first, second) + np.fmax(first, second)) / 2)
 

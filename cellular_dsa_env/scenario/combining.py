@@ -204,7 +204,7 @@ def _count_users(values: Flat) -> int:
 
 
 def _implied_users(inherited: Flat, changes: Flat) -> Flat:
-    """A made-up layout's users say nothing of the real sites that replace it."""
+    """Return the placement of users that follows from a change to or from listed sites."""
     implied: Flat = {}
     was_listed = inherited.get("layout.kind") == "sites"
     is_listed = changes.get("layout.kind", inherited.get("layout.kind")) == "sites"

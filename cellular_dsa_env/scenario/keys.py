@@ -153,7 +153,7 @@ def _flatten(changes: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _with_file_options_folded(pairs: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
-    """A command line's `sites=cells.csv` and `sites.where.radio=LTE` make one table."""
+    """Fold a file and its options, as in `sites=cells.csv sites.where.radio=LTE`, into a table."""
     plain, options = [], []
     for written, value in pairs:
         parts = written.split(".")

@@ -58,7 +58,7 @@ def _find(source: object, folder: Path) -> Path:
 
 
 def _read_file(path: Path, extended_by: tuple[Path, ...], version: int) -> Flat:
-    """A file that states no version has that of the file that extends it, or the newest."""
+    """Read a file over what it extends. One that states no version has `version`."""
     if path.resolve() in extended_by:
         raise ScenarioError(f"{path} extends itself")
     record_input(path)
