@@ -39,8 +39,8 @@ LINK_AWARE = ("link-aware", "link-aware-sensing")
 # Beside the two of `wolf` and the deep rows, which are those in MODELS
 ROWS = {
     "grid49": (*FOR_CALLS, "fixed-reuse-7", *LINK_AWARE),
-    "urban": ON_SECTORS[:-1],
-    "urban-downlink": ON_SECTORS[:-1],
+    "urban": ON_SECTORS,
+    "urban-downlink": ON_SECTORS,
     "grid9": (*FOR_CALLS, *LINK_AWARE),
     "grid9-dynamic": (*FOR_CALLS, "case-based", "fixed-reuse-7", *LINK_AWARE),
     "hex-city": (*FOR_CALLS, "fixed-reuse-7", "guard-channel", "link-aware"),
@@ -55,6 +55,8 @@ SPECS = {
     "fixed-reuse-3": "fixed-reuse,groups=3",
     "fixed-reuse-7": "fixed-reuse,groups=7",
     "guard-channel": "guard-channel,groups=7",
+    "urban/all-knowing": "all-knowing,margin_db=4",
+    "urban-downlink/all-knowing": "all-knowing,margin_db=4",
     "hex-city/all-knowing": "all-knowing,margin_db=100",
 }
 
