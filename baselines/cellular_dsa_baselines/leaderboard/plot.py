@@ -68,8 +68,9 @@ def _name_points(ax: Axes, table: pd.DataFrame) -> None:
     """Put each name in the nearest place that covers no marker and no other name."""
     points = list(zip(table[X], table[Y], strict=True))
     taken = [Bbox([pixel - 5, pixel + 5]) for pixel in ax.transData.transform(points)]
-    for name, point in zip(table["name"], points, strict=True):
-        text = ax.annotate(name, point, (0, 0), textcoords="offset points", fontsize=8, color=INK)
+    for name, track, point in zip(table["name"], table["track"], points, strict=True):
+        look = {"fontsize": 8, "color": LOOKS[track]["color"], "textcoords": "offset points"}
+        text = ax.annotate(name, point, (0, 0), **look)
         for distance, (right, up) in itertools.product(DISTANCES, DIRECTIONS):
             text.set(
                 position=(distance * right, distance * up),
