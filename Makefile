@@ -14,8 +14,9 @@ test-bounds: .venv/.dev-installed  ## The test suite, with bounds checks in the 
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --dist loadfile
 
 # Old releases warn of what their own newer dependencies will remove.
+# The old platformdirs lacks the plugin that .venv announces.
 test-lowest: .venv-lowest/.installed  ## The test suite, with the oldest versions that users may have
-	.venv-lowest/bin/python -m pytest -n auto --dist loadfile -W ignore::DeprecationWarning
+	.venv-lowest/bin/python -m pytest -n auto --dist loadfile -W ignore::DeprecationWarning -p no:platformdirs
 
 test-frameworks: .venv-frameworks/.installed .venv-benchmarl/.installed  ## Train with three RL libraries
 	.venv-frameworks/bin/python -m pytest tests/frameworks/test_torchrl.py tests/frameworks/test_tianshou.py
