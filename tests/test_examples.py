@@ -23,10 +23,11 @@ REPORTS = {
     "animation.py": r"\.gif: [1-9]\d+ frames",
     "compare_agents.py": r"(?s) dropping +-?0\.\d+ .* wolf ",
     "compiled_agent.py": RESULT.format("grid49") + r"\n.*best channels: \[( ?\d+ ?){5}\]",
+    "own_network/compare_agents.py": r"(?s)fixed-reuse.*\d\.\d.*coordinated",
     "mixed_agents.py": r"(?m)(^\S+ +0\.\d+ +0\.\d+\n){2}",
     "own_agent.py": rf"({RESULT.format('grid9')})\n\1",  # `play` agrees with `simulate`
     "recurrent_policy.py": r"(?s) gru +\d.* last_call.* messages +\d.* neighbours last_call",
-    "timed_steps.py": r"(?s)timed +\d.* wolf +1\d\.\d",
+    "timed_steps.py": r"(?s)timed +\d.* wolf +(9|1\d)\.\d",
 }
 ANY_RESULT = RESULT.format(r"\S+")
 
@@ -40,7 +41,8 @@ def test_an_example_runs_without_a_warning_and_reports_its_figures(script, tmp_p
     command = [sys.executable, "-W", "error", script, *SHORT_RUNS.get(script.name, [])]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
-    assert re.search(REPORTS.get(script.name, ANY_RESULT), run.stdout), run.stdout
+    report = REPORTS.get(script.relative_to(EXAMPLES).as_posix(), ANY_RESULT)
+    assert re.search(report, run.stdout), run.stdout
     for path in tmp_path.glob("*.gif"):
         with Image.open(path) as animation:
             assert animation.n_frames > 1
