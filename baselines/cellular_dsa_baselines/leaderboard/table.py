@@ -10,7 +10,6 @@ import pandas as pd
 
 from cellular_dsa_baselines.intervals import (
     Estimate,
-    Floats,
     load_interval,
     load_ratio_interval,
     metric_interval,
@@ -24,7 +23,7 @@ from cellular_dsa_baselines.leaderboard.protocol import (
     TUNED_BASELINE,
 )
 from cellular_dsa_baselines.leaderboard.rows import Row, Training
-from cellular_dsa_env import MEASURES, WORST_SERVED_SHARE, Measure
+from cellular_dsa_env import MEASURES, WORST_SERVED_SHARE
 
 RATIOS = {"times_wolf": BASELINE, "times_tuned_wolf": TUNED_BASELINE}
 LEAST_BASELINE_SHARE = 0.05  # of the preset's load
@@ -69,10 +68,7 @@ def _line(row: Row, baselines: dict[str, Row | None]) -> dict[str, Any]:
         estimates[ratio] = load_ratio_interval(*row.brackets, *baseline.brackets)
         if baseline is row:
             estimates[ratio] = estimates[ratio]._replace(low=np.nan, high=np.nan)
-    for load in LOADS:
-        counts = _counts(row, load)
-        for name, measure in MEASURES.items():
-            estimates[f"{name}_{load}"] = _estimate(row.values(f"{load}.{name}"), measure, counts)
+    estimates |= _measure_estimates(row)
     training = row.training or Training(saw="nothing")
     return {
         "scenario": row.scenario,
@@ -99,10 +95,17 @@ def _serves(row: Row) -> bool:
     return bool(row.brackets[0].mean() >= LEAST_BASELINE_SHARE * SCENARIOS[row.scenario].load)
 
 
-def _estimate(values: Floats, measure: Measure, counts: SimpleNamespace) -> Estimate:
+def _measure_estimates(row: Row) -> dict[str, Estimate]:
+    """Estimate every measure at both loads in one call, which costs little more than one does."""
+    counts = {load: _counts(row, load) for load in LOADS}
+    pairs = list(product(LOADS, MEASURES))
+    values = np.array([row.values(f"{load}.{name}") for load, name in pairs])
+    trials = [MEASURES[name].trials_in(counts[load]) for load, name in pairs]
+    trials_by_layout, _ = over_copies([np.broadcast_to(each, values[0].shape) for each in trials])
     by_layout, training = over_copies(values)
-    trials = np.broadcast_to(measure.trials_in(counts), values.shape)
-    return metric_interval(by_layout, over_copies(trials)[0], training)
+    estimates = zip(*metric_interval(by_layout, trials_by_layout, training), strict=True)
+    names = (f"{name}_{load}" for load, name in pairs)
+    return dict(zip(names, map(Estimate._make, estimates), strict=True))
 
 
 def _counts(row: Row, load: str) -> SimpleNamespace:
