@@ -26,7 +26,7 @@ REPORTS = {
     "own_network/compare_agents.py": r"(?s)fixed-reuse.*\d\.\d.*coordinated",
     "mixed_agents.py": r"(?m)(^\S+ +0\.\d+ +0\.\d+\n){2}",
     "own_agent.py": rf"({RESULT.format('grid9')})\n\1",  # `play` agrees with `simulate`
-    "recurrent_policy.py": r"(?s) gru +\d.* last_call.* messages +\d.* neighbours last_call",
+    "recurrent_policy.py": r"(?s) gru +\d.* last_call.*\smessages +\d.* neighbours last_call",
     "timed_steps.py": r"(?s)timed +\d.* wolf +(9|1\d)\.\d",
 }
 ANY_RESULT = RESULT.format(r"\S+")
