@@ -226,9 +226,8 @@ class CompiledAgent(Agent):
     follow numba's rules, with checked indices. A class takes two options, as in
     `class Mine(CompiledAgent, cache=True)`.
 
-    Args:
-        cache: Keep the machine code on disk for later processes.
-        check: Compare its first calls with its Python form. Subclasses inherit this.
+    - `cache`: Keep the machine code on disk for later processes.
+    - `check`: Compare its first calls with its Python form. Subclasses inherit this.
     """
 
     _cache_on_disk: ClassVar[bool] = False

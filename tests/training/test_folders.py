@@ -114,7 +114,7 @@ def test_a_folder_with_other_files_is_refused(tmp_path):
     with pytest.raises(ValueError, match="holds other files"):
         train("grid4", tmp_path, **LINK_AWARE)
     (tmp_path / "model.json").write_text("{}")
-    with pytest.raises(ModelError, match="not a model.s card"):
+    with pytest.raises(ModelError, match="not a model's card"):
         train("grid4", tmp_path, **LINK_AWARE)
     assert contents(tmp_path) == {"weights.npz": b"mine", "model.json": b"{}"}
 
