@@ -89,9 +89,9 @@ def as_policy(network: Network) -> dsa.Policy:
 if __name__ == "__main__":
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    agents = {"wolf": "wolf"}
+    agents = {"wolf": "wolf", "coordinated": "coordinated"}
     for name, talks, load_erlangs in ("gru", False, 20), ("messages", True, 30):
         train(network := Network(talks), load_erlangs)
         agents[name] = as_policy(network)
-    window = {"seeds": 10} if UPDATES >= 100 else {"seeds": 2, "hours": 2}
+    window = {"seeds": 6, "hours": 24} if UPDATES >= 100 else {"seeds": 2, "hours": 2}
     print(usable_load(SCENARIO, agents, workers=1, **window))
