@@ -53,6 +53,7 @@ class Arena:
             for name, value in vars(struct).items()
             if isinstance(value, np.ndarray) and value.base is None and _is_worth_moving(value)
         ]
+        fields.sort(key=lambda field: field[2].nbytes)  # so that the small ones share a page
         copies = self.copies([array for _, _, array in fields])
         for (struct, name, _), copy in zip(fields, copies, strict=True):
             setattr(struct, name, copy)

@@ -15,6 +15,7 @@ from cellular_dsa_env.engine.extensions import Files, Flags, Incumbents, Reports
 from cellular_dsa_env.engine.loop import run_events
 from cellular_dsa_env.engine.timers import build_timers
 from cellular_dsa_env.engine.world import (
+    ARRIVAL,
     CONNECTION,
     DROP,
     LAST_CALL,
@@ -26,6 +27,7 @@ from cellular_dsa_env.engine.world import (
     Timer,
     World,
 )
+from cellular_dsa_env.generation.calls import BLOCK_SIZE
 from cellular_dsa_env.generation.power import power_control_factors
 from cellular_dsa_env.generation.propagation import linear
 from cellular_dsa_env.generation.streams import random_key
@@ -113,10 +115,7 @@ def build_world(
         connections_used=len(listed),
         due_s=due_s,
         due_connection=due_connection,
-        arrival_s=np.empty(0),
-        arrival_user=np.empty(0, np.int32),
-        arrival_duration_s=np.empty(0),
-        arrival_leg=np.empty(0, np.int32),
+        arrivals=np.zeros(BLOCK_SIZE + 1, ARRIVAL),
         serving_station=np.full(n_users, NONE, np.int32),
         observations=np.zeros((n_stations, layout.default_size), np.float32),
         offsets=_shared(*layout.offsets(())),

@@ -32,7 +32,7 @@ REQUESTS_PER_ARRIVAL = 2**24  # numbers for the handovers and retries between tw
 @inlined
 def arrive(world: World) -> None:
     """The next new call asks its user's station for a channel."""
-    arrival = world.next_arrival
+    arrival = world.arrivals[world.next_arrival]
     world.next_arrival += 1
     index = _take_record(world)
     call = world.connections[index]
@@ -41,14 +41,13 @@ def arrive(world: World) -> None:
     world.request = call.number * REQUESTS_PER_ARRIVAL
     call.reassigned_s = -np.inf
     call.counted = world.counting
-    call.user = call.position = world.arrival_user[arrival]
-    call.end_s = world.now_s + world.arrival_duration_s[arrival]
-    call.leg = world.arrival_leg[arrival]
+    call.user = call.position = arrival.user
+    call.end_s = world.now_s + arrival.duration_s
+    call.leg = arrival.first_leg
     if world.has_files:
         begin_file(world, index, world.serving_station[call.user])
     seek_station(world, index)
-    if world.next_arrival < world.arrival_user.size:
-        prefetch_user(world, world.arrival_user[world.next_arrival])
+    prefetch_user(world, world.arrivals[world.next_arrival].user)
 
 
 @inlined

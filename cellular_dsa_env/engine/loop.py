@@ -134,9 +134,9 @@ def _run_next_event(world: World) -> int:
     if world.evicting:
         evict_oldest(world)
         return RUNNING
-    if world.next_arrival == world.arrival_s.size:
+    if world.next_arrival == world.n_arrivals:
         return OUT_OF_ARRIVALS
-    arrival_s, due_s = world.arrival_s[world.next_arrival], world.due_s[ROOT]
+    arrival_s, due_s = world.arrivals[world.next_arrival].time_s, world.due_s[ROOT]
     if due_s <= min(arrival_s, world.pause_s):
         _set_clock(world, due_s)
         _fire_timer(world, world.due_connection[ROOT])

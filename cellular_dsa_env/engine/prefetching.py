@@ -49,10 +49,8 @@ def prefetch_worlds(worlds: tuple[World, ...], actions: Ints, index: int) -> Non
 
 @inlined
 def _prefetch_heads(world: World, action: int) -> None:
-    prefetch(world.arrival_s, world.next_arrival)
-    prefetch(world.arrival_user, world.next_arrival)
-    prefetch(world.arrival_duration_s, world.next_arrival)
-    prefetch(world.arrival_leg, world.next_arrival)
+    prefetch(world.arrivals, world.next_arrival)
+    prefetch(world.arrivals, world.next_arrival + 1)
     prefetch(world.samples, world.n_samples)
     prefetch(world.due_s, ROOT)
     prefetch(world.due_s, EARLY_NODES[0])
@@ -76,32 +74,30 @@ def _prefetch_heads(world: World, action: int) -> None:
 def _prefetch_calls(world: World, action: int) -> None:
     if action < world.n_transmissions.size:
         _prefetch_channel(world, action)
-    if world.next_arrival < world.arrival_user.size:
-        prefetch(world.serving_station, world.arrival_user[world.next_arrival])
-        arrival_s = world.arrival_s[world.next_arrival]
-        for node in range(*EARLY_NODES):
-            due_node = select(world.due_s[node] <= arrival_s, node, np.int64(ROOT))
-            prefetch(world.connections, world.due_connection[due_node])
+    arrival = world.arrivals[world.next_arrival]
+    prefetch(world.serving_station, arrival.user)
+    for node in range(*EARLY_NODES):
+        due_node = select(world.due_s[node] <= arrival.time_s, node, np.int64(ROOT))
+        prefetch(world.connections, world.due_connection[due_node])
 
 
 @inlined
 def _prefetch_links(world: World, action: int) -> None:
-    has_arrival = world.next_arrival < world.arrival_user.size
-    if world.waiting_connection == NONE or action >= world.n_transmissions.size or not has_arrival:
+    if world.waiting_connection == NONE or action >= world.n_transmissions.size:
         return
     caller = world.connections[world.waiting_connection].position
     _prefetch_gains(world, caller)
     _prefetch_counts(world.user_counts, caller)
     for slot in range(world.n_transmissions[action]):
         prefetch(world.gains, world.transmissions[action, slot].transmitter + world.waiting_station)
-    user, arrival_s = world.arrival_user[world.next_arrival], world.arrival_s[world.next_arrival]
-    station = world.serving_station[user]
-    prefetch(world.gains, user * world.n_columns + station)
+    arrival = world.arrivals[world.next_arrival]
+    station = world.serving_station[arrival.user]
+    prefetch(world.gains, arrival.user * world.n_columns + station)
     prefetch(world.deciders, station)
     prefetch_row(world.observations[station])
     due = 0  # a bit for each node, which spares branches that cannot be foreseen
     for node in range(*EARLY_NODES):
-        due |= (world.due_s[node] <= arrival_s) << node
+        due |= (world.due_s[node] <= arrival.time_s) << node
     while due:
         _prefetch_ending(world, world.due_connection[trailing_zeros(due)])
         due &= due - 1

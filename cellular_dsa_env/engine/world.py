@@ -54,6 +54,14 @@ class Timer(IntEnum):
     SWITCH = 3  # an incumbent comes on, or goes off
 
 
+ARRIVAL = np.dtype(
+    [
+        ("time_s", np.float64),
+        ("duration_s", np.float64),
+        ("user", np.int32),
+        ("first_leg", np.int32),
+    ]
+)
 # A call or a file, from its arrival until it ends
 CONNECTION = np.dtype(
     [
@@ -176,10 +184,8 @@ class World(Struct):
     # The current block of arrivals
     next_arrival: int = 0
     calls_arrived: int = 0
-    arrival_s: Floats
-    arrival_user: Ints32
-    arrival_duration_s: Floats
-    arrival_leg: Ints32
+    n_arrivals: int = 0
+    arrivals: Records  # ARRIVAL; there is always one more, which may be read but means nothing
     serving_station: Ints32  # (user,)
 
     # What stations observe

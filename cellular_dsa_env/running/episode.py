@@ -226,12 +226,11 @@ class Episode:
 
     def _draw_arrivals(self) -> None:
         world, block = self.world, self._calls.next_block()
-        world.next_arrival = 0
-        if len(block.time_s):
-            world.arrival_s, world.arrival_user = block.time_s, block.user
-            world.arrival_duration_s, world.arrival_leg = block.duration_s, block.first_leg
-        else:
-            world.arrival_s = np.array([np.inf])
+        world.next_arrival, world.n_arrivals = 0, max(len(block.time_s), 1)
+        for name, values in block._asdict().items():
+            world.arrivals[name][: len(values)] = values
+        if not len(block.time_s):
+            world.arrivals["time_s"][0] = np.inf
             self.ended = self.end_s == math.inf
 
     def _lengthen_log(self) -> None:
