@@ -10,7 +10,6 @@ import numpy as np
 from cellular_dsa_env.engine.channels import join_channel, leave_channel
 from cellular_dsa_env.engine.counting import count_attempt, count_event
 from cellular_dsa_env.engine.observing import note_drop, note_outcome, note_request
-from cellular_dsa_env.engine.prefetching import prefetch_user
 from cellular_dsa_env.engine.radio import (
     controlled_power,
     count_victims,
@@ -47,7 +46,6 @@ def arrive(world: World) -> None:
     if world.has_files:
         begin_file(world, index, world.serving_station[call.user])
     seek_station(world, index)
-    prefetch_user(world, world.arrivals[world.next_arrival].user)
 
 
 @inlined

@@ -15,6 +15,7 @@ from cellular_dsa_env.engine.lifecycle import (
     victims_to_come,
 )
 from cellular_dsa_env.engine.observing import copy_into, fill_blocks
+from cellular_dsa_env.engine.prefetching import prefetch_next_caller
 from cellular_dsa_env.engine.reports import send_messages_if_due
 from cellular_dsa_env.engine.timers import ROOT, set_timer
 from cellular_dsa_env.engine.world import (
@@ -179,6 +180,7 @@ def _retry(world: World, index: int) -> None:
 @inlined
 def _serve(world: World, decider: Decider) -> None:
     """Let a compiled agent decide the waiting request, and learn from the outcome."""
+    prefetch_next_caller(world)
     row = world.observations[world.waiting_station]
     if decider.needs_more:
         copy_into(row, world.full_row)

@@ -30,8 +30,9 @@ def prefetch_row(row: NDArray[Any]) -> None:
 
 
 @inlined
-def prefetch_user(world: World, user: int) -> None:
-    """Hide the cache misses of a user's call behind the work on the call before."""
+def prefetch_next_caller(world: World) -> None:
+    """Hide the cache misses of the next call behind the work on this one."""
+    user = world.arrivals[world.next_arrival].user
     _prefetch_gains(world, user)
     prefetch(world.user_counts, user * N_TALLIES)
     prefetch(world.serving_station, user)
@@ -67,7 +68,6 @@ def _prefetch_heads(world: World, action: int) -> None:
     prefetch(observed.recent_outcomes, action)
     prefetch(observed.recent_drops, action)
     prefetch(observed.recent_drops, observed.n_channels)  # the single numbers follow
-    _prefetch_timer(world, world.waiting_connection)
 
 
 @inlined
@@ -109,7 +109,6 @@ def _prefetch_ending(world: World, index: int) -> None:
     _prefetch_gains(world, call.position)
     _prefetch_channel(world, call.channel)
     prefetch(world.observations, call.station * world.observations.shape[1] + call.channel)
-    _prefetch_timer(world, index)
     if call.timer == Timer.MOVE.value:
         prefetch(world.leg_end_user, call.leg)
         prefetch(world.leg_next, call.leg)
@@ -132,11 +131,3 @@ def _prefetch_channel(world: World, channel: int) -> None:
 def _prefetch_counts(counts: Ints, row: int) -> None:
     prefetch(counts, row * N_TALLIES)
     prefetch(counts, row * N_TALLIES + Event.REFUSED.value)
-
-
-@inlined
-def _prefetch_timer(world: World, index: int) -> None:
-    leaf = world.due_s.size // 2 + index
-    for level in range(4):
-        prefetch(world.due_s, leaf >> level)
-        prefetch(world.due_connection, leaf >> level)

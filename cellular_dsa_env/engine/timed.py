@@ -3,6 +3,7 @@
 from cellular_dsa_env.arrays import Floats, Floats32, Ints, Masks, Records
 from cellular_dsa_env.engine.loop import OUT_OF_TIME, WAITING, advance, decide, pass_turn
 from cellular_dsa_env.engine.observing import write_mask
+from cellular_dsa_env.engine.prefetching import prefetch_next_caller
 from cellular_dsa_env.engine.rewards import add_earnings
 from cellular_dsa_env.engine.vector_step import Worlds, write_rows
 from cellular_dsa_env.engine.world import World
@@ -54,6 +55,7 @@ def _run_step(
     status = advance(world)
     add_earnings(world, batch.interface.prices, totals)
     while status == WAITING:
+        prefetch_next_caller(world)
         own_scores = scores[timing.slots[world.waiting_station]]
         status = decide(world, _best_action(world, own_scores, timing.masks[index]))
         add_earnings(world, batch.interface.prices, totals)
