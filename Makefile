@@ -84,7 +84,8 @@ endef
 	$(@D)/bin/pip install --quiet --no-deps benchmarl
 	touch $@
 
-# The peers bring pygame.
+# mobile-env asks for pygame, which has no build for this Python. mpe2 brings pygame-ce instead.
 .venv-benchmark/.installed: .venv/.dev-installed
-	$(call install_beside,--editable . 'mobile-env>=2.1' 'mpe2>=1.2' 'envpool>=1.2')
+	$(call install_beside,--editable . 'mpe2>=1.2' 'envpool>=1.2' shapely svgpath2mpl)
+	$(@D)/bin/pip install --quiet --no-deps 'mobile-env>=2.1'
 	touch $@
