@@ -77,13 +77,15 @@ def time_multi_agent_extras() -> None:
 def time_threads() -> None:
     def row(num_envs: int) -> list[object]:
         envs = {str(n): started(dsa.VectorEnv(num_envs=num_envs, threads=n)) for n in (1, 2)}
+        for env in envs.values():  # until the networks have filled
+            stepping.vector_steps(env, LAYOUT.refuse, 1000 * num_envs)()
         jobs = {n: stepping.vector_steps(env, LAYOUT.refuse, DECISIONS) for n, env in envs.items()}
         one, two = rates_per_s(jobs, rounds=15, clock=time.perf_counter).values()
         return [num_envs, one, two, two / one]
 
     header = ("Envs", "1 thread", "2 threads", "Ratio")
     print_table(
-        "Threads: decisions a second by the wall clock", header, map(row, (256, 1024, 4096))
+        "Threads: decisions a second by the wall clock", header, map(row, (64, 256, 1024))
     )
 
 
