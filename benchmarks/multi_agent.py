@@ -84,9 +84,7 @@ def time_threads() -> None:
         return [num_envs, one, two, two / one]
 
     header = ("Envs", "1 thread", "2 threads", "Ratio")
-    print_table(
-        "Threads: decisions a second by the wall clock", header, map(row, (64, 256, 1024))
-    )
+    print_table("Threads: decisions a second by the wall clock", header, map(row, (64, 256, 1024)))
 
 
 def _parallel_calls(env: Any) -> Job:
