@@ -93,5 +93,5 @@ if __name__ == "__main__":
     for name, talks, load_erlangs in ("gru", False, 20), ("messages", True, 30):
         train(network := Network(talks), load_erlangs)
         agents[name] = as_policy(network)
-    window = {"seeds": 6, "hours": 24} if UPDATES >= 100 else {"seeds": 2, "hours": 2}
+    window = {"seeds": 6, "hours": 24} if UPDATES >= 100 else {"seeds": 2, "hours": 0.5}
     print(usable_load(SCENARIO, agents, workers=1, **window))

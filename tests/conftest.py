@@ -1,9 +1,13 @@
+import os
 import shlex
 import sys
 
 import pytest
 
 from cellular_dsa_baselines.cli import main
+
+# The tests fill every core already, and torch's own threads would wait for one another.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture
