@@ -9,6 +9,7 @@ import torch
 
 import cellular_dsa_env as dsa
 from benchmarks import stepping
+from benchmarks.networks import calls_to_fill
 from benchmarks.stepping import started
 from benchmarks.timing import Job, print_table, rate_per_s, rates_per_s
 
@@ -77,8 +78,8 @@ def time_multi_agent_extras() -> None:
 def time_threads() -> None:
     def row(num_envs: int) -> list[object]:
         envs = {str(n): started(dsa.VectorEnv(num_envs=num_envs, threads=n)) for n in (1, 2)}
-        for env in envs.values():  # until the networks have filled
-            stepping.vector_steps(env, LAYOUT.refuse, 1000 * num_envs)()
+        for env in envs.values():
+            stepping.vector_steps(env, LAYOUT.refuse, num_envs * calls_to_fill(env.scenario))()
         jobs = {n: stepping.vector_steps(env, LAYOUT.refuse, DECISIONS) for n, env in envs.items()}
         one, two = rates_per_s(jobs, rounds=15, clock=time.perf_counter).values()
         return [num_envs, one, two, two / one]
